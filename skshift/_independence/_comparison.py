@@ -1,0 +1,127 @@
+"""The rows on which two samples' mechanisms can be compared, and whether they are enough."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import prod
+
+import numpy as np
+
+from skshift._data import Bools, Column, Samples
+from skshift._independence._basis import ROWS_PER_CELL, Basis, starting_basis
+from skshift._independence._overlap import (
+    Propensity,
+    common_mass,
+    comparable_rows,
+    fit_propensity,
+    is_comparable,
+)
+from skshift._independence._predictors import read_predictors
+from skshift._independence._rows import MIN_UNITS, Index, Rows, read_rows
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """A child, its parents and the sample label."""
+
+    child: Column
+    parents: tuple[Column, ...]
+    is_new: Bools
+    rows: Rows
+
+    def take(self, index: Index) -> "Table":
+        parents = tuple(parent.take(index) for parent in self.parents)
+        return Table(self.child.take(index), parents, self.is_new[index], self.rows.take(index))
+
+    def where(self, mask: Bools) -> "Table":
+        return self if mask.all() else self.take(np.flatnonzero(mask))
+
+    def shortage(self) -> str:
+        """Which sample has too few independent units for a test, or an empty string."""
+        for name, sample in (("old", ~self.is_new), ("new", self.is_new)):
+            n_units = round(self.rows.take(np.flatnonzero(sample)).n_units())
+            if n_units < MIN_UNITS:
+                unit = "rows" if self.rows.groups is None else "groups"
+                return f"too few {unit}: in effect {n_units} in the {name} sample"
+        return ""
+
+    def tally(self) -> "Table":
+        """One row for each distinct record, where all are categories and that is far fewer."""
+        columns = (self.child, *self.parents)
+        if self.rows.groups is not None or not all(each.is_categorical for each in columns):
+            return self
+        shape = (2, *(each.n_levels for each in columns))
+        if prod(shape[2:]) * ROWS_PER_CELL > len(self.rows) or prod(shape) > len(self.rows):
+            return self
+        keys = self.is_new.astype(np.intp)
+        for column in columns:
+            keys *= column.n_levels
+            keys += column.values
+        weights = np.bincount(keys, self.rows.weights)
+        present = np.flatnonzero(weights)
+        rows = Rows(weights[present], None, np.bincount(keys, self.rows.weights**2)[present])
+        label, *codes = np.unravel_index(present, shape)
+        child, *parents = (each.with_values(v) for each, v in zip(columns, codes, strict=True))
+        return Table(child, tuple(parents), label == 1, rows)
+
+
+def read_table(child: Column, parents: Sequence[Column], samples: Samples) -> Table:
+    """The rows with any weight, and the parents in an order that does not depend on the graph's."""
+    ordered = tuple(sorted(parents, key=lambda parent: repr(parent.name)))
+    table = Table(child, ordered, samples.is_new, Rows(samples.weights, samples.groups))
+    table = table.where(samples.weights > 0)
+    weights = table.rows.weights
+    rows = read_rows(weights / weights.mean() if len(weights) else weights, table.rows.groups)
+    return Table(table.child, ordered, table.is_new, rows)
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    """The rows ``kept`` as comparable, with a basis of their parents and their propensity."""
+
+    table: Table
+    kept: Bools
+    basis: Basis
+    propensity: Propensity
+    overlap: float
+
+
+@dataclass(frozen=True)
+class Obstacle:
+    """Why two samples cannot be compared."""
+
+    reason: str
+    overlap: float
+
+
+def _apart(parent: Column | None, parents: Sequence[Column]) -> str:
+    if len(parents) == 1:
+        parent = parents[0]
+    subject = "the parents' values" if parent is None else f"the values of {parent.name!r}"
+    return f"{subject} barely overlap between the samples"
+
+
+def prepare(table: Table, rng: np.random.Generator) -> Comparison | Obstacle:
+    """Find where the parents overlap, and how much."""
+    weights = table.rows.weights
+    totals = float(weights @ ~table.is_new), float(weights @ table.is_new)
+    kept, worst = comparable_rows(table.parents, table.is_new, table.rows)
+    shortage = table.shortage()
+    if 2 * (weights @ kept) > weights.sum():
+        worst = None
+    inner = table.where(kept)
+    if inner.is_new.all() or not inner.is_new.any():
+        return Obstacle(shortage or _apart(worst, table.parents), 0.0)
+    rows = inner.rows
+    predictors = [each for parent in inner.parents for each in read_predictors(parent, rows)]
+    basis = starting_basis(predictors, rows)
+    propensity = fit_propensity(basis, inner.is_new, rows, rng)
+    chances = propensity.chances
+    overlap = common_mass(chances, rows.weights, totals)
+    information = (
+        (rows.weights @ (chances * (1 - chances))) * rows.n_effective() / rows.weights.sum()
+    )
+    if shortage:
+        return Obstacle(shortage, overlap)
+    if not is_comparable(overlap, information) or (inner is not table and inner.shortage()):
+        return Obstacle(_apart(worst, table.parents), overlap)
+    return Comparison(inner, kept, basis, propensity, overlap)

@@ -1,0 +1,151 @@
+"""What a variable does beyond what the conditioning variables predict, as bounded features."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from skshift._data import Bools, Column, Floats, Ints
+from skshift._independence._basis import Basis
+from skshift._independence._growth import fitted_curves, fitting_size, grow, squared_loss
+from skshift._independence._least_squares import orthonormaliser
+from skshift._independence._predictors import Numbers, buckets, few_values, pilot
+from skshift._independence._residuals import normal_scores, scaled_residuals
+from skshift._independence._rows import Index, Rows, renumber, subsample
+
+_MOMENTS = ("location", "scale", "skew", "tails")
+_MODELLED_LEVELS = 3
+
+
+@dataclass(eq=False)
+class Features:
+    """Features of one variable, each with a role, and the terms that helped to predict it.
+
+    A number gives polynomials of its residual's normal score, in the roles "location", "scale",
+    "skew" and "tails". Indicators have the roles "level", "spike" (a point mass) and "missing".
+    ``leads`` are the features that best stand for the variable. ``states`` codes each row's level
+    or, for a number, whether it is ordinary (0), on the spike (1) or missing (2).
+    """
+
+    basis: Basis
+    roles: list[str] = field(default_factory=list)
+    leads: list[int] = field(default_factory=list)
+    fitted: list[Numbers] = field(default_factory=list)
+    parts: list[Callable[[Index], Floats]] = field(default_factory=list)
+    states: Ints | None = None
+
+    def having(self, *roles: str) -> list[int]:
+        return [k for k, role in enumerate(self.roles) if role in roles]
+
+    def lines(self, index: Index) -> Floats:
+        parts = [part(index) for part in self.parts]
+        return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+
+def _powers(scores: Floats) -> Floats:
+    lines = np.ones((len(_MOMENTS) + 1, len(scores)))
+    for k in range(len(_MOMENTS)):
+        np.multiply(lines[k], scores, out=lines[k + 1])
+    return lines
+
+
+def _spike(values: Floats) -> float | None:
+    """The one value, if any, that is far commoner than every other."""
+    some = pilot(values)
+    distinct, counts = np.unique(some, return_counts=True)
+    second, first = np.partition(counts, -2)[-2:]
+    if first >= max(0.05 * len(some), 2 * second, 5):
+        return float(distinct[counts.argmax()])
+    return None
+
+
+class _Builder:
+    def __init__(self, column: Column, basis: Basis, rows: Rows, rng: np.random.Generator) -> None:
+        self.start, self.rows, self.rng = basis, rows, rng
+        self.missing = column.missing
+        self.features = Features(basis)
+
+    def _fitting_rows(self, observed: Bools | None) -> Index:
+        """Rows to fit on, chosen without regard to anything but the variable's being observed."""
+        size = fitting_size(len(self.rows), self.start)
+        if observed is None or observed.all():
+            return subsample(len(self.rows), size, self.rng)
+        candidates = np.flatnonzero(observed)
+        return candidates[subsample(len(candidates), size, self.rng)]
+
+    def _add(
+        self, roles: list[str], part: Callable[[Index], Floats], observed: Bools | None
+    ) -> None:
+        self.features.roles += roles
+        if observed is None or observed.all():
+            self.features.parts.append(part)
+        else:
+            self.features.parts.append(lambda index: np.where(observed[index], part(index), 0.0))
+
+    def add_moments(self, values: Floats) -> None:
+        observed = ~self.missing
+        index = self._fitting_rows(observed)
+        residuals, basis, fitted = scaled_residuals(
+            values, self.start, index, self.rows.take(index)
+        )
+        scores = normal_scores(residuals)
+        polynomials = orthonormaliser(_powers(pilot(scores)))[1:]
+        self.features.basis |= basis
+        self.features.fitted += fitted
+        if len(polynomials):
+            self.features.leads.append(len(self.features.roles))
+            roles = list(_MOMENTS[: len(polynomials)])
+            self._add(roles, lambda index: polynomials @ _powers(scores[index]), observed)
+
+    def add_indicators(self, role: str, codes: Ints, count: int, observed: Bools | None) -> None:
+        """Add the first ``count`` codes' indicators, the first few less their predictions."""
+        levels = np.arange(count)[:, None]
+        index = self._fitting_rows(observed)
+        rows = self.rows.take(index)
+        targets = (codes[index] == levels[:_MODELLED_LEVELS]).astype(float)
+        shares = np.bincount(codes[index], rows.weights, count)[:count, None] / rows.weights.sum()
+        model = grow(self.start, index, rows, squared_loss(targets, rows.weights))
+        chances = model.predict(slice(0, len(codes)))
+        self.features.basis |= model.basis
+        self.features.fitted += fitted_curves(chances, self.start, rows.n_units())
+
+        def part(index: Index) -> Floats:
+            lines = (codes[index] == levels).astype(float)
+            lines[: len(chances)] -= chances[:, index].clip(0, 1)
+            lines[len(chances) :] -= shares[len(chances) :]
+            return lines
+
+        if not self.features.leads:
+            self.features.leads = [len(self.features.roles) + k for k in range(len(chances))]
+        self._add([role] * count, part, observed)
+
+    def add_levels(self, codes: Ints, limit: int) -> None:
+        observed = ~self.missing
+        codes = renumber(codes)
+        weights = self.rows.weights * observed
+        if not weights.any():
+            return
+        count = min(np.count_nonzero(np.bincount(codes, weights)), limit) - 1
+        if count:
+            self.add_indicators("level", buckets(codes, weights, limit), count, observed)
+
+
+def read_features(
+    column: Column, basis: Basis, rows: Rows, rng: np.random.Generator, max_levels: int
+) -> Features:
+    """A column's features; the levels past the ``max_levels`` commonest are pooled."""
+    builder = _Builder(column, basis, rows, rng)
+    missing, states = builder.missing, few_values(column)
+    if states is not None:
+        builder.add_levels(states, max_levels)
+    else:
+        builder.add_moments(column.values)
+        spike = _spike(column.values)
+        if spike is not None or missing.any():
+            states = (column.values == spike) + 2 * missing.astype(np.intp)
+            if spike is not None:
+                builder.add_indicators("spike", 1 - states, 1, ~missing)
+    if missing.any() and not missing.all():
+        builder.add_indicators("missing", (~missing).astype(np.intp), 1, None)
+    builder.features.states = states
+    return builder.features

@@ -1,0 +1,136 @@
+"""A conditional independence test for any two columns, given any others."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from functools import lru_cache
+
+import numpy as np
+
+from skshift._data import Column, Floats, Ints
+from skshift._independence._basis import Basis, starting_basis
+from skshift._independence._features import Features, read_features
+from skshift._independence._kernel import kernel_pvalue
+from skshift._independence._levels import levelwise
+from skshift._independence._predictors import Predictor, read_predictors
+from skshift._independence._rows import Rows, read_rows
+from skshift._independence._scores import Block, Evidence, combine, cross_scores
+
+_MAX_LEVELS = 8
+_CACHED_CELLS = 1_000_000
+
+# Sets of roles that are tested together, and their shares of the level.
+_VIEWS = (
+    (("location", "level"), 0.7),
+    (("scale",), 0.15),
+    (("location", "scale", "skew", "tails"), 0.15),
+    (("spike", "missing"), 0.2),
+)
+
+
+def _blocks(first: Features, second: Features) -> list[Block]:
+    width = len(second.roles)
+    return [
+        Block([i * width + k for i in first.having(*ours) for k in second.having(*theirs)], p * q)
+        for ours, p in _VIEWS
+        for theirs, q in _VIEWS
+    ]
+
+
+class IndependenceTester:
+    """Tests among fixed columns, reusing the work on each column and each conditioning set.
+
+    A result depends neither on the order of the arguments nor on which tests came before.
+    """
+
+    def __init__(
+        self,
+        columns: Mapping[Hashable, Column],
+        *,
+        weights: Floats | None = None,
+        groups: Ints | None = None,
+        test: str = "residual",
+        seed: int,
+    ) -> None:
+        if test not in ("residual", "kci"):
+            raise ValueError(f"test must be 'residual' or 'kci', not {test!r}.")
+        n_rows = len(next(iter(columns.values())).values)
+        weights = np.ones(n_rows) if weights is None else weights
+        index = slice(None) if weights.all() else np.flatnonzero(weights)
+        self._columns = {name: column.take(index) for name, column in columns.items()}
+        given = Rows(weights, groups).take(index)
+        self._rows = read_rows(given.weights / given.weights.mean(), given.groups)
+        self._test, self._seed = test, seed
+        self._start_caches()
+
+    def _start_caches(self) -> None:
+        size = max(2, _CACHED_CELLS // len(self._rows))
+        self._predictors = lru_cache(maxsize=None)(self._read_predictors)
+        self._basis = lru_cache(maxsize=size)(self._read_basis)
+        self._features = lru_cache(maxsize=size)(self._read_features)
+
+    def __getstate__(self) -> tuple:
+        return self._columns, self._rows, self._test, self._seed
+
+    def __setstate__(self, state: tuple) -> None:
+        self._columns, self._rows, self._test, self._seed = state
+        self._start_caches()
+
+    def _read_predictors(self, name: Hashable) -> list[Predictor]:
+        return read_predictors(self._columns[name], self._rows)
+
+    def _read_basis(self, given: tuple[Hashable, ...]) -> Basis:
+        return starting_basis(
+            [each for name in given for each in self._predictors(name)], self._rows
+        )
+
+    def _read_features(self, name: Hashable, given: tuple[Hashable, ...]) -> Features:
+        rng = np.random.default_rng(self._seed)
+        return read_features(self._columns[name], self._basis(given), self._rows, rng, _MAX_LEVELS)
+
+    def pvalue(self, a: Hashable, b: Hashable, given: Sequence[Hashable] = ()) -> float:
+        """The p-value that the columns ``a`` and ``b`` are independent, given those named."""
+        a, b = sorted((a, b), key=repr)
+        names, rows = tuple(sorted(given, key=repr)), self._rows
+        if self._test == "kci":
+            first, second, *others = (self._columns[name] for name in (a, b, *names))
+            weights = rows.weights if np.ptp(rows.weights) else None
+            return kernel_pvalue(
+                first, second, others, weights=weights, groups=rows.groups, seed=self._seed
+            )
+        return combine(self._evidence(a, b, names))
+
+    def _evidence(self, a: Hashable, b: Hashable, given: tuple[Hashable, ...]) -> list[Evidence]:
+        first, second, rows = self._features(a, given), self._features(b, given), self._rows
+        if not first.roles or not second.roles:
+            return []
+        basis = (first.basis | second.basis).extend(first.fitted + second.fitted)
+        rng = np.random.default_rng(self._seed)
+        scores = cross_scores(first.lines, second.lines, basis, rows, rng)
+        evidence = scores.test(_blocks(first, second))
+        for name, lead in zip((b, a), scores.first, strict=True):
+            column = self._columns[name]
+            if column.n_levels > _MAX_LEVELS:
+                expected = rows.weights**2 * np.average(lead**2, weights=rows.weights)
+                terms = lead * rows.weights
+                result = levelwise(column.values, terms, expected, rows, scores.inflation)
+                evidence.append(Evidence(*result, 0.3))
+        return evidence
+
+
+def independence_pvalue(
+    a: Column,
+    b: Column,
+    given: Sequence[Column],
+    *,
+    weights: Floats | None = None,
+    groups: Ints | None = None,
+    test: str = "residual",
+    seed: int,
+) -> float:
+    """The p-value that ``a`` and ``b`` are independent, given the other columns.
+
+    For many tests on one table, ``IndependenceTester`` gives the same results faster.
+    """
+    keys = [(column.name, k) for k, column in enumerate((a, b, *given))]
+    columns: dict[Hashable, Column] = dict(zip(keys, (a, b, *given), strict=True))
+    tester = IndependenceTester(columns, weights=weights, groups=groups, test=test, seed=seed)
+    return tester.pvalue(keys[0], keys[1], keys[2:])

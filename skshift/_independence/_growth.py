@@ -1,0 +1,208 @@
+"""Fast regressions that add curves, steps and products while the residuals call for them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from math import log
+
+import numpy as np
+from scipy.special import expit
+
+from skshift._data import Floats, Ints
+from skshift._independence._basis import Atom, Basis, Term
+from skshift._independence._least_squares import Design, Fit, least_squares, sum_by
+from skshift._independence._predictors import Categories, Numbers
+from skshift._independence._rows import Index, Rows, chunks
+
+MAX_LOGIT = 15.0
+_ROUNDS = 5
+_ITERATIONS = 10
+_TERMS_PER_ROUND = 10
+_PAIRED_ATOMS = 48
+
+# From the fitted values to the working weights and targets of the next least-squares step.
+Loss = Callable[[Floats | None], tuple[Floats, Floats]]
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    basis: Basis
+    fit: Fit
+
+    def predict(self, rows: Index) -> Floats:
+        """Fitted values of some rows, or of a slice that starts at the first."""
+        if not isinstance(rows, slice):
+            return self.fit.predict(self.basis.design(rows))
+        fitted = np.empty((len(self.fit.slopes), rows.stop))
+        for index in chunks(rows.stop):
+            fitted[:, index] = self.fit.predict(self.basis.design(index))
+        return fitted
+
+
+def fitting_size(n_rows: int, basis: Basis) -> int:
+    """How many rows choose a model's terms. The test itself then uses every row."""
+    return max(min(max(n_rows // 8, 5000), 60_000), min(40 * basis.n_levels, 300_000))
+
+
+def squared_loss(targets: Floats, weights: Floats) -> Loss:
+    return lambda fitted: (weights, targets)
+
+
+def huber_loss(target: Floats, weights: Floats) -> Loss:
+    def step(fitted: Floats | None) -> tuple[Floats, Floats]:
+        if fitted is None:
+            return weights, target[None]
+        sizes = np.abs(target - fitted[0])
+        position = int(0.9 * len(sizes))
+        bound = 2.5 * np.partition(sizes, position)[position] + 1e-4
+        return weights * (bound / np.maximum(sizes, bound)), target[None]
+
+    return step
+
+
+def logistic_loss(labels: Floats, weights: Floats) -> Loss:
+    def step(fitted: Floats | None) -> tuple[Floats, Floats]:
+        if fitted is None:
+            share = weights @ labels / weights.sum()
+            return weights / 4, ((labels - share) * 4 + log(share / (1 - share)))[None]
+        logit = fitted[0].clip(-MAX_LOGIT, MAX_LOGIT)
+        chance = expit(logit)
+        # The floor damps Newton's step where a row is confidently misclassified.
+        curvature = np.maximum(chance * (1 - chance), 0.02 * np.abs(labels - chance))
+        return weights * curvature, (fitted[0] + (labels - chance) / curvature)[None]
+
+    return step
+
+
+def _converge(
+    design: Design, loss: Loss, fitted: Floats | None, ridge: float
+) -> tuple[Fit, Floats, Floats]:
+    """Reweight until the weights settle: the fit, its values and its weighted residuals."""
+    weights, targets = loss(fitted)
+    for _ in range(_ITERATIONS):
+        fit = least_squares([(design, weights, targets)], ridge, ridge)
+        fitted, previous = fit.predict(design), weights
+        weights, targets = loss(fitted)
+        residuals = targets - fitted
+        squares = np.minimum(residuals[0] ** 2, 100)
+        if np.abs(weights - previous) @ squares <= 0.08 * (weights @ squares):
+            break
+    return fit, fitted, residuals * weights
+
+
+class _Search:
+    """Scores the terms that a basis lacks, by their squared z against the residuals."""
+
+    def __init__(self, basis: Basis, index: Index, rows: Rows) -> None:
+        self.index, self.rows = index, rows
+        self.curves = [each.curves(index, each.n_curves) for each in basis.predictors]
+        self.orders: dict[int, tuple[Ints, Ints]] = {}
+        share = max(1, _PAIRED_ATOMS // len(basis.predictors))
+        self.atoms: list[Atom] = []
+        for j, each in enumerate(basis.predictors):
+            depth = min(each.n_curves, share, share if isinstance(each, Categories) else 5)
+            self.atoms += [Atom(j, k) for k in range(depth)]
+            if isinstance(each, Numbers):
+                values = each.values[index]
+                order = np.argsort(values)
+                self.orders[j] = order, np.flatnonzero(np.diff(values[order]) > 0)
+
+    def line(self, basis: Basis, term: Term) -> Floats:
+        lines = [
+            basis.atom(atom, self.index)
+            if atom.curve < 0
+            else self.curves[atom.predictor][atom.curve]
+            for atom in term
+        ]
+        return lines[0] if len(lines) == 1 else np.prod(lines, axis=0)
+
+    def singles(self, basis: Basis, residuals: Floats, noise: Floats) -> list[tuple[float, Term]]:
+        """For each number, the best further curve and the best step."""
+        found: list[tuple[float, Term]] = []
+        for j, (order, edges) in self.orders.items():
+            predictor, depth = basis.predictors[j], basis.depths[j]
+            curves = self.curves[j][depth:]
+            if len(curves):
+                scores = (curves @ residuals) ** 2 / ((curves * curves) @ noise + 1e-100)
+                found.append((scores.max(), (Atom(j, depth + int(scores.argmax())),)))
+            if len(edges) and isinstance(predictor, Numbers):
+                # Once k smooth curves are fitted, a partial sum keeps 1 / (k π²) of the variance.
+                sums = np.abs(np.cumsum(residuals[order])[edges])
+                score = sums.max() ** 2 / (noise.sum() + 1e-100) * np.pi**2 * (depth + 1) / 2
+                best = edges[sums.argmax()]
+                cut = predictor.values[self.index][order[best : best + 2]].mean()
+                found.append((score, (Atom(j, -1, float(cut)),)))
+        return found
+
+    def pairs(self, basis: Basis, residuals: Floats, noise: Floats) -> list[tuple[float, Term]]:
+        """The best products of an atom with another, or with a product already held."""
+        if len(basis.predictors) == 1:
+            return []
+        steps = [term for term in basis.products if len(term) == 1]
+        terms = [(atom,) for atom in self.atoms] + steps
+        n_atoms = len(terms)
+        terms += [term for term in basis.products if len(term) == 2]
+        lines = np.array([self.line(basis, term) for term in terms])
+        scores = ((lines * residuals) @ lines[:n_atoms].T) ** 2
+        lines *= lines
+        scores /= (lines * noise) @ lines[:n_atoms].T + 1e-100
+        first, second = np.nonzero(np.tril(scores, -1) > 2 * log(scores.size) + 2)
+        return [
+            (scores[i, k], tuple(sorted(terms[i] + terms[k])))
+            for i, k in zip(first.tolist(), second.tolist(), strict=True)
+            if all(atom.predictor != terms[k][0].predictor for atom in terms[i])
+        ]
+
+    def wanted(self, basis: Basis, residuals: Floats) -> list[Term]:
+        """Terms that stand out from chance for some line of residuals, the clearest first."""
+        found: list[tuple[float, Term]] = []
+        for line in residuals:
+            noise = self.rows.noise(line)
+            bar = 2 * log(len(basis.predictors)) + 9
+            clear = [each for each in self.singles(basis, line, noise) if each[0] > bar]
+            clear += self.pairs(basis, line, noise)
+            clear = sorted(clear, reverse=True)[: 3 * _TERMS_PER_ROUND]
+            found += [each for each in clear if self._holds_across_clusters(basis, each[1], line)]
+        terms = dict.fromkeys(term for _, term in sorted(found, reverse=True))
+        return [term for term in terms if term not in basis.products][:_TERMS_PER_ROUND]
+
+    def _holds_across_clusters(self, basis: Basis, term: Term, residuals: Floats) -> bool:
+        if self.rows.groups is None:
+            return True
+        sums = sum_by(self.rows.groups, (self.line(basis, term) * residuals)[None], 0)[:, 0]
+        return bool(sums.sum() ** 2 > 8 * (sums @ sums))
+
+
+def _add(basis: Basis, terms: list[Term]) -> Basis:
+    depths, products = list(basis.depths), list(basis.products)
+    for term in terms:
+        if len(term) == 1 and term[0].curve >= 0:
+            depths[term[0].predictor] = max(depths[term[0].predictor], term[0].curve + 1)
+        else:
+            products.append(term)
+    return replace(basis, depths=tuple(depths), products=tuple(products))
+
+
+def grow(basis: Basis, index: Index, rows: Rows, loss: Loss, ridge: float = 0.0) -> Model:
+    """Fit on the rows ``index``, which ``rows`` and ``loss`` describe, adding terms as needed."""
+    fit, fitted, residuals = _converge(basis.design(index), loss, None, ridge)
+    if basis.is_saturated:
+        return Model(basis, fit)
+    search = _Search(basis, index, rows)
+    for _ in range(_ROUNDS):
+        room = len(rows) // 16 - len(basis.products)
+        if room <= 0 or np.abs(residuals).max() < 1e-7:
+            break
+        terms = search.wanted(basis, residuals)[:room]
+        if not terms:
+            break
+        basis = _add(basis, terms)
+        fit, fitted, residuals = _converge(basis.design(index), loss, fitted, ridge)
+    return Model(basis, fit)
+
+
+def fitted_curves(fitted: Floats, basis: Basis, n_units: float) -> list[Numbers]:
+    """Curves of a model's fitted values, which follow it across all its predictors at once."""
+    if basis.is_saturated or n_units < 100:
+        return []
+    limit = 4 if n_units < 1000 else 6
+    return [Numbers(None, line, limit) for line in fitted if np.ptp(line) > 1e-6]

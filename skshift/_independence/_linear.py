@@ -1,0 +1,127 @@
+"""Comparing two samples' linear fits, which needs no overlap but leans on the linear form."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import combinations
+
+import numpy as np
+
+from skshift._data import Column, Floats, Samples
+from skshift._independence._basis import Basis, starting_basis
+from skshift._independence._comparison import Table, read_table
+from skshift._independence._growth import Model
+from skshift._independence._identity import rounding_error
+from skshift._independence._least_squares import least_squares
+from skshift._independence._predictors import Categories, Line, few_values, read_predictors
+from skshift._independence._rows import Index, Rows, chunks
+from skshift._independence._scores import Block, Lines, Scores, combine, cross_scores
+
+# An adequate model is rejected about this often in each sample.
+_ADEQUACY_LEVEL = 2e-4
+_PAIRED_PARENTS = 8
+
+
+def _linear_basis(table: Table) -> Basis:
+    """The categories as factors, then each number as it is."""
+    predictors = [each for parent in table.parents for each in read_predictors(parent, table.rows)]
+    categories = [each for each in predictors if isinstance(each, Categories)]
+    lines = [Line(each.name, each.values) for each in table.parents if few_values(each) is None]
+    return starting_basis(categories, table.rows).extend(lines)
+
+
+def _residuals(values: Floats, basis: Basis, rows: Rows) -> Floats:
+    pieces = (
+        (basis.design(index), rows.weights[index], values[None, index])
+        for index in chunks(len(rows))
+    )
+    return values - Model(basis, least_squares(pieces)).predict(slice(0, len(rows)))[0]
+
+
+def _scores(
+    values: Floats, features: Lines, basis: Basis, rows: Rows, rng: np.random.Generator
+) -> Scores:
+    standard = values[None] / values.std()
+    return cross_scores(lambda index: standard[:, index], features, basis, rows, rng)
+
+
+def _bends_pvalue(
+    residuals: Floats, values: Floats, basis: Basis, rows: Rows, rng: np.random.Generator
+) -> float:
+    """Whether curves or products of the parents, or curves of the fit, predict the residuals."""
+    fitted = values - residuals
+    lines = [each for each in basis.predictors if isinstance(each, Line)]
+    slopes = [each for each in basis.predictors if isinstance(each, Categories)][:_PAIRED_PARENTS]
+    if not lines or not np.ptp(fitted):
+        return 1.0
+    pairs = list(combinations(range(len(lines)), 2)) if len(lines) <= _PAIRED_PARENTS else []
+    lines.append(Line(None, fitted))
+
+    def features(index: Index) -> Floats:
+        plain = np.concatenate([each.curves(index, 1) for each in lines])
+        soft = plain / np.sqrt(1 + plain * plain / 4)
+        crossed = [soft[i] * soft[k] for i, k in pairs]
+        crossed += [soft[-1] * each.curves(index, 1)[0] for each in slopes]
+        return np.vstack([soft * soft, soft**3, *crossed])
+
+    size = len(lines)
+    blocks = [Block([k, size + k], 1.0) for k in range(size)]
+    blocks += [Block([2 * size + k], 0.5) for k in range(len(pairs) + len(slopes))]
+    return combine(_scores(residuals, features, basis, rows, rng).test(blocks))
+
+
+def _own_residuals(table: Table, rng: np.random.Generator) -> Floats | None:
+    """Residuals from each sample's own linear fit, or ``None`` if one of those is inadequate."""
+    residuals = np.zeros(len(table.rows))
+    for sample in (~table.is_new, table.is_new):
+        part = table.where(sample)
+        basis, values = _linear_basis(part), part.child.values
+        size = 1 + sum(basis.depths) + basis.n_levels
+        if len(part.rows) < size + 4:
+            return None
+        own = _residuals(values, basis, part.rows)
+        if np.abs(own).max() <= rounding_error(values) + 1e-9:
+            continue
+        if _bends_pvalue(own, values, basis, part.rows, rng) < _ADEQUACY_LEVEL:
+            return None
+        residuals[sample] = own * np.sqrt(len(own) / (len(own) - size))
+    return residuals
+
+
+def compare_linear_fits(child: Column, parents: Sequence[Column], samples: Samples) -> float:
+    """The p-value that the samples' linear fits differ in level, slopes or noise.
+
+    It is NaN unless a linear model is adequate in both. A bend too slight to see within a sample
+    can still matter across the gap between them, so a common parabola is not a difference.
+    """
+    if child.is_categorical:
+        return np.nan
+    table = read_table(child, parents, samples)
+    table = table.where(~table.child.missing)
+    if table.shortage():
+        return np.nan
+    values, rows, rng = table.child.values, table.rows, np.random.default_rng(0)
+    if not np.ptp(values):
+        return 1.0
+    values = (values - values.mean()) / values.std()
+    table = replace(table, child=child.with_values(values))
+    basis, label = _linear_basis(table), table.is_new - table.is_new.mean()
+    if np.abs(_residuals(values, basis, rows)).max() <= 1e-6:
+        return 1.0
+    own, apart = _own_residuals(table, rng), _residuals(label, basis, rows)
+    if own is None or np.abs(apart).max() < 1e-6:
+        return np.nan
+    if not own.any():
+        return 0.0
+    lines = [each for each in basis.predictors if isinstance(each, Line)]
+    bends = [Line(None, each.curves(slice(None), 1)[0] ** 2) for each in lines]
+    if len(lines) > 1:
+        bends.append(Line(None, (label - apart) ** 2))
+
+    def features(index: Index) -> Floats:
+        return np.vstack([label[index], *(label[index] * each.curves(index, 1) for each in lines)])
+
+    blocks = [Block([0], 0.7), Block(range(len(lines) + 1), 0.2)]
+    curved = basis.extend(bends)
+    evidence = _scores(_residuals(values, curved, rows), features, curved, rows, rng).test(blocks)
+    spreads = _scores(np.abs(own), lambda index: label[None, index], curved, rows, rng)
+    return combine(evidence + spreads.test([Block([0], 0.1)]))

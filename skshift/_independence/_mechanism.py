@@ -1,0 +1,126 @@
+"""Whether one node's mechanism differs between two samples."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from numbers import Real
+
+import numpy as np
+import pandas as pd
+
+from skshift._data import Bools, Column, Floats, Samples
+from skshift._independence._comparison import Obstacle, Table, prepare, read_table
+from skshift._independence._identity import deviations, find_identity
+from skshift._independence._kernel import kernel_pvalue
+from skshift._independence._residual_test import residual_evidence
+from skshift._independence._scores import Evidence, combine
+
+Test = str | Callable[[pd.Series, pd.DataFrame, Bools], float]
+
+_NAMED_LEVELS = 3
+
+
+@dataclass(frozen=True)
+class Finding:
+    """What a test of one mechanism found.
+
+    ``overlap`` is the area that the two samples' densities of the parents share. ``kind`` is the
+    change with the most evidence, however little that is. ``detail`` names a new category or the
+    parent depended on, or says why the mechanism is untestable, in which case ``pvalue`` is NaN.
+    """
+
+    pvalue: float
+    testable: bool
+    overlap: float
+    kind: str | None = None
+    detail: str = ""
+
+
+def _call(test: Callable, child: Column, parents: Sequence[Column], samples: Samples) -> float:
+    frame = pd.DataFrame(
+        {parent.name: parent.decode() for parent in parents}, index=range(len(child.values))
+    )
+    pvalue = test(child.decode(), frame, samples.is_new.copy())
+    if isinstance(pvalue, np.ndarray) and pvalue.shape == ():
+        pvalue = pvalue.item()
+    if isinstance(pvalue, bool) or not isinstance(pvalue, Real) or not 0 <= float(pvalue) <= 1:
+        raise ValueError(
+            f"The function given as `test` returned {pvalue!r} for {child.name!r}. It must return "
+            "a p-value: one number from 0 to 1."
+        )
+    return float(pvalue)
+
+
+def _kernel(table: Table, seed: int) -> float:
+    label = Column("sample", table.is_new.astype(np.intp), (False, True))
+    weights = table.rows.weights if np.ptp(table.rows.weights) else None
+    return kernel_pvalue(
+        table.child, label, table.parents, weights=weights, groups=table.rows.groups, seed=seed
+    )
+
+
+def _new_levels(table: Table) -> str:
+    """Name the commonest of the child's categories that only the new sample holds."""
+    child = table.child
+    if child.levels is None:
+        return ""
+    old = np.bincount(child.values, ~table.is_new, child.n_levels)
+    totals = np.bincount(child.values, table.rows.weights, child.n_levels) * (old == 0)
+    order = np.argsort(-totals, kind="stable")[: np.count_nonzero(totals)]
+    names = [repr(child.levels[code]) for code in order if child.levels[code] is not None]
+    if not names:
+        return ""
+    more = f" and {len(names) - _NAMED_LEVELS:,} more" if len(names) > _NAMED_LEVELS else ""
+    noun = "category" if len(names) == 1 else "categories"
+    return f"new {noun} {', '.join(names[:_NAMED_LEVELS])}{more}"
+
+
+def _describe(evidence: list[Evidence], table: Table) -> tuple[str | None, str]:
+    named = [each for each in evidence if each.kind is not None]
+    if not named:
+        return None, ""
+    clearest = max(named, key=lambda each: round(each.strength, 6))
+    kind = clearest.kind
+    if kind == "category mix" and not table.child.is_categorical:
+        kind = "location"
+    return kind, "; ".join(filter(None, [clearest.detail, _new_levels(table)]))
+
+
+def _less_formula(child: Column, expected: Floats | None) -> Column:
+    if expected is None or child.is_categorical:
+        return child
+    return child.with_values(deviations(child.values, expected))
+
+
+def compare_mechanism(
+    child: Column,
+    parents: Sequence[Column],
+    samples: Samples,
+    *,
+    test: Test = "residual",
+    seed: int,
+    expected: Floats | None = None,
+) -> Finding:
+    """Test whether the child's distribution given its parents is the same in both samples.
+
+    ``expected`` is a known formula's value of the child for each row. Whatever the ``test``,
+    samples whose parents barely overlap are untestable, and the residual test gives the kind.
+    """
+    if not callable(test) and test not in ("residual", "kci"):
+        raise ValueError(f"test must be 'residual', 'kci' or a function, not {test!r}.")
+    rng = np.random.default_rng(seed)
+    table = read_table(_less_formula(child, expected), parents, samples)
+    if expected is None:
+        formula = find_identity(table.child, table.parents, table.is_new)
+        table = replace(table, child=_less_formula(table.child, formula))
+    tally = table.tally() if test == "residual" else table
+    comparison = prepare(tally, rng)
+    if isinstance(comparison, Obstacle):
+        return Finding(np.nan, False, comparison.overlap, None, comparison.reason)
+    evidence = residual_evidence(comparison, rng)
+    if callable(test):
+        pvalue = _call(test, child, parents, samples)
+    elif test == "kci":
+        pvalue = _kernel(comparison.table, seed)
+    else:
+        pvalue = combine(evidence)
+    return Finding(pvalue, True, comparison.overlap, *_describe(evidence, tally))

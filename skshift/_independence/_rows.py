@@ -1,0 +1,80 @@
+"""The rows of a test: what they weigh, which depend on each other, and how to visit them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from skshift._data import Floats, Ints
+
+Index = slice | Ints
+
+CHUNK = 8192
+MIN_UNITS = 8
+MAX_GROUPS = 4096
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """Positive weights, and codes of clusters.
+
+    Identical records may share one row. It then weighs their sum, and ``squares`` holds the sum
+    of their squared weights.
+    """
+
+    weights: Floats
+    groups: Ints | None = None
+    squares: Floats | None = None
+
+    def __len__(self) -> int:
+        return len(self.weights)
+
+    def take(self, index: Index) -> "Rows":
+        return Rows(
+            self.weights[index],
+            None if self.groups is None else self.groups[index],
+            None if self.squares is None else self.squares[index],
+        )
+
+    def noise(self, terms: Floats, index: Index = slice(None)) -> Floats:
+        """The variance that each row adds to a sum of weighted ``terms`` with mean zero."""
+        if self.squares is None:
+            return terms * terms
+        return (terms / self.weights[index]) ** 2 * self.squares[index]
+
+    def n_effective(self) -> float:
+        """Kish's effective number of records."""
+        squares = self.weights @ self.weights if self.squares is None else self.squares.sum()
+        return float(self.weights.sum() ** 2 / squares) if len(self) else 0.0
+
+    def n_units(self) -> float:
+        """The effective number of independent units: clusters if there are any, else records."""
+        if self.groups is None or not len(self):
+            return self.n_effective()
+        return Rows(np.bincount(self.groups, self.weights)).n_effective()
+
+
+def read_rows(weights: Floats, groups: Ints | None) -> Rows:
+    """Bound the number of clusters by joining some: a union of clusters is a cluster too."""
+    if groups is not None and len(groups):
+        groups = renumber(groups) % MAX_GROUPS
+    return Rows(weights, groups)
+
+
+def renumber(codes: Ints) -> Ints:
+    """Close the gaps between codes, keeping their order."""
+    if codes.max() > 8 * len(codes):
+        return np.unique(codes, return_inverse=True)[1]
+    present = np.bincount(codes) > 0
+    return codes if present.all() else (np.cumsum(present) - 1)[codes]
+
+
+def chunks(n_rows: int) -> Iterator[slice]:
+    size = -(-n_rows // -(-n_rows // CHUNK))
+    return (slice(start, min(start + size, n_rows)) for start in range(0, n_rows, size))
+
+
+def subsample(n_rows: int, size: int, rng: np.random.Generator) -> Index:
+    if n_rows <= 1.25 * size:
+        return slice(0, n_rows)
+    return np.sort(rng.choice(n_rows, size, replace=False, shuffle=False))

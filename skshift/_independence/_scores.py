@@ -1,0 +1,177 @@
+"""Score tests between two sets of features, once a basis has been projected out of both."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+from scipy.special import chdtrc
+
+from skshift._data import Floats
+from skshift._independence._basis import Basis
+from skshift._independence._least_squares import Design, least_squares, sum_by
+from skshift._independence._rows import Index, Rows, chunks
+
+Lines = Callable[[Index], Floats]
+
+_PROBES = 8
+_NO_VARIANCE = 1e-10
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """One test among several: its p-value, its share of the level, and what it looks for.
+
+    ``strength`` is close to the z-score of the p-value, and still ranks those that underflow.
+    """
+
+    pvalue: float
+    strength: float
+    prior: float
+    kind: str | None = None
+    detail: str = ""
+
+
+@dataclass(frozen=True)
+class Block:
+    """Scores that are tested together."""
+
+    scores: Sequence[int]
+    prior: float
+    kind: str | None = None
+    detail: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Scores:
+    """The weighted sums of products of each left feature with each right one, left-major.
+
+    ``covariances`` stacks estimates of their covariance, each of which is too small in its own
+    circumstances: one that assumes even noise, one by rows, and one by clusters. A test takes the
+    least favourable. ``first`` holds the residuals of the first left and first right feature.
+    """
+
+    sums: Floats
+    covariances: Floats
+    floor: float
+    first: Floats
+    inflation: float
+
+    def test(self, blocks: Sequence[Block]) -> list[Evidence]:
+        """Chi-squared tests of the blocks, leaving out each that has no variance."""
+        by_size = defaultdict(list)
+        for block in blocks:
+            if block.scores:
+                by_size[len(block.scores)].append(block)
+        found = []
+        for same in by_size.values():
+            chosen = np.array([block.scores for block in same])
+            statistics, freedom = self._quadratic_forms(chosen)
+            degrees = np.maximum(freedom, 1)
+            pvalues, strengths = chdtrc(degrees, statistics), chi_strength(statistics, degrees)
+            found += [
+                Evidence(float(pvalue), float(strength), block.prior, block.kind, block.detail)
+                for block, pvalue, strength, df in zip(
+                    same, pvalues, strengths, freedom, strict=True
+                )
+                if df
+            ]
+        return found
+
+    def _quadratic_forms(self, chosen: np.ndarray) -> tuple[Floats, Floats]:
+        variances, axes = np.linalg.eigh(self.covariances[:, chosen[:, :, None], chosen[:, None]])
+        along = np.einsum("cbij,bi->cbj", axes, self.sums[chosen])
+        real = variances > self.floor + 1e-9 * variances[..., -1:]
+        statistics = (real * along**2 / np.where(real, variances, 1)).sum(axis=-1)
+        return statistics.min(axis=0), real[0].sum(axis=-1)
+
+
+def chi_strength(statistic: Floats | float, freedom: Floats | float) -> Floats:
+    return np.sqrt(statistic) - np.sqrt(np.subtract(freedom, 0.5))
+
+
+def simes(pvalues: Floats, priors: Floats) -> float:
+    """The weighted Simes p-value that at least one of the hypotheses is false."""
+    if not len(pvalues):
+        return 1.0
+    order = np.argsort(pvalues, kind="stable")
+    return min(1.0, float((pvalues[order] / np.cumsum(priors[order])).min() * priors.sum()))
+
+
+def combine(evidence: Sequence[Evidence]) -> float:
+    pvalues = np.array([each.pvalue for each in evidence])
+    return simes(pvalues, np.array([each.prior for each in evidence]))
+
+
+class _Clusters:
+    """Sums of scores by cluster.
+
+    The projection removes part of each cluster's own effect, and so of the variance seen between
+    clusters. Probes, which are random cluster effects projected with the rest, measure how much.
+    """
+
+    def __init__(self, groups: np.ndarray, rng: np.random.Generator) -> None:
+        self.groups, self.size = groups, int(groups.max()) + 1
+        self.probes = rng.choice([-1.0, 1.0], (_PROBES, self.size))
+        self.sums = np.zeros(())
+
+    def add(self, index: Index, scores: Floats, lead: Floats, probes: Floats) -> None:
+        lines = np.concatenate([scores, lead * probes, lead[None], lead[None] ** 2])
+        self.sums = self.sums + sum_by(self.groups[index], lines, self.size)
+
+    def covariance(self, inflation: float) -> Floats:
+        scores, probes, (lead, squares) = np.split(self.sums.T, [-_PROBES - 2, -2])
+        slack = 0.1 * squares.sum() + 1e-100
+        lost = (lead @ lead + slack) / ((probes * probes).sum() / _PROBES + slack)
+        return scores @ scores.T * max(lost, inflation)
+
+
+def cross_scores(
+    left: Lines, right: Lines, basis: Basis, rows: Rows, rng: np.random.Generator
+) -> Scores:
+    """Project ``basis`` out of both sets of features, and sum their products over every row.
+
+    A sum has mean zero under conditional independence if the basis holds the conditional mean of
+    either of its features; otherwise its bias is the product of the two misfits.
+    """
+    n_left = len(left(slice(0, 1)))
+    clusters = None if rows.groups is None else _Clusters(rows.groups, rng)
+
+    @lru_cache(maxsize=4)
+    def piece(start: int, stop: int) -> tuple[Design, Floats, Floats]:
+        index = slice(start, stop)
+        lines = [left(index), right(index)]
+        if clusters is not None:
+            lines.append(clusters.probes.take(clusters.groups[index], axis=1))
+        return basis.design(index), rows.weights[index], np.concatenate(lines)
+
+    fit = least_squares(piece(index.start, index.stop) for index in chunks(len(rows)))
+    first = np.empty((2, len(rows)))
+    totals = [np.zeros(())] * 4
+    for index in chunks(len(rows)):
+        design, weights, lines = piece(index.start, index.stop)
+        lines = lines - fit.predict(design)
+        ours, theirs = lines[:n_left], lines[n_left : None if clusters is None else -_PROBES]
+        first[:, index] = ours[0], theirs[0]
+        if clusters is not None:
+            products = ((ours * weights)[:, None] * theirs).reshape(-1, len(weights))
+            clusters.add(index, products, ours[0] * weights, lines[-_PROBES:])
+        noisy = ours * np.sqrt(rows.noise(weights, index))
+        products = (noisy[:, None] * theirs).reshape(-1, len(weights))
+        spread = theirs * np.sqrt(weights)
+        moments = (
+            (ours * weights) @ theirs.T,
+            products @ products.T,
+            noisy @ noisy.T,
+            spread @ spread.T,
+        )
+        totals = [total + moment for total, moment in zip(totals, moments, strict=True)]
+    sums, by_rows, left_moments, right_moments = totals
+    inflation = 1 / max(1 - fit.rank / max(rows.n_effective(), 0.5 * len(rows)), 0.1)
+    even = np.kron(left_moments, right_moments / rows.weights.sum())
+    covariances = [even * inflation, by_rows * inflation]
+    if clusters is not None:
+        covariances.append(clusters.covariance(inflation))
+    floor = _NO_VARIANCE * float(rows.noise(rows.weights).sum())
+    return Scores(sums.ravel(), np.array(covariances), floor, first, inflation)
