@@ -1,0 +1,141 @@
+"""The kernel test from kernel matrices, for columns that include numbers.
+
+The kernels, their widths and the ridge are those of Zhang et al. (2011). Pivoted Cholesky factors
+stand in for the paper's eigendecompositions: the null's moments need only traces.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.linalg import lapack
+from scipy.spatial.distance import cdist
+
+from skshift._data import Column, Floats, Ints
+from skshift._independence._kernel_null import (
+    Traces,
+    gamma_pvalue,
+    permutation_moments,
+    totals_by_group,
+)
+
+_RIDGE, _STRONG_RIDGE = 1e-3, 1e-1
+_FACTOR_TOLERANCE = 1e-7
+_DETERMINED = 1e-5  # the share of a column's variation that is left when the others fix it
+
+
+def gram_pvalue(
+    a: Column, b: Column, given: Sequence[Column], weights: Floats | None, groups: Ints | None
+) -> float:
+    """Compare what is left of the two columns' features after kernel ridge regression."""
+    n_rows = len(a.values)
+    independent_rows = weights is None and groups is None
+    weights = np.ones(n_rows) if weights is None else weights
+    width = _width(n_rows, given)
+    features_a = _features(_gram([a], width, context=given), weights)
+    features_b = _features(_gram([b], width), weights)
+    if given:
+        statistic, features_a, features_b = _regress_out(
+            features_a, features_b, _residual_maker(given, width, weights)
+        )
+    else:
+        statistic = _squared_norm(features_a.T @ features_b)
+        if independent_rows:
+            sizes = np.array([float(n_rows)])
+            moments = permutation_moments(_traces(features_a), _traces(features_b), sizes)
+            return gamma_pvalue(statistic, *moments)
+    products = features_a @ features_a.T
+    products *= features_b @ features_b.T
+    if groups is not None:
+        members = totals_by_group(groups, np.arange(n_rows), np.ones(n_rows))
+        products = members @ (members @ products).T
+    mean = np.trace(products)
+    # In units of the mean, as a near-exact fit leaves very small residuals.
+    return (
+        gamma_pvalue(statistic / mean, 1.0, 2 * _squared_norm(products) / mean**2) if mean else 1.0
+    )
+
+
+def _regress_out(a: Floats, b: Floats, maker: Floats) -> tuple[float, Floats, Floats]:
+    """Return the statistic, and the two factors of each row's score under the null.
+
+    The paper takes the residuals as independent, which gives false alarms once the regression
+    spends many degrees of freedom (five parents, or numbers within categories). The statistic is a
+    quadratic form in the noise of `b`, so its matrix is taken here as it is, and the noise is
+    estimated by residuals corrected for their leverage.
+    """
+    left_a, left_b = maker @ a, maker @ b
+    pairs = ((left_a, a), (left_b, b))
+    if all(_squared_norm(left) < _DETERMINED * _squared_norm(whole) for left, whole in pairs):
+        return 0.0, left_a, left_b
+    shrinkage = np.sqrt(np.einsum("ij,ij->i", maker, maker))
+    return _squared_norm(left_a.T @ left_b), maker @ left_a, left_b / shrinkage[:, None]
+
+
+def _residual_maker(given: Sequence[Column], width: float, weights: Floats) -> Floats:
+    """Return the matrix that leaves ridge residuals; the ridge grows if the fit is too close."""
+    gram = _centre(_centre(_gram(given, width), weights).T, weights)
+    for ridge in (_RIDGE, _STRONG_RIDGE):
+        system = np.divide(gram, ridge, order="F")
+        system[np.diag_indices_from(system)] += 1
+        inverse = lapack.dpotri(lapack.dpotrf(system, overwrite_a=True)[0], overwrite_c=True)[0]
+        if np.trace(inverse) > len(weights) / 2:
+            break
+    inverse += np.triu(inverse, 1).T
+    return inverse
+
+
+def _width(n_rows: int, given: Sequence[Column]) -> float:
+    widths = (1.2, 0.7, 0.4) if given else (0.8, 0.5, 0.3)
+    n_numeric = sum(not column.is_categorical for column in given)
+    return widths[(n_rows >= 200) + (n_rows >= 1200)] * max(n_numeric, 1) ** 0.5
+
+
+def _gram(columns: Sequence[Column], width: float, context: Sequence[Column] = ()) -> Floats:
+    """Multiply the columns' kernels. Columns of the `context` count by half.
+
+    Rows in different categories of the context stay half alike, so that evidence adds up across
+    the categories.
+    """
+    scaled = [(column, 1.0) for column in columns] + [(column, 0.5) for column in context]
+    points = [scale * _standardise(c.values) for c, scale in scaled if not c.is_categorical]
+    stacked = np.column_stack(points or [np.zeros(len(columns[0].values))]) / width
+    gram = cdist(stacked, stacked, "sqeuclidean")
+    np.minimum(gram, 100, out=gram)  # keeps clear of denormal numbers, which are slow
+    gram *= -0.5
+    np.exp(gram, out=gram)
+    for column, scale in scaled:
+        codes = column.values if column.is_categorical else column.missing
+        if codes.any():
+            np.multiply(gram, 1 - scale, out=gram, where=codes[:, None] != codes)
+    return gram
+
+
+def _standardise(values: Floats) -> Floats:
+    centred = np.nan_to_num(values - np.nanmean(values))
+    spread = np.sqrt(centred @ centred / max(np.count_nonzero(~np.isnan(values)) - 1, 1))
+    return centred / (spread or 1.0)
+
+
+def _features(gram: Floats, weights: Floats) -> Floats:
+    """Factor a kernel matrix into centred features, with as few columns as its rank allows."""
+    factor, pivots, rank, _ = lapack.dpstrf(
+        gram.T, tol=_FACTOR_TOLERANCE, lower=True, overwrite_a=True
+    )
+    return _centre(np.tril(factor[:, :rank])[np.argsort(pivots)], weights)
+
+
+def _centre(matrix: Floats, weights: Floats) -> Floats:
+    """Remove each column's weighted mean and scale rows by the root of their weight, in place."""
+    matrix -= weights @ matrix / weights.sum()
+    matrix *= np.sqrt(weights)[:, None]
+    return matrix
+
+
+def _traces(features: Floats) -> Traces:
+    diagonal = np.einsum("ij,ij->i", features, features)
+    sums = diagonal.sum(), diagonal @ diagonal, _squared_norm(features.T @ features)
+    return Traces(*np.array(sums)[:, None])
+
+
+def _squared_norm(matrix: Floats) -> float:
+    return float(np.einsum("ij,ij->", matrix, matrix))
