@@ -1,0 +1,32 @@
+"""Metrics under many row weightings, from a model that is called once.
+
+>>> import numpy as np
+>>> from sklearn.dummy import DummyRegressor
+>>> X, y = np.zeros((3, 1)), np.array([0.0, 0.0, 3.0])
+>>> model = DummyRegressor().fit(X, y)
+>>> metric = read_metric("neg_mean_squared_error", model)
+>>> score = metric.bind(y, respond(model, X, metric.methods))
+>>> score.value(), score.values(np.array([[1, 1, 0], [0, 0, 1]]))
+(-2.0, array([-1., -4.]))
+>>> score.row_values
+array([-1., -1., -4.])
+"""
+
+from skshift._scoring._metric import Metric, read_metric, read_metrics
+from skshift._scoring._responses import GIVEN, PREDICT, PROBA, Replay, Responses, respond, take_rows
+from skshift._scoring._score import MeanScore, Score
+
+__all__ = [
+    "GIVEN",
+    "PREDICT",
+    "PROBA",
+    "MeanScore",
+    "Metric",
+    "Replay",
+    "Responses",
+    "Score",
+    "read_metric",
+    "read_metrics",
+    "respond",
+    "take_rows",
+]
