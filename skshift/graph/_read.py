@@ -46,12 +46,11 @@ def read_graph(graph: Any, columns: Iterable[Hashable]) -> CausalGraph:
     return _rename(graph, matched) if matched else graph
 
 
-def read_edges(edges: Any, columns: Iterable[Hashable], role: str) -> list[Edge]:
-    """Read edges between columns, cycles allowed; ``a -- b`` gives both directions."""
+def read_edges(edges: Any, columns: Iterable[Hashable], role: str) -> tuple[list[Edge], list[Edge]]:
+    """Read the directed and the undirected edges between columns; cycles are allowed."""
     parts = as_parts(edges, role)
     matched = _match_columns(dict.fromkeys(parts.nodes), list(columns), role)
-    both_ways = [*parts.undirected_edges, *((b, a) for a, b in parts.undirected_edges)]
-    return _rename_edges(parts.edges + both_ways, matched)
+    return _rename_edges(parts.edges, matched), _rename_edges(parts.undirected_edges, matched)
 
 
 def _match_columns(

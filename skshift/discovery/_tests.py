@@ -1,0 +1,164 @@
+"""A table as a source of independence tests, with the sample label as one more column."""
+
+import warnings
+from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import dataclass
+from enum import Enum
+from functools import cached_property
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from skshift._data import (
+    Column,
+    Floats,
+    Ints,
+    Samples,
+    read_columns,
+    read_samples,
+    read_weights,
+)
+from skshift._data._samples import _one_per_row
+from skshift._independence import IndependenceTester
+from skshift._independence._identity import deviations, find_identity
+
+_FEW_ROWS = 50
+_BINS = 6
+
+
+class _Extra(Enum):
+    LABEL = "sample label"
+
+
+LABEL = _Extra.LABEL  # a name that no column can have
+
+
+@dataclass(frozen=True, eq=False)
+class Tests:
+    """Tests among `columns`, each given the sample label if there is one.
+
+    The label is a root, so conditioning on it opens no path; it closes those by which a shift
+    in two columns would pass for an edge between them.
+    """
+
+    columns: Mapping[Hashable, Column]
+    is_new: np.ndarray | None
+    weights: Floats
+    groups: Ints | None
+    test: str
+    seed: int
+
+    @classmethod
+    def of_samples(
+        cls, columns: Mapping[Hashable, Column], samples: Samples | None, test: str, seed: int
+    ) -> "Tests":
+        if samples is None:
+            n_rows = len(next(iter(columns.values())).values)
+            return cls(columns, None, np.ones(n_rows), None, test, seed)
+        return cls(columns, samples.is_new, samples.weights, samples.groups, test, seed)
+
+    def pvalue(self, a: Hashable, b: Hashable, given: Iterable[Hashable] = ()) -> float:
+        """Return the p-value of independence: exactly 1 if `given` leaves either no freedom."""
+        given = tuple(sorted(given, key=repr))
+        if any(self._has_formula(end, given) for end in (a, b) if end is not LABEL):
+            return 1.0
+        label = [] if self.is_new is None or LABEL in (a, b) else [LABEL]
+        return self._tester.pvalue(a, b, [*given, *label])
+
+    def is_fixed(self, name: Hashable, given: Iterable[Hashable]) -> bool:
+        """Whether `given` determines the column: only then is it independent of itself."""
+        return name is not LABEL and self.pvalue(name, name, given) == 1
+
+    def association(self, a: Hashable, b: Hashable) -> float:
+        """Rank pairs cheaply, also where p-values underflow: chi-squared a row, in coarse bins."""
+        cells = self._bins[a] * (_BINS + 1) + self._bins[b]
+        table = np.bincount(cells, minlength=(_BINS + 1) ** 2).reshape(_BINS + 1, -1)
+        margins = np.outer(table.sum(axis=1), table.sum(axis=0))
+        return round(float((table**2.0 / np.maximum(margins, 1)).sum()) - 1, 10)
+
+    def thinned(self, share: float) -> "Tests":
+        """The same tests on a random share of the rows."""
+        used = np.flatnonzero(self.weights)
+        rows = np.random.default_rng(self.seed).permutation(used)[: int(share * len(used)) + 1]
+        is_new, groups = (None if v is None else v[rows] for v in (self.is_new, self.groups))
+        columns = {name: column.take(rows) for name, column in self.columns.items()}
+        return Tests(columns, is_new, self.weights[rows], groups, self.test, self.seed)
+
+    def warn_if_few_rows(self, stacklevel: int) -> None:
+        if (n_rows := np.count_nonzero(self.weights)) < _FEW_ROWS:
+            warnings.warn(
+                f"{n_rows} rows are too few to reveal most dependences, so a missing edge says "
+                "little. Give a graph from what you know, such as CausalGraph.from_tiers.",
+                stacklevel=stacklevel,
+            )
+
+    def _has_formula(self, name: Hashable, given: tuple[Hashable, ...]) -> bool:
+        if (name, given) not in self._formulas:
+            column, others = self.columns[name], [self.columns[other] for other in given]
+            expected = find_identity(column, others, self.weights == 0)
+            self._formulas[name, given] = expected is not None and not np.any(
+                deviations(column.values, expected)[~column.missing & (self.weights > 0)]
+            )
+        return self._formulas[name, given]
+
+    @cached_property
+    def _formulas(self) -> dict[Hashable, bool]:
+        return {}
+
+    @cached_property
+    def _tester(self) -> IndependenceTester:
+        columns = dict(self.columns)
+        if self.is_new is not None:
+            columns[LABEL] = Column(LABEL.value, self.is_new.astype(np.intp), (False, True))
+        return IndependenceTester(
+            columns, weights=self.weights, groups=self.groups, test=self.test, seed=self.seed
+        )
+
+    @cached_property
+    def _bins(self) -> dict[Hashable, Ints]:
+        return {name: _bin(column) for name, column in self.columns.items()}
+
+
+def _bin(column: Column) -> Ints:
+    """Quantile bins and one for missing, or the commonest levels and one for the rest."""
+    if column.is_categorical:
+        ranks = np.argsort(np.argsort(-np.bincount(column.values), kind="stable"))
+        return np.minimum(ranks, _BINS)[column.values]
+    ranks = pd.Series(column.values).rank(pct=True).fillna(2).to_numpy()
+    return np.where(ranks > 1, _BINS, np.ceil(ranks * _BINS) - 1).astype(np.intp)
+
+
+def read_tests(
+    frame: pd.DataFrame,
+    names: Iterable[Hashable],
+    y: Any,
+    *,
+    domain: Hashable | None,
+    reference: Hashable | None,
+    categorical: Any,
+    sample_weight: Any,
+    groups: Any,
+    test: str,
+    seed: int,
+) -> Tests:
+    """Read the named columns as one sample, or as two if `y` or `domain` gives a label."""
+    if test not in ("residual", "kci"):
+        raise ValueError(f"test must be 'residual' or 'kci'; got {test!r}.")
+    if y is not None or domain is not None:
+        samples = read_samples(frame, y, domain, reference, sample_weight, groups)
+        columns = read_columns(frame, names, categorical, samples.is_new)
+        return Tests.of_samples(columns, samples, test, seed)
+    if reference is not None:
+        raise ValueError("reference names a sample, but neither y nor domain gives the labels.")
+    if not len(frame):
+        raise ValueError("X is empty: it has no rows.")
+    weights = read_weights(sample_weight, len(frame))
+    codes = None if groups is None else pd.factorize(_one_per_row(groups, "groups", len(frame)))[0]
+    return Tests(read_columns(frame, names, categorical), None, weights, codes, test, seed)
+
+
+def check_alpha(alpha: float) -> None:
+    if not isinstance(alpha, Real) or not 0 < alpha < 1:
+        raise ValueError(f"alpha must be a number between 0 and 1; got {alpha!r}.")
