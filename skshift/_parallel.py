@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 from joblib import effective_n_jobs
+from joblib.parallel import LokyBackend, get_active_backend
 from sklearn.utils import check_random_state
 from sklearn.utils.parallel import Parallel, delayed
 from threadpoolctl import ThreadpoolController
@@ -36,6 +37,13 @@ def _on_one_thread(function: Callable[..., Result], *arguments: Any) -> Result:
         return function(*arguments)
 
 
+def n_workers(n_jobs: int | None, small: bool = False) -> int:
+    """How many workers ``run_tasks`` would use."""
+    if small and isinstance(get_active_backend()[0], LokyBackend):
+        return 1
+    return effective_n_jobs(n_jobs)
+
+
 def run_tasks(
     function: Callable[..., Result],
     tasks: Sequence[tuple[Any, ...]],
@@ -44,14 +52,16 @@ def run_tasks(
     n_jobs: int | None = None,
     verbose: bool = False,
     description: str = "",
+    small: bool = False,
 ) -> list[Result]:
     """Return ``function(*shared, *task)`` for each task, in order.
 
     ``shared`` holds what every task reads. Its items stay top-level arguments, because those
-    are the ones that a Dask backend sends to each worker once.
+    are the ones that a Dask backend sends to each worker once. ``small`` work takes less time
+    than handing it to local processes would, so it stays here unless a backend was chosen.
     """
     with one_thread():
-        if len(tasks) < 2 or effective_n_jobs(n_jobs) == 1:
+        if len(tasks) < 2 or n_workers(n_jobs, small) == 1:
             results = (function(*shared, *task) for task in tasks)
         else:
             results = Parallel(n_jobs=n_jobs, return_as="generator")(

@@ -3,7 +3,16 @@
 from skshift._data._arrays import Bools, Floats, Ints
 from skshift._data._column import Column
 from skshift._data._samples import Samples, read_labels, read_samples, read_weights
-from skshift._data._table import as_frame, read_columns, require_columns, stack_samples
+from skshift._data._table import (
+    as_frame,
+    as_names,
+    as_series,
+    like_input,
+    read_columns,
+    require_columns,
+    select_columns,
+    stack_samples,
+)
 
 __all__ = [
     "Bools",
@@ -12,10 +21,14 @@ __all__ = [
     "Ints",
     "Samples",
     "as_frame",
+    "as_names",
+    "as_series",
+    "like_input",
     "read_columns",
     "read_labels",
     "read_samples",
     "read_weights",
     "require_columns",
+    "select_columns",
     "stack_samples",
 ]

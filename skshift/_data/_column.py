@@ -55,6 +55,10 @@ class Column:
     def with_values(self, values: NDArray[Any]) -> "Column":
         return Column(self.name, values, self.levels, self.dtype)
 
+    def schema(self) -> "Column":
+        """The column without its rows."""
+        return self.with_values(self.values[:0].copy())
+
     def level_numbers(self) -> Floats | None:
         """Each level as a number (NaN for missing), if all are numbers or booleans."""
         levels = [np.nan if level is None else level for level in self.levels or ()]

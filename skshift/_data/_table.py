@@ -46,6 +46,24 @@ def as_frame(X: Any) -> pd.DataFrame:
     return pd.DataFrame(check_array(X, dtype=None, ensure_all_finite=False), copy=False)
 
 
+def like_input(table: pd.DataFrame, X: Any) -> Any:
+    """Return a result with one row for each of X as the kind of table that X is."""
+    if isinstance(X, pd.DataFrame):
+        return table.set_axis(X.index)
+    if _is_polars(X, "DataFrame"):
+        return type(X)({str(name): table[name].to_numpy() for name in table.columns})
+    return table.to_numpy()
+
+
+def select_columns(X: Any, keep: Bools) -> Any:
+    """Return these columns of a table, in its own library and dtypes."""
+    if isinstance(X, pd.DataFrame):
+        return X.loc[:, keep]
+    if _is_polars(X, "DataFrame"):
+        return X.select(np.array(X.columns)[keep].tolist())
+    return np.asarray(X)[:, keep]
+
+
 def require_columns(names: Iterable[Hashable], available: Iterable[Hashable], role: str) -> None:
     """Refuse a name that is not available, and offer the nearest one."""
     known = dict.fromkeys(available)
@@ -56,6 +74,13 @@ def require_columns(names: Iterable[Hashable], available: Iterable[Hashable], ro
             listed = ", ".join(map(repr, list(known)[:12])) + (", ..." if len(known) > 12 else "")
             hint = f" Did you mean {by_text[nearest[0]]!r}?" if nearest else ""
             raise ValueError(f"{role} names {name!r}, which is not among {listed}.{hint}")
+
+
+def as_names(names: Any) -> list[Hashable]:
+    """Read a parameter that holds no name, one name or several."""
+    if names is None:
+        return []
+    return [names] if isinstance(names, str) or not isinstance(names, Iterable) else list(names)
 
 
 def one_column(frame: pd.DataFrame, name: Hashable) -> pd.Series:
@@ -73,9 +98,7 @@ def read_columns(
     is_new: Bools | None = None,
 ) -> dict[Hashable, Column]:
     """Read the named columns, and no others. With ``is_new``, compare the samples' spellings."""
-    if isinstance(categorical, str | int):
-        categorical = [categorical]
-    declared = [] if categorical is None else list(categorical)
+    declared = as_names(categorical)
     require_columns(declared, frame.columns, "`categorical`")
     columns = {}
     for name in frame.columns if names is None else names:

@@ -1,0 +1,134 @@
+"""A conditional mean from a user's regressor or formula, with replicates."""
+
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from skshift._data import Bools, Column, Floats, as_series
+from skshift._regression._basis import Basis, Inputs, Parents
+from skshift._regression._folds import Rows
+from skshift._regression._glm import IDENTITY, Problem, fit_glm
+from skshift._regression._ladder import Fit, Ladder, climb, is_exact
+from skshift._regression._learners import Classifier, Regressor, as_table
+from skshift._regression._profile import Profile
+
+_CROSS_FITS = 3
+_MIN_CROSS_FIT_ROWS = 30
+
+
+class Formula:
+    """A known function of the parents' table, giving values of the child."""
+
+    cost = 30.0
+
+    def __init__(
+        self, function: Callable[..., Any], child: Column, parents: Sequence[Column]
+    ) -> None:
+        self._function, self._child = function, child.schema()
+        self._schema = [parent.schema() for parent in parents]
+
+    def predict(self, parents: Parents) -> NDArray[Any]:
+        whole = np.broadcast_arrays(*parents)
+        table = as_table(self._schema, [values.ravel() for values in whole])
+        name = f"The formula of {self._child.name!r}"
+        try:
+            result = self._function(table)
+        except (AttributeError, KeyError) as error:
+            raise ValueError(
+                f"{name} failed on a table of its parents, {list(table.columns)}: {error!r}"
+            ) from error
+        if np.shape(result) not in ((), (len(table),)):
+            raise ValueError(f"{name} must give one value a row, but gave {np.shape(result)}.")
+        series = as_series(result, name) if np.ndim(result) else pd.Series(result, table.index)
+        if not self._child.is_categorical:
+            series = series.replace([np.inf, -np.inf], np.nan)
+        return self._child.read(series).values.reshape(whole[0].shape)
+
+
+@dataclass(frozen=True, eq=False)
+class UserMean:
+    """The user's function plus ``drift``, which is a constant in replicate 0.
+
+    Refitting a learner for each replicate would multiply its cost, so the replicates instead move
+    a smooth fit that is as flexible as the learner turned out to be. This is exact for linear
+    regression.
+    """
+
+    function: Regressor | Formula
+    drift: Ladder
+    level: float
+
+    @property
+    def cost(self) -> float:
+        return self.function.cost + self.drift.cost
+
+    def predict(self, parents: Parents, n_replicates: int = 1) -> Floats:
+        drift = self.drift.predict(parents, n_replicates) if n_replicates > 1 else 0.0
+        return self.function.predict(parents) + (self.level + drift)
+
+
+def _drift(basis: Basis, parents: Sequence[Column], residuals: Floats, rows: Rows) -> Ladder:
+    unit = Profile.of(residuals).scale
+    values = [parent.values for parent in parents]
+    glm = fit_glm(basis, Problem(values, residuals / unit, rows, IDENTITY, np.zeros(len(rows))))
+    return Ladder(basis, glm.coefficients - glm.coefficients[0], unit=unit)
+
+
+def _thirds(rows: Rows, usable: Bools) -> list[tuple[Bools, Bools]]:
+    """Rows to train on and rows to predict. Too few rows to hold any out are fitted just once."""
+    thirds = (np.cumsum(np.bincount(rows.folds) > 0) % _CROSS_FITS)[rows.folds]
+    splits = [(usable & (thirds != third), thirds == third) for third in np.unique(thirds)]
+    if min(np.count_nonzero(kept) for kept, _ in splits) < _MIN_CROSS_FIT_ROWS:
+        splits = [(usable, np.ones(len(rows), dtype=bool))]
+    return splits
+
+
+def cross_fit_mean(
+    learner: Any, node: Hashable, parents: Sequence[Column], y: Floats, rows: Rows, usable: Bools
+) -> Floats:
+    """Predict every row from the ``usable`` rows of other folds."""
+    means = np.empty(len(y))
+    for kept, out in _thirds(rows, usable):
+        part = Regressor(learner, node, [p.take(kept) for p in parents], y[kept], rows.take(kept))
+        means[out] = part.predict([parent.values[out] for parent in parents])
+    return means
+
+
+def cross_fit_probability(learner: Any, parents: Sequence[Column], y: Floats, rows: Rows) -> Floats:
+    """Predict each row's chance that the 0/1 sample label ``y`` is 1, from other folds."""
+    chances, label = np.empty(len(y)), Column("sample label", y.astype(np.intp), (0, 1))
+    for kept, out in _thirds(rows, np.ones(len(y), dtype=bool)):
+        part = Classifier(
+            learner, label.take(kept), [p.take(kept) for p in parents], rows.take(kept)
+        )
+        chances[out] = part.probabilities([parent.values[out] for parent in parents])[1]
+    return chances
+
+
+def fit_regressor(
+    learner: Any, node: Hashable, parents: Sequence[Column], y: Floats, rows: Rows
+) -> Fit:
+    """Fit on all rows for the mean, and cross-fit for the residuals."""
+    values = [parent.values for parent in parents]
+    regressor = Regressor(learner, node, parents, y, rows)
+    fitted = regressor.predict(values)
+    held_out = cross_fit_mean(learner, node, parents, y, rows, np.ones(len(y), dtype=bool))
+    profile = Profile.of(fitted)
+    shape = Problem(values, (fitted - profile.center) / profile.scale, rows, IDENTITY, 0 * y)
+    basis = climb(Basis.linear(Inputs.of(parents)), shape).basis
+    # A learner that aims at a median, or shrinks, still has to give the rows their mean.
+    level = rows.mean(y - fitted)
+    mean = UserMean(regressor, _drift(basis, parents, y - held_out, rows), level)
+    return Fit(mean, held_out + level, held_out + level)
+
+
+def fit_formula(formula: Formula, parents: Sequence[Column], y: Floats, rows: Rows) -> Fit:
+    """Take the formula as it is, but for the mean of whatever it leaves."""
+    fitted = formula.predict([parent.values for parent in parents])
+    level = 0.0 if is_exact(y, fitted) else rows.mean(y - fitted)
+    drift = _drift(Basis(Inputs.of(parents)), parents, y - fitted, rows)
+    return Fit(UserMean(formula, drift, level), fitted + level, fitted + level)
