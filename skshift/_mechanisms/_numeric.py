@@ -1,0 +1,133 @@
+"""Mechanisms of numbers: values seen in a cell, a mean with noise, and point masses."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from skshift._data import Column, Floats
+from skshift._mechanisms._base import NumericMechanism
+from skshift._mechanisms._categorical import CategoricalMechanism
+from skshift._mechanisms._cells import Cells
+from skshift._mechanisms._noise import Noise
+from skshift._mechanisms._quantiles import QuantileTable
+from skshift._mechanisms._support import Support
+from skshift._regression import Fit, Parents, Rows, is_exact
+
+_BELOW_ONE = 1 - 2.0**-40
+
+
+def _is_coarse(support: Support, deviations: Floats) -> bool:
+    """Whether neighbouring values lie about as far apart as the noise is wide."""
+    return bool(support.gap and np.median(np.abs(deviations)) < 2 * support.gap)
+
+
+class Empirical(NumericMechanism):
+    """The values seen in each cell of the parents; for a root, all of its values."""
+
+    cost = 10.0
+
+    def __init__(
+        self, y: Floats, parents: Sequence[Column], rows: Rows, cells: Cells, support: Support
+    ) -> None:
+        self._cells, self._support = cells, support
+        self._table = QuantileTable(y, cells.of_rows(parents, len(y)), rows)
+        self.jumps = _is_coarse(support, y - y.mean())
+
+    def draw(self, parents: Parents, u: Floats, n_replicates: int = 1) -> Floats:
+        values = self._table.draw(self._cells(parents), u, n_replicates)
+        return values if n_replicates == 1 else self._support.snap(values, u)
+
+    def expect(
+        self, parents: Parents, n_replicates: int = 1, numbers: Floats | None = None
+    ) -> tuple[Floats, None]:
+        return self._table.means(self._cells(parents), n_replicates), None
+
+    def rank(self, parents: Parents, y: Floats, u: Floats) -> Floats:
+        return self._table.rank(self._cells(parents), y, u)
+
+
+class Regression(NumericMechanism):
+    """A fitted mean plus noise, kept in the support. An exact identity has no noise."""
+
+    def __init__(
+        self, y: Floats, parents: Sequence[Column], rows: Rows, fit: Fit, support: Support
+    ) -> None:
+        self._mean, self._support = fit.predictor, support
+        self._noise = None
+        if is_exact(y, fit.held_out):
+            # An identity holds beyond the values seen. Rounding to the lattice only tidies it.
+            self._support = Support(origin=support.origin, step=support.step)
+        else:
+            self.jumps = _is_coarse(support, y - fit.held_out)
+            self._noise = Noise(parents, y, fit, rows, self.jumps)
+        self.cost = 5.0 + self._mean.cost + (self._noise.cost if self._noise else 0.0)
+
+    def draw(self, parents: Parents, u: Floats, n_replicates: int = 1) -> Floats:
+        values = self._mean.predict(parents, n_replicates)
+        if self._noise is not None:
+            values = values + self._noise.draw(parents, values, u, n_replicates)
+        return self._support.snap(values, u)
+
+    def expect(
+        self, parents: Parents, n_replicates: int = 1, numbers: Floats | None = None
+    ) -> tuple[Floats, Floats | None]:
+        mean = self._mean.predict(parents, n_replicates)
+        undefined = np.isnan(mean)  # a formula of a missing parent
+        if undefined.any():
+            return np.where(undefined, 0.0, mean), 1.0 - undefined
+        return mean, None
+
+    def rank(self, parents: Parents, y: Floats, u: Floats) -> Floats:
+        if self._noise is None:
+            return u
+        return self._noise.rank(parents, self._mean.predict(parents), y, u)
+
+
+class Gated(NumericMechanism):
+    """A number that may take ``special`` values: NaN, or point masses such as zero.
+
+    The ``gate`` picks one of them or, as its last level, leaves the value to ``inner``. Special
+    values take the low quantiles, so that a draw that leaves zero becomes a small amount.
+    """
+
+    def __init__(
+        self, gate: CategoricalMechanism, special: Floats, inner: NumericMechanism | None
+    ) -> None:
+        self._gate, self._special, self._inner = gate, special, inner
+        self.cost = 15.0 + gate.cost + (inner.cost if inner else 0.0)
+        self.jumps = True
+
+    def draw(self, parents: Parents, u: Floats, n_replicates: int = 1) -> Floats:
+        below = self._gate.cumulative(parents, n_replicates)
+        values = self._special[-1]
+        if self._inner is not None:
+            rest = (u - below[-2]) / np.maximum(1 - below[-2], 1e-12)
+            values = self._inner.draw(parents, np.clip(rest, 0, _BELOW_ONE), n_replicates)
+        for value, edge in zip(self._special[::-1], below[: len(self._special)][::-1], strict=True):
+            values = np.where(u < edge, value, values)
+        return values
+
+    def expect(
+        self, parents: Parents, n_replicates: int = 1, numbers: Floats | None = None
+    ) -> tuple[Floats, Floats | None]:
+        if self._inner is None:
+            return self._gate.expect(parents, n_replicates, self._special)
+        present = np.append(~np.isnan(self._special), False)
+        values = np.array([np.append(np.nan_to_num(self._special), 0), present, 0.0 * present])
+        values[2, -1] = 1.0
+        total, chance, ordinary = self._gate.level_sums(parents, n_replicates, values)
+        mean, defined = self._inner.expect(parents, n_replicates)
+        ordinary = ordinary if defined is None else ordinary * defined
+        chance = chance + ordinary
+        return (total + ordinary * mean) / np.maximum(chance, 1e-300), chance
+
+    def rank(self, parents: Parents, y: Floats, u: Floats) -> Floats:
+        below = self._gate.cumulative(parents, 1)
+        ranks = u
+        if self._inner is not None:
+            ranks = below[-2] + (1 - below[-2]) * self._inner.rank(parents, y, u)
+        for level, value in enumerate(self._special):
+            start = below[level - 1] if level else 0.0
+            matches = np.isnan(y) if np.isnan(value) else y == value
+            ranks = np.where(matches, start + u * (below[level] - start), ranks)
+        return np.minimum(ranks, _BELOW_ONE)
