@@ -1,5 +1,13 @@
 """Why did this number change, and what if this mean moved?"""
 
+from skshift._attributor import DistributionChangeAttributor
 from skshift._data import stack_samples
+from skshift._detector import MechanismChangeDetector
+from skshift.graph import CausalGraph
 
-__all__ = ["stack_samples"]
+__all__ = [
+    "CausalGraph",
+    "DistributionChangeAttributor",
+    "MechanismChangeDetector",
+    "stack_samples",
+]

@@ -1,0 +1,76 @@
+"""The paper's intervals: the bias-corrected and accelerated bootstrap."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy.special import ndtr, ndtri
+
+from skshift._attribution._game import Game
+from skshift._data import Floats
+from skshift._model import Study
+from skshift._parallel import run_tasks, spawn_seeds
+from skshift._regression import independent_units
+
+_JACKKNIFE_PARTS = 16
+
+
+def _resample_counts(study: Study, seed: int) -> Floats:
+    """How often each row is drawn when rows, or groups, are resampled within their sample."""
+    units, strata = independent_units(study.samples)
+    rng, counts = np.random.default_rng(seed), np.zeros(len(strata))
+    for stratum in np.unique(strata[strata >= 0]):
+        members = np.flatnonzero(strata == stratum)
+        counts[members] = rng.multinomial(len(members), np.full(len(members), 1 / len(members)))
+    return counts[units]
+
+
+def _again(game: Game, estimate: Callable[[Game], Floats], seed: int, part: int | None) -> Floats:
+    """Estimate on a resample, or without one part of the folds.
+
+    A repeated row is one row with more weight, so it never meets itself in cross-fitting.
+    """
+    study = game.question.study
+    if part is None:
+        return estimate(game.on(study.reweighted(_resample_counts(study, seed), seed)))
+    kept = study.folds % _JACKKNIFE_PARTS != part
+    if len(np.unique(study.samples.is_new[kept])) < 2:
+        kept[:] = True
+    return estimate(game.on(study.reweighted(kept.astype(float), study.seed)))
+
+
+def bca_limits(values: Floats, resampled: Floats, jackknifed: Floats, confidence: float) -> Floats:
+    """Efron's limits, of shape (2, players), from estimates of shape (repeats, players)."""
+    n_resamples = len(resampled)
+    below = np.sum(resampled < values, axis=0) + np.sum(resampled == values, axis=0) / 2
+    bias = ndtri(np.clip(below, 0.5, n_resamples - 0.5) / n_resamples)
+    influence = jackknifed.mean(axis=0) - jackknifed
+    size = np.sum(influence**2, axis=0) ** 1.5
+    acceleration = np.sum(influence**3, axis=0) / (6 * np.where(size > 0, size, 1))
+    shifted = bias + ndtri((1 + confidence) / 2) * np.array([[-1], [1]])
+    levels = ndtr(bias + shifted / np.maximum(1 - acceleration * shifted, 1e-3))
+    by_player = zip(resampled.T, levels.T, strict=True)
+    return np.array([np.quantile(x, at, method="weibull") for x, at in by_player]).T
+
+
+def bootstrap_limits(
+    game: Game,
+    estimate: Callable[[Game], Floats],
+    values: Floats,
+    confidence: float,
+    n_resamples: int,
+    n_jobs: int | None,
+    verbose: bool,
+) -> Floats:
+    """Refit everything but the choice of players on each resample."""
+    seeds = spawn_seeds(game.question.study.seed, n_resamples)
+    tasks = [(seed, None) for seed in seeds] + [(0, part) for part in range(_JACKKNIFE_PARTS)]
+    again = run_tasks(
+        _again,
+        tasks,
+        shared=(game, estimate),
+        n_jobs=n_jobs,
+        verbose=verbose,
+        description="Bootstrapping",
+    )
+    repeats = np.array(again)
+    return bca_limits(values, repeats[:n_resamples], repeats[n_resamples:], confidence)

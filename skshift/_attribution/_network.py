@@ -1,0 +1,113 @@
+"""A game's fitted mechanisms, run for many coalitions without repeating shared work."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from skshift._attribution._game import Game
+from skshift._data import Bools
+from skshift._mechanisms import Mechanism, RowBlock
+from skshift._model import Library, Name, Names, Request
+
+State = TypeVar("State")
+
+_KEPT_VALUES = 8_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    """Makes ``members`` from ``parents``.
+
+    A coalition is a bit mask in which earlier players have higher bits. ``bit`` is the step's own
+    player, or 0, and ``depends`` holds every player whose choice reaches its values.
+    """
+
+    members: Names
+    parents: Names
+    mechanisms: tuple[Mechanism | RowBlock, ...]
+    bit: int
+    depends: int
+
+    def mechanism(self, coalition: int) -> Any:
+        return self.mechanisms[bool(coalition & self.bit)]
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    """The steps of a game, causes first."""
+
+    steps: tuple[Step, ...]
+    n_players: int
+    n_rows: int
+
+    @classmethod
+    def of(cls, game: Game, library: Library) -> "Network":
+        n_players = len(game.players)
+        bits = {player: 1 << (n_players - 1 - k) for k, player in enumerate(game.players)}
+        wanted: list[tuple[int, tuple[Request, ...]]] = []
+        for node, way in game.nodes.items():
+            samples = (0, 1) if node in bits else (None,)
+            requests = (Request.all_of(way, sample, node in game.linear) for sample in samples)
+            wanted += [(bits.get(node, 0), versions) for versions in zip(*requests, strict=True)]
+        library.get(request for _, versions in wanted for request in versions)
+        steps: list[Step] = []
+        reaching: dict[Name, int] = {}
+        for bit, versions in wanted:
+            members, parents, depends = versions[0].members, versions[0].parents, bit
+            for parent in parents:
+                depends |= reaching[parent]
+            reaching.update(dict.fromkeys(members, depends))
+            steps.append(Step(members, parents, tuple(library.get(versions)), bit, depends))
+        return cls(tuple(steps), n_players, library.study.n_rows)
+
+    def __sizeof__(self) -> int:
+        """Dask sends an argument to each worker once only if it knows it to be large."""
+        return 8 * self.n_rows * len(self.steps)
+
+    def masks(self, coalitions: Bools) -> list[int]:
+        """The coalitions as bit masks, without a player that has no mechanism."""
+        bits = [1 << k for k in reversed(range(self.n_players))]
+        return [
+            sum(b for b, on in zip(bits, row, strict=False) if on) for row in coalitions.tolist()
+        ]
+
+    def work(self, masks: Sequence[int]) -> float:
+        """Roughly the nanoseconds that one draw takes through all these coalitions."""
+        return sum(
+            len({mask & step.depends for mask in masks}) * max(m.cost for m in step.mechanisms)
+            for step in self.steps
+        )
+
+    def run(
+        self,
+        masks: Sequence[int],
+        advance: Callable[[int, Any, list[State]], Sequence[State]],
+        size: int,
+    ) -> Iterator[dict[Name, State]]:
+        """Yield each coalition's columns, where ``advance(step number, mechanism, parents)`` makes
+        one step's, of ``size`` values each.
+
+        A step's values depend only on the players that reach it, so a version is kept for as long
+        as a later coalition needs it and memory allows. Sorted masks share the most.
+        """
+        uses = [Counter(mask & step.depends for mask in masks) for step in self.steps]
+        kept: list[dict[int, Sequence[State]]] = [{} for _ in self.steps]
+        latest: list[tuple[int, Sequence[State]]] = [(-1, ())] * len(self.steps)
+        room = _KEPT_VALUES // size
+        for mask in masks:
+            columns: dict[Name, State] = {}
+            for k, step in enumerate(self.steps):
+                key = mask & step.depends
+                made = latest[k][1] if latest[k][0] == key else kept[k].get(key)
+                if made is None:
+                    made = advance(k, step.mechanism(mask), [columns[p] for p in step.parents])
+                uses[k][key] -= 1
+                if not uses[k][key] and kept[k].pop(key, None) is not None:
+                    room += len(made)
+                elif uses[k][key] and key not in kept[k] and room >= len(made):
+                    kept[k][key] = made
+                    room -= len(made)
+                latest[k] = key, made
+                columns.update(zip(step.members, made, strict=True))
+            yield columns

@@ -1,0 +1,180 @@
+"""The multiply-robust estimator of Quintas-Martinez et al. (2024).
+
+A coalition says which sample supplies each stage. Going backwards, the outcome is regressed on
+what precedes a stage, within that stage's sample. Each regression's residuals, reweighted to the
+coalition's distribution of what precedes it, correct its bias. So the estimate holds if, stage by
+stage, either the regression or the weights are right.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from skshift._attribution._game import Estimate, Game
+from skshift._attribution._stages import Stage, cell_means, log_chances, no_overlap, stages_of
+from skshift._data import Bools, Floats, Ints
+from skshift._mechanisms import Cells
+from skshift._model import UNTESTABLE, Library, Study, Tests
+from skshift._parallel import run_tasks
+from skshift._regression import cross_fit_mean, fit_mean, independent_units
+from skshift._shapley import CoalitionPlan
+
+_BUCKETS = 256
+_CHUNK_VALUES = 500_000
+_POOLED = 2
+
+
+def refuse_untestable(game: Game, status: pd.Series, tests: Tests) -> None:
+    """Refuse a game with a node whose parents the two samples do not share."""
+    for node, way in game.nodes.items():
+        if status[node] == UNTESTABLE and way.given and (overlap := tests.overlap(way)) < 0.5:
+            raise no_overlap(node, way.given, overlap)
+
+
+@dataclass(frozen=True, eq=False)
+class _Setting:
+    """What every term and coalition shares, for rows sorted by fold.
+
+    ``logs[k, c]`` is log P(sample c | history of stage k), with 0 for both samples together.
+    ``buckets`` adds up each row's weighted score within independent sets of rows.
+    """
+
+    study: Study
+    stages: list[Stage]
+    logs: Floats
+    buckets: sparse.csr_array
+
+    def __sizeof__(self) -> int:
+        return self.study.__sizeof__()
+
+    def regress(self, k: int, sample: int, outcome: Floats) -> Floats:
+        """The mean of the outcome given stage k's frontier in that sample, never from own rows."""
+        study, index = self.study, self.study.index(None)
+        inside = (study.samples.is_new[index] == sample) | (sample == _POOLED)
+        rows, y = study.rows(index[inside]), outcome[inside]
+        if not self.stages[k].frontier or y.min() == y.max():
+            return np.full(len(index), rows.mean(y))
+        everywhere = study.take(self.stages[k].frontier, index)
+        if study.learners.common.regressor is not None:
+            learner, node = study.learners.common.regressor, self.stages[k].nodes[0]
+            return cross_fit_mean(learner, node, everywhere, outcome, study.rows(index), inside)
+        columns = [column.take(inside) for column in everywhere]
+        if (cells := Cells.of(columns, y)) is not None:
+            means = cell_means(cells.of_rows(columns, len(y)), y, rows, cells.n_cells)
+            return means[cells.of_rows(everywhere, len(index))]
+        fit, means = fit_mean(columns, y, rows), np.empty(len(index))
+        means[inside] = fit.held_out
+        means[~inside] = fit.predictor.predict([c.values[None, ~inside] for c in everywhere])[0]
+        return means
+
+    def corrections(self, k: int, sources: Ints, residuals: Floats) -> tuple[Floats, Floats]:
+        """Each coalition's reweighted mean residual at stage k, and its scores by bucket."""
+        sample, index = sources[0, k], self.study.index(None)
+        inside = np.flatnonzero((self.study.samples.is_new[index] == sample) | (sample == _POOLED))
+        buckets, residuals, logs = (
+            self.buckets[:, inside],
+            residuals[inside],
+            self.logs[..., inside],
+        )
+        steps = np.diff(logs[: k + 1, :_POOLED], axis=0).reshape(2 * k, len(inside))
+        chosen = (sources[:, :k, None] == np.arange(_POOLED)).reshape(len(sources), 2 * k)
+        means, scores = [], []
+        for part in np.array_split(chosen, 1 + len(sources) * len(inside) // _CHUNK_VALUES):
+            ratios = np.exp(steps.T @ part.T.astype(float) - logs[k, sample][:, None])
+            mass, moment = buckets @ ratios, buckets @ (ratios * residuals[:, None])
+            means.append(moment.sum(axis=0) / mass.sum(axis=0))
+            scores.append(((moment - means[-1] * mass) / mass.sum(axis=0)).T)
+        return np.concatenate(means), np.concatenate(scores)
+
+
+def _descend(setting: _Setting, outcome: Floats, sources: Ints, k: int) -> tuple[Floats, Floats]:
+    """The mean of the outcome for coalitions that agree after stage k, with its bucket scores."""
+    means = np.zeros(len(sources))
+    scores = np.zeros((len(sources), setting.buckets.shape[0]))
+    if k < 0 or outcome.min() == outcome.max():
+        return means + outcome[0], scores
+    for sample in np.unique(sources[:, k]):
+        alike = sources[:, k] == sample
+        regression = setting.regress(k, sample, outcome)
+        own = setting.corrections(k, sources[alike], outcome - regression)
+        earlier = _descend(setting, regression, sources[alike], k - 1)
+        means[alike], scores[alike] = own[0] + earlier[0], own[1] + earlier[1]
+    return means, scores
+
+
+def _buckets(study: Study) -> tuple[sparse.csr_array, Ints]:
+    """Deal independent units into a bounded number of buckets; return each bucket's stratum too."""
+    units, strata = independent_units(study.samples)
+    index = study.index(None)
+    present, unit = np.unique(units[index], return_inverse=True)
+    place = np.empty(len(present), dtype=np.intp)
+    for stratum in range(3):
+        members = np.flatnonzero(strata[present] == stratum)
+        place[members] = np.random.default_rng(study.seed).permutation(len(members)) % _BUCKETS
+    labels, bucket = np.unique(
+        strata[present].astype(np.intp) * _BUCKETS + place, return_inverse=True
+    )
+    entries = (study.samples.weights[index], (bucket[unit], np.arange(len(index))))
+    return sparse.csr_array(entries), labels // _BUCKETS
+
+
+def _sources(stages: list[Stage], coalitions: Bools) -> Ints:
+    pooled = np.full(len(coalitions), _POOLED)
+    return np.column_stack(
+        [pooled if s.player is None else coalitions[:, s.player] for s in stages]
+    )
+
+
+def robust_estimate(game: Game, plan: CoalitionPlan, library: Library) -> Estimate:
+    """The Shapley values, with variances from the rows' scores."""
+    study, measure, stages = game.question.study, game.question.measure, stages_of(game)
+    as_means = measure.as_means([study.columns[name] for name in measure.columns], study.samples)
+    if as_means is None:
+        raise ValueError(
+            "method='robust' needs a statistic that is a function of means or of a binned "
+            f"distribution, and {game.question.name!r} is neither. Use method='simulation'."
+        )
+    options = {"n_jobs": library.n_jobs, "verbose": library.verbose}
+    small = study.is_small(len(plan.coalitions) * len(as_means.terms))
+    tasks = [(stage,) for stage in stages]
+    logs = np.array(
+        run_tasks(
+            log_chances, tasks, shared=(study,), small=small, description="Weighting", **options
+        )
+    )  # type: ignore[arg-type]
+    buckets, strata = _buckets(study)
+    setting = _Setting(study, stages, np.pad(logs, ((0, 0), (0, 1), (0, 0))), buckets)
+    sources = _sources(stages, plan.coalitions)
+    halves = [sources[:, -1] == sample for sample in np.unique(sources[:, -1])]
+    terms = as_means.terms[:, study.index(None)]
+    parts = run_tasks(
+        _descend,
+        [(term, sources[half], len(stages) - 1) for term in terms for half in halves],
+        shared=(setting,),
+        small=small,
+        description="Regressing",
+        **options,  # type: ignore[arg-type]
+    )
+    means = np.empty((len(sources), 1, len(terms)))
+    scores = np.empty((len(sources), len(strata), len(terms)))
+    for position, (mean, score) in enumerate(parts):
+        term, half = divmod(position, len(halves))
+        means[halves[half], 0, term], scores[halves[half], :, term] = mean, score
+    values = game.values(means, plan.coalitions, as_means.finish)[:, 0]
+    # Scores are combined with the Shapley coefficients first: coalitions share their rows.
+    reach = np.sqrt(len(strata))
+    up, down = (
+        game.values(means + step * scores, plan.coalitions, as_means.finish)
+        for step in (reach, -reach)
+    )
+    influence = plan.coefficients @ (up - down) / (2 * reach)
+    variances, doubt = plan.sampling_variance(values), 0.0
+    for stratum in np.unique(strata):
+        within = influence[:, strata == stratum]
+        count = within.shape[1]
+        part = count * within.var(axis=1, ddof=1) if count > 1 else within[:, 0] ** 2
+        variances, doubt = variances + part, doubt + part**2 / max(count - 1, 1)
+    freedom = np.divide(variances**2, doubt, out=np.ones(len(variances)), where=doubt > 0)
+    return Estimate(plan.coefficients @ values, variances, freedom)

@@ -1,0 +1,8 @@
+"""What is measured of a target: the statistics whose change can be attributed."""
+
+from skshift.statistics._base import Statistic
+from skshift.statistics._model_score import ModelScore
+from skshift.statistics._moments import Exceedance, Share
+from skshift.statistics._quantile import Quantile
+
+__all__ = ["Exceedance", "ModelScore", "Quantile", "Share", "Statistic"]

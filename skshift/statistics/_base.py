@@ -1,0 +1,121 @@
+"""A statistic as the user names it, and the measure that it becomes on given data."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Any, NamedTuple, Protocol, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from skshift._data import Bools, Column, Floats, Samples
+from skshift._mechanisms import Mechanism
+from skshift._regression import Parents
+
+
+class Finish(Protocol):
+    def __call__(self, summaries: Floats, renewed: Bools) -> Floats:
+        """Map summaries (coalitions, replicates, k) to values; coalition 0 is the old sample.
+
+        ``renewed`` says in which coalitions the target's own mechanism is the new one.
+        """
+
+
+class Means(NamedTuple):
+    """A statistic as a function of the means of ``terms``, of shape (k, rows)."""
+
+    terms: Floats
+    finish: Finish
+
+
+class Pending(NamedTuple):
+    """A target that has not been drawn, so that a measure can average over it exactly."""
+
+    mechanism: Mechanism
+    parents: Parents
+    n_replicates: int
+
+
+class Measure(ABC):
+    """Turns values of ``columns``, of which the target is the first, into a number.
+
+    It does so in two steps, because a divergence compares each coalition with the empty one.
+    """
+
+    columns: tuple[Hashable, ...]
+    #: Whether ``summarise_pending`` is available.
+    integrates: bool = False
+    #: Whether the value is multiplied by the number of rows.
+    is_total: bool = False
+    #: How many draws it needs, relative to a mean.
+    appetite: int = 2
+    #: Roughly the nanoseconds that summarising one draw takes.
+    cost: float = 10.0
+
+    @abstractmethod
+    def summarise(self, values: Sequence[NDArray[Any]], weights: Floats | None) -> Floats:
+        """Map arrays of shape (1 or replicates, m) to summaries of shape (replicates, k)."""
+
+    def summarise_pending(
+        self, target: Pending, others: Sequence[NDArray[Any]], weights: Floats | None
+    ) -> Floats:
+        raise NotImplementedError
+
+    def finish(self, summaries: Floats, renewed: Bools) -> Floats:
+        return summaries[..., 0]
+
+    def as_means(self, columns: Sequence[Column], samples: Samples) -> Means | None:
+        """Restate the measure on the observed rows, if it is a function of means."""
+        return None
+
+
+class Statistic(ABC):
+    """The base of the statistics that ``DistributionChangeAttributor`` takes.
+
+    Attributes
+    ----------
+    name : str
+        What the statistic is called in tables and plots.
+    """
+
+    @property
+    @abstractmethod
+    def name(self) -> str: ...
+
+    @abstractmethod
+    def bind(self, target: Column, columns: Mapping[Hashable, Column], samples: Samples) -> Measure:
+        """Return the measure of this statistic on these data; the attributor calls this."""
+
+    def numbers(self, target: Column) -> Floats | None:
+        """Each level's value in a mean, with NaN for missing; None for a numeric target."""
+        if not target.is_categorical:
+            return None
+        numbers = target.level_numbers()
+        if numbers is None:
+            example = next(level for level in target.levels or () if level is not None)
+            raise ValueError(
+                f"The target {target.name!r} holds categories, which have no value to average. "
+                f"Pass statistic=Share({example!r}) from skshift.statistics for the share of one "
+                "category, or statistic='kl' for a change in all of them."
+            )
+        return numbers
+
+    def __sklearn_clone__(self) -> Self:
+        return self
+
+
+def as_numbers(values: NDArray[Any], numbers: Floats | None) -> Floats:
+    return values if numbers is None else numbers[values]
+
+
+def average(values: NDArray[Any], weights: Floats | None) -> Floats:
+    """The mean along the last axis."""
+    if weights is None:
+        return values.mean(axis=-1)
+    return (values * weights).sum(axis=-1) / weights.sum(axis=-1)
+
+
+def by_replicate(values: NDArray[Any], weights: Floats | None) -> list[tuple[NDArray[Any], Any]]:
+    """Each replicate's values and weights (or None)."""
+    if weights is None:
+        return [(row, None) for row in values]
+    return list(zip(*np.broadcast_arrays(values, weights), strict=True))
