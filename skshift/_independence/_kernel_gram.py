@@ -19,6 +19,7 @@ from skshift._independence._kernel_null import (
 )
 
 _RIDGE, _STRONG_RIDGE = 1e-3, 1e-1
+_FREEDOM_LEFT = 0.3  # a fit that leaves a smaller share of the degrees of freedom loses power
 _FACTOR_TOLERANCE = 1e-7
 _DETERMINED = 1e-5  # the share of a column's variation that is left when the others fix it
 
@@ -78,7 +79,7 @@ def _residual_maker(given: Sequence[Column], width: float, weights: Floats) -> F
         system = np.divide(gram, ridge, order="F")
         system[np.diag_indices_from(system)] += 1
         inverse = lapack.dpotri(lapack.dpotrf(system, overwrite_a=True)[0], overwrite_c=True)[0]
-        if np.trace(inverse) > len(weights) / 2:
+        if np.trace(inverse) > _FREEDOM_LEFT * len(weights):
             break
     inverse += np.triu(inverse, 1).T
     return inverse
