@@ -41,9 +41,8 @@ PAPERS = {
 
 
 def attribute(data, statistic="mean"):
-    """The default attributions. Intervals do not move them, and are left out."""
     attributor = skshift.DistributionChangeAttributor(
-        data.graph, target=data.target, statistic=statistic, interval=None
+        data.graph, target=data.target, statistic=statistic
     )
     return attributor.fit(data.X, data.y).attributions_
 

@@ -1,13 +1,13 @@
 """Two generated samples, with their graph and their true attributions."""
 
 from dataclasses import dataclass, field
-from numbers import Integral
 
 import numpy as np
 import pandas as pd
 
 from skshift._data import stack_samples
 from skshift._parallel import spawn_seeds
+from skshift._parameters import check_count
 from skshift.datasets._laws import Values
 from skshift.datasets._model import Equation, StructuralModel
 from skshift.datasets._truth import Statistic, true_attributions
@@ -82,7 +82,7 @@ def draw_dataset(
     equations: list[Equation], n_rows: int, random_state: Seed, **closed_forms: Values
 ) -> ShiftDataset:
     """Draw both samples. `closed_forms` are known attributions of the changed nodes."""
-    check_count(n_rows, "n_rows", 1)
+    check_count("n_rows", n_rows, 1, 100_000_000)
     model = StructuralModel(tuple(equations))
     frames = []
     for coalition, seed in zip([[], model.changed], spawn_seeds(random_state, 2), strict=True):
@@ -90,9 +90,3 @@ def draw_dataset(
         frames.append(pd.DataFrame(next(model.simulate([coalition], scores))[0]))
     X, y = stack_samples(*frames)
     return ShiftDataset(X, y, model.edges, model.nodes[-1], model.changed, model, closed_forms)
-
-
-def check_count(value: object, name: str, least: int) -> None:
-    """Refuse a size that is not an integer of at least `least`."""
-    if not isinstance(value, Integral) or int(value) < least:
-        raise ValueError(f"{name} must be an integer of at least {least}; got {value!r}.")

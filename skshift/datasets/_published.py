@@ -7,8 +7,9 @@ from numbers import Real
 import numpy as np
 from sklearn.utils import check_random_state
 
+from skshift._parameters import check_count
 from skshift._shapley import plan_coalitions
-from skshift.datasets._dataset import Seed, ShiftDataset, check_count, draw_dataset
+from skshift.datasets._dataset import Seed, ShiftDataset, draw_dataset
 from skshift.datasets._laws import Law, Normal, Values
 from skshift.datasets._model import Equation
 
@@ -52,7 +53,7 @@ def make_linear_shift(
     """
     rng = check_random_state(random_state)
     size = rng.randint(2, 6) if n_nodes is None else n_nodes
-    check_count(size, "n_nodes", 2)
+    check_count("n_nodes", size, 2, 5000)
     drawn = rng.uniform(1, 5)
     amount = drawn if shift is None else shift
     if not isinstance(amount, Real) or not isfinite(amount):

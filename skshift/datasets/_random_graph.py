@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from sklearn.utils import check_random_state
 
-from skshift.datasets._dataset import Seed, ShiftDataset, check_count, draw_dataset
+from skshift._parameters import check_count
+from skshift.datasets._dataset import Seed, ShiftDataset, draw_dataset
 from skshift.datasets._laws import Law, Normal, Values
 from skshift.datasets._model import Equation
 
@@ -53,10 +54,8 @@ def make_random_graph(
     >>> data.X.shape, len(data.changed), data.target
     ((200, 8), 3, 'x8')
     """
-    check_count(n_nodes, "n_nodes", 2)
-    check_count(n_changed, "n_changed", 0)
-    if n_changed >= n_nodes:
-        raise ValueError(f"n_changed={n_changed} must be less than n_nodes={n_nodes}.")
+    check_count("n_nodes", n_nodes, 2, 5000)
+    check_count("n_changed", n_changed, 0, n_nodes - 1)
     rng = check_random_state(random_state)
     structure = _draw_parents(n_nodes, rng)
     changed = set(rng.permutation(n_nodes - 1)[:n_changed])

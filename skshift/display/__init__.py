@@ -1,3 +1,18 @@
 """Pictures and HTML reports of fitted estimators. Drawing needs the ``plot`` extra."""
 
-__all__: list[str] = []
+from skshift.display._attribution import AttributionDisplay
+from skshift.display._divergence import DivergenceDisplay
+from skshift.display._graph import GraphDisplay
+from skshift.display._mechanism import MechanismDisplay
+from skshift.display._report import write_attribution_report, write_detection_report
+from skshift.display._waterfall import WaterfallDisplay
+
+__all__ = [
+    "AttributionDisplay",
+    "DivergenceDisplay",
+    "GraphDisplay",
+    "MechanismDisplay",
+    "WaterfallDisplay",
+    "write_attribution_report",
+    "write_detection_report",
+]

@@ -1,0 +1,96 @@
+"""Each mechanism's contribution, from a common zero."""
+
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from skshift.display._bars import figure_size, label_rows, largest_rows, signed_bars
+from skshift.display._base import Display, require_fitted
+from skshift.display._captions import legend_below, set_title
+from skshift.display._style import INK, PALETTE, label_text
+from skshift.display._wording import quantity, with_interval
+
+
+class AttributionDisplay(Display):
+    """Bars of the attributions, largest first, with their intervals.
+
+    With a partly directed graph, a line under each bar is its range across the orientations.
+
+    Parameters
+    ----------
+    summary : DataFrame
+        An attributor's ``summary()``.
+    name : str, default="statistic"
+        What was measured.
+    max_nodes : int or None, default=20
+        Smaller contributions are summed in one bar. None shows all.
+
+    Attributes
+    ----------
+    ax_ : matplotlib Axes
+    figure_ : matplotlib Figure
+
+    See Also
+    --------
+    WaterfallDisplay : The contributions as steps from the old value to the new.
+
+    Examples
+    --------
+    >>> from skshift import DistributionChangeAttributor
+    >>> from skshift.datasets import make_quadratic
+    >>> from skshift.display import AttributionDisplay
+    >>> data = make_quadratic()
+    >>> why = DistributionChangeAttributor(data.graph).fit(data.X, data.y)
+    >>> AttributionDisplay.from_estimator(why).ax_.get_yticklabels()[0].get_text()
+    'y'
+    """
+
+    def __init__(
+        self, summary: pd.DataFrame, *, name: str = "statistic", max_nodes: int | None = 20
+    ) -> None:
+        self.summary = summary
+        self.name = name
+        self.max_nodes = max_nodes
+
+    @classmethod
+    def from_estimator(cls, estimator: Any, *, max_nodes: int | None = 20, ax: Any = None) -> Self:
+        """Draw a fitted attributor's contributions.
+
+        Parameters
+        ----------
+        estimator : DistributionChangeAttributor
+            A fitted attributor.
+        max_nodes : int or None, default=20
+            Smaller contributions are summed in one bar. None shows all.
+        ax : matplotlib Axes, default=None
+            Where to draw; a new figure by default.
+
+        Returns
+        -------
+        AttributionDisplay
+            The drawn display.
+        """
+        require_fitted(estimator, "attributions_")
+        return cls(estimator.summary(), name=quantity(estimator), max_nodes=max_nodes).plot(ax)
+
+    def _rows(self) -> pd.DataFrame:
+        return largest_rows(self.summary, "attribution", self.max_nodes)
+
+    def _size(self) -> tuple[float, float]:
+        return figure_size(len(self._rows()))
+
+    def _draw(self, ax: Any) -> None:
+        rows = self._rows()
+        at = np.arange(len(rows))
+        legend = signed_bars(ax, rows, at, np.zeros(len(rows)))
+        if "min" in rows:
+            varies = (rows["min"] < rows["max"]).to_numpy()
+            ends = rows["min"][varies], rows["max"][varies]
+            lines = ax.hlines(at[varies] + 0.43, *ends, color=PALETTE[2], linewidth=3)
+            legend["range across orientations"] = lines
+        ax.axvline(0, color=INK, linewidth=0.8)
+        label_rows(ax, list(rows["node"]), [with_interval(row) for row in rows.to_dict("records")])
+        ax.set_xlabel(label_text(f"change in the {self.name}", 70))
+        set_title(ax, "Contribution of each mechanism")
+        legend_below(ax, legend)

@@ -1,0 +1,61 @@
+"""What the two-sample displays share: a place to draw, and the results that they read."""
+
+from abc import ABC, abstractmethod
+from typing import Any, Self
+
+from sklearn.utils.validation import check_is_fitted
+
+from skshift.display._style import new_axes, page_axes
+
+
+class Display(ABC):
+    """A picture of stored results, which can be drawn any number of times."""
+
+    ax_: Any
+    figure_: Any
+
+    def plot(self, ax: Any = None) -> Self:
+        """Draw the picture.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes, default=None
+            Where to draw. By default a new figure, sized to what it shows.
+
+        Returns
+        -------
+        self
+            The display, with its ``ax_`` and ``figure_``.
+        """
+        self.ax_ = new_axes(ax, self._size())
+        self.figure_ = self.ax_.figure
+        self._draw(self.ax_)
+        return self
+
+    @abstractmethod
+    def _size(self) -> tuple[float, float]:
+        """The inches that the picture needs."""
+
+    @abstractmethod
+    def _draw(self, ax: Any) -> None: ...
+
+
+def page_figure(display: Display) -> Any:
+    """Draw a display for a report, outside pyplot."""
+    return display.plot(page_axes(display._size())).figure_
+
+
+def is_attributor(estimator: Any) -> bool:
+    return hasattr(estimator, "attributions_")
+
+
+def require_fitted(estimator: Any, *results: str) -> None:
+    """Refuse an estimator that is unfitted, or has none of these results."""
+    owners = {
+        "attributions_": "DistributionChangeAttributor",
+        "changed_": "MechanismChangeDetector",
+    }
+    check_is_fitted(estimator)
+    if not any(hasattr(estimator, result) for result in results or owners):
+        wanted = " or ".join(owners[result] for result in results or owners)
+        raise TypeError(f"estimator must be a {wanted}; got {type(estimator).__name__}.")

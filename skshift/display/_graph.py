@@ -1,0 +1,243 @@
+"""The causal graph, coloured by what changed and what it contributed."""
+
+import math
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from skshift._data import require_columns
+from skshift.display._bars import swatch
+from skshift.display._base import Display, is_attributor, require_fitted
+from skshift.display._captions import legend_below, set_title
+from skshift.display._graph_layout import Layout, lay_out
+from skshift.display._graph_marks import NAME_LIMIT, Box, box_size, draw_box, draw_edges, wrap
+from skshift.display._style import (
+    DECREASE,
+    FAINT,
+    INCREASE,
+    INK,
+    MUTED,
+    NEUTRAL,
+    PALETTE,
+    format_number,
+    require_matplotlib,
+    short_names,
+)
+from skshift.display._wording import STATUS_WORDS, divergence_text, quantity
+from skshift.graph import CausalGraph
+
+# A status is told by the frame and the words, so that no one needs to tell colours apart.
+_FRAMES: dict[str | None, dict[str, Any]] = {
+    "changed": {"edgecolor": INK, "linewidth": 2.0},
+    "not_detected": {"edgecolor": NEUTRAL, "linewidth": 0.9},
+    "untestable": {"edgecolor": INK, "linewidth": 1.3, "linestyle": "--"},
+    "invariant": {"edgecolor": MUTED, "linewidth": 1.0, "linestyle": ":"},
+    None: {"edgecolor": MUTED, "linewidth": 1.0},
+}
+_CAUSES, _OPEN, _MISSING = "causes", "direction unknown", "missing edge, by the data"
+_LINES: dict[str, dict[str, Any]] = {
+    _CAUSES: {"color": MUTED, "linewidth": 0.9, "linestyle": "-"},
+    _OPEN: {"color": INK, "linewidth": 1.2, "linestyle": "--"},
+    _MISSING: {"color": PALETTE[2], "linewidth": 2.0, "linestyle": ":"},
+}
+_MAX_FINDINGS = 10
+
+
+@dataclass(frozen=True)
+class _Edge:
+    start: int
+    end: int
+    kind: str
+    directed: bool
+
+
+class GraphDisplay(Display):
+    """The causal graph, with each node's status and its contribution or divergence.
+
+    A box's frame gives its status, and its fill the sign and size of its figure. The target's
+    name is bold, and a block is a stack of boxes. Causes stand left of their effects; a very
+    deep or dense graph is drawn as one column with arcs.
+
+    Parameters
+    ----------
+    graph : CausalGraph, or anything that it reads
+        The graph.
+    summary : DataFrame, default=None
+        An attributor's or a detector's ``summary()``. Without one the graph is drawn bare.
+    target : node, default=None
+        The node to stress.
+    findings : DataFrame, default=None
+        The table of :func:`skshift.discovery.check_graph`. The first ten edges that it
+        proposes are drawn dotted.
+    title : str, default=""
+        The picture's title.
+
+    Attributes
+    ----------
+    ax_ : matplotlib Axes
+    figure_ : matplotlib Figure
+
+    Examples
+    --------
+    >>> from skshift.display import GraphDisplay
+    >>> display = GraphDisplay("demand -> orders -> revenue; price -- demand").plot()
+    >>> sorted(text.get_text() for text in display.ax_.texts)
+    ['demand', 'orders', 'price', 'revenue']
+    """
+
+    def __init__(
+        self,
+        graph: Any,
+        summary: pd.DataFrame | None = None,
+        *,
+        target: Hashable | None = None,
+        findings: pd.DataFrame | None = None,
+        title: str = "",
+    ) -> None:
+        self.graph = CausalGraph(graph)
+        if not self.graph.nodes:
+            raise ValueError("graph has no nodes to draw.")
+        self.summary = summary
+        self.target = target
+        self.findings = findings
+        self.title = title
+
+    @classmethod
+    def from_estimator(
+        cls, estimator: Any, *, findings: pd.DataFrame | None = None, ax: Any = None
+    ) -> Self:
+        """Draw a fitted estimator's graph.
+
+        Parameters
+        ----------
+        estimator : MechanismChangeDetector or DistributionChangeAttributor
+            A fitted estimator.
+        findings : DataFrame, default=None
+            The table of :func:`skshift.discovery.check_graph`, to draw the edges it proposes.
+        ax : matplotlib Axes, default=None
+            Where to draw; a new figure by default.
+
+        Returns
+        -------
+        GraphDisplay
+            The drawn display.
+        """
+        return cls._of(estimator, findings).plot(ax)
+
+    @classmethod
+    def _of(cls, estimator: Any, findings: pd.DataFrame | None) -> Self:
+        require_fitted(estimator)
+        target, title = None, "Changed mechanisms, with their divergences in nats"
+        if is_attributor(estimator):
+            target, title = estimator.target_, f"Contributions to the {quantity(estimator)}"
+        return cls(
+            estimator.graph_, estimator.summary(), target=target, findings=findings, title=title
+        )
+
+    def _rows(self) -> list[Mapping[Any, Any]]:
+        """Each node's results; ``value`` is the figure that colours it."""
+        if self.summary is None:
+            return [{"status": None, "value": 0.0}] * len(self.graph.nodes)
+        require_columns(self.graph.nodes, self.summary.index, "`graph`")
+        column = "attribution" if "attribution" in self.summary else "divergence"
+        table = self.summary.assign(value=self.summary[column].fillna(0))
+        by_node = dict(zip(table.index, table.to_dict("records"), strict=True))
+        return [by_node[node] for node in self.graph.nodes]
+
+    def _boxes(self) -> list[Box]:
+        rows, blocks = self._rows(), self.graph.blocks
+        largest = max((abs(row["value"]) for row in rows if math.isfinite(row["value"])), default=0)
+        boxes = []
+        names = short_names(self.graph.nodes, NAME_LIMIT)
+        for node, name, row in zip(self.graph.nodes, names, rows, strict=True):
+            count = len(blocks.get(node, ()))
+            notes = [f"{count} column{'s' * (count > 1)}"] * (node in blocks) + _notes(row)
+            style = _FRAMES[row["status"]] | {"facecolor": _fill(row, largest)}
+            boxes.append(Box(wrap(name), notes, style, node == self.target, node in blocks))
+        return boxes
+
+    def _edges(self) -> list[_Edge]:
+        found = [(edge, _CAUSES, True) for edge in self.graph.edges]
+        found += [(edge, _OPEN, False) for edge in self.graph.undirected_edges]
+        if self.findings is not None:
+            mends = self.findings.drop_duplicates("edge").head(_MAX_FINDINGS)
+            ends = [node for edge in mends["edge"] for node in edge]
+            require_columns(ends, self.graph.nodes, "`findings`")
+            found += [(row.edge, _MISSING, row.directed) for row in mends.itertuples()]
+        number = {node: k for k, node in enumerate(self.graph.nodes)}
+        return [_Edge(number[a], number[b], kind, directed) for (a, b), kind, directed in found]
+
+    def _layout(self) -> Layout:
+        links = [(min(e.start, e.end), max(e.start, e.end)) for e in self._edges()]
+        return lay_out(len(self.graph.nodes), links, box_size(self._boxes()))
+
+    def _size(self) -> tuple[float, float]:
+        width, height = self._layout().size
+        return max(width + 0.2, 6.5), height + 1.2
+
+    def _draw(self, ax: Any) -> None:
+        boxes, layout, edges = self._boxes(), self._layout(), self._edges()
+        scale = _fit(ax, layout.size, self._size())
+        size = box_size(boxes)
+        for box, centre in zip(boxes, layout.centres, strict=True):
+            draw_box(ax, box, centre, size, scale)
+        legend = self._node_legend()
+        for kind, style in _LINES.items():
+            chosen = [k for k, edge in enumerate(edges) if edge.kind == kind]
+            if chosen:
+                routes = [
+                    layout.routes[k][:: np.sign(edges[k].end - edges[k].start)] for k in chosen
+                ]
+                legend[kind] = draw_edges(
+                    ax, routes, [edges[k].directed for k in chosen], style, scale
+                )
+        legend.pop(_CAUSES, None)
+        set_title(ax, self.title)
+        legend_below(ax, legend, points=2)
+
+    def _node_legend(self) -> dict[str, Any]:
+        rows = self._rows()
+        legend = {
+            words: swatch(_fill({"status": status, "value": 0}, 0), **_FRAMES[status])
+            for status, words in STATUS_WORDS.items()
+            if any(row["status"] == status for row in rows)
+        }
+        for words, sign in (("raises", 1), ("lowers", -1)):
+            if any(sign * row.get("attribution", 0) > 0 for row in rows):
+                legend[words] = swatch(_fill({"value": sign}, 1))
+        return legend
+
+
+def _notes(row: Mapping[Any, Any]) -> list[str]:
+    if row["value"] == 0:
+        return [row["status"]] if row["status"] in ("changed", "untestable") else []
+    if "attribution" not in row:
+        return [divergence_text(row)]
+    return [format_number(row["value"], signed=True)] + ["extrapolated"] * bool(row["extrapolated"])
+
+
+def _fill(row: Mapping[Any, Any], largest: float) -> Any:
+    """A tint that deepens with the figure, and stays light enough for dark text."""
+    value = row["value"]
+    if value == 0:
+        return FAINT if row["status"] == "invariant" else "white"
+    depth = 0.12 + 0.48 * (1 if abs(value) >= largest else abs(value) / largest)
+    colour = require_matplotlib("colors").to_rgb(INCREASE if value > 0 else DECREASE)
+    return tuple(1 - depth * (1 - np.array(colour)))
+
+
+def _fit(ax: Any, size: tuple[float, float], needed: tuple[float, float]) -> float:
+    """Centre a drawing of `size` inches in the axes; return how much it had to shrink."""
+    room = ax.bbox.size / ax.figure.dpi
+    if len(ax.figure.axes) == 1 and ax.figure.get_layout_engine() is not None:
+        # The layout engine will give these axes the whole figure, less title and legend.
+        whole = ax.figure.bbox.size / ax.figure.dpi
+        room = np.maximum(whole - (0.2, needed[1] - size[1]), whole / 2)
+    scale = min(1.0, *(room / size))
+    spare = (room / scale - size) / 2
+    ax.set(xlim=(-spare[0], size[0] + spare[0]), ylim=(size[1] + spare[1], -spare[1]))
+    ax.set_axis_off()
+    return scale
