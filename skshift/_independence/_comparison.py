@@ -1,7 +1,7 @@
 """The rows on which two samples' mechanisms can be compared, and whether they are enough."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import prod
 
 import numpy as np
@@ -10,13 +10,12 @@ from skshift._data import Bools, Column, Samples
 from skshift._independence._basis import ROWS_PER_CELL, Basis, starting_basis
 from skshift._independence._overlap import (
     Propensity,
-    common_mass,
     comparable_rows,
     fit_propensity,
-    is_comparable,
+    measure_overlap,
 )
 from skshift._independence._predictors import read_predictors
-from skshift._independence._rows import MIN_UNITS, Index, Rows, read_rows
+from skshift._independence._rows import MIN_UNITS, Index, Rows, read_rows, totals_by
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,9 +55,9 @@ class Table:
         for column in columns:
             keys *= column.n_levels
             keys += column.values
-        weights = np.bincount(keys, self.rows.weights)
+        weights = totals_by(keys, self.rows.weights)
         present = np.flatnonzero(weights)
-        rows = Rows(weights[present], None, np.bincount(keys, self.rows.weights**2)[present])
+        rows = Rows(weights[present], None, totals_by(keys, self.rows.weights**2)[present])
         label, *codes = np.unravel_index(present, shape)
         child, *parents = (each.with_values(v) for each, v in zip(columns, codes, strict=True))
         return Table(child, tuple(parents), label == 1, rows)
@@ -71,15 +70,14 @@ def read_table(child: Column, parents: Sequence[Column], samples: Samples) -> Ta
     table = table.where(samples.weights > 0)
     weights = table.rows.weights
     rows = read_rows(weights / weights.mean() if len(weights) else weights, table.rows.groups)
-    return Table(table.child, ordered, table.is_new, rows)
+    return replace(table, rows=rows)
 
 
 @dataclass(frozen=True, eq=False)
 class Comparison:
-    """The rows ``kept`` as comparable, with a basis of their parents and their propensity."""
+    """The comparable rows, with a basis of their parents and their propensity."""
 
     table: Table
-    kept: Bools
     basis: Basis
     propensity: Propensity
     overlap: float
@@ -115,13 +113,9 @@ def prepare(table: Table, rng: np.random.Generator) -> Comparison | Obstacle:
     predictors = [each for parent in inner.parents for each in read_predictors(parent, rows)]
     basis = starting_basis(predictors, rows)
     propensity = fit_propensity(basis, inner.is_new, rows, rng)
-    chances = propensity.chances
-    overlap = common_mass(chances, rows.weights, totals)
-    information = (
-        (rows.weights @ (chances * (1 - chances))) * rows.n_effective() / rows.weights.sum()
-    )
+    overlap = measure_overlap(propensity.chances, rows, totals)
     if shortage:
-        return Obstacle(shortage, overlap)
-    if not is_comparable(overlap, information) or (inner is not table and inner.shortage()):
-        return Obstacle(_apart(worst, table.parents), overlap)
-    return Comparison(inner, kept, basis, propensity, overlap)
+        return Obstacle(shortage, overlap.area)
+    if not overlap.is_enough or (inner is not table and inner.shortage()):
+        return Obstacle(_apart(worst, table.parents), overlap.area)
+    return Comparison(inner, basis, propensity, overlap.area)

@@ -24,7 +24,8 @@ class Features:
     A number gives polynomials of its residual's normal score, in the roles "location", "scale",
     "skew" and "tails". Indicators have the roles "level", "spike" (a point mass) and "missing".
     ``leads`` are the features that best stand for the variable. ``states`` codes each row's level
-    or, for a number, whether it is ordinary (0), on the spike (1) or missing (2).
+    or, for a number, whether it is ordinary (0), on the spike (1) or missing (2); the
+    ordinary rows have ``residuals``.
     """
 
     basis: Basis
@@ -33,6 +34,7 @@ class Features:
     fitted: list[Numbers] = field(default_factory=list)
     parts: list[Callable[[Index], Floats]] = field(default_factory=list)
     states: Ints | None = None
+    residuals: Floats | None = None
 
     def having(self, *roles: str) -> list[int]:
         return [k for k, role in enumerate(self.roles) if role in roles]
@@ -61,7 +63,9 @@ def _spike(values: Floats) -> float | None:
 
 class _Builder:
     def __init__(self, column: Column, basis: Basis, rows: Rows, rng: np.random.Generator) -> None:
-        self.start, self.rows, self.rng = basis, rows, rng
+        # A weighted fit would shrink the residuals of heavy rows, and so of the sample with more.
+        self.rows = rows if rows.squares is not None else Rows(np.ones(len(rows)), rows.groups)
+        self.start, self.rng = basis, rng
         self.missing = column.missing
         self.features = Features(basis)
 
@@ -83,13 +87,14 @@ class _Builder:
             self.features.parts.append(lambda index: np.where(observed[index], part(index), 0.0))
 
     def add_moments(self, values: Floats) -> None:
-        observed = ~self.missing
+        observed = ~np.isnan(values)
         index = self._fitting_rows(observed)
         residuals, basis, fitted = scaled_residuals(
             values, self.start, index, self.rows.take(index)
         )
         scores = normal_scores(residuals)
         polynomials = orthonormaliser(_powers(pilot(scores)))[1:]
+        self.features.residuals = residuals
         self.features.basis |= basis
         self.features.fitted += fitted
         if len(polynomials):
@@ -125,7 +130,7 @@ class _Builder:
         weights = self.rows.weights * observed
         if not weights.any():
             return
-        count = min(np.count_nonzero(np.bincount(codes, weights)), limit) - 1
+        count = min(int(np.count_nonzero(np.bincount(codes, weights))), limit) - 1
         if count:
             self.add_indicators("level", buckets(codes, weights, limit), count, observed)
 
@@ -139,12 +144,14 @@ def read_features(
     if states is not None:
         builder.add_levels(states, max_levels)
     else:
-        builder.add_moments(column.values)
         spike = _spike(column.values)
-        if spike is not None or missing.any():
+        if spike is None:
+            builder.add_moments(column.values)
+            states = 2 * missing.astype(np.intp) if missing.any() else None
+        else:
             states = (column.values == spike) + 2 * missing.astype(np.intp)
-            if spike is not None:
-                builder.add_indicators("spike", 1 - states, 1, ~missing)
+            builder.add_moments(np.where(states, np.nan, column.values))
+            builder.add_indicators("spike", 1 - states, 1, ~missing)
     if missing.any() and not missing.all():
         builder.add_indicators("missing", (~missing).astype(np.intp), 1, None)
     builder.features.states = states

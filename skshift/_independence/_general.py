@@ -92,9 +92,8 @@ class IndependenceTester:
         names, rows = tuple(sorted(given, key=repr)), self._rows
         if self._test == "kci":
             first, second, *others = (self._columns[name] for name in (a, b, *names))
-            weights = rows.weights if np.ptp(rows.weights) else None
             return kernel_pvalue(
-                first, second, others, weights=weights, groups=rows.groups, seed=self._seed
+                first, second, others, weights=rows.weights, groups=rows.groups, seed=self._seed
             )
         return combine(self._evidence(a, b, names))
 

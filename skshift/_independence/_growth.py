@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from math import log
+from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit
 
 from skshift._data import Floats, Ints
 from skshift._independence._basis import Atom, Basis, Term
@@ -14,13 +14,23 @@ from skshift._independence._predictors import Categories, Numbers
 from skshift._independence._rows import Index, Rows, chunks
 
 MAX_LOGIT = 15.0
+_PULL = 0.3
 _ROUNDS = 5
 _ITERATIONS = 10
 _TERMS_PER_ROUND = 10
 _PAIRED_ATOMS = 48
 
-# From the fitted values to the working weights and targets of the next least-squares step.
-Loss = Callable[[Floats | None], tuple[Floats, Floats]]
+
+class Step(NamedTuple):
+    """The weights and targets of the next least-squares fit, and a cost that must not rise."""
+
+    weights: Floats
+    targets: Floats
+    cost: float = 0.0
+
+
+# Gives the step from the fitted values so far.
+Loss = Callable[[Floats | None], Step]
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,35 +50,43 @@ class Model:
 
 def fitting_size(n_rows: int, basis: Basis) -> int:
     """How many rows choose a model's terms. The test itself then uses every row."""
-    return max(min(max(n_rows // 8, 5000), 60_000), min(40 * basis.n_levels, 300_000))
+    return max(min(max(n_rows // 8, 4000), 60_000), min(40 * basis.n_levels, 300_000))
 
 
 def squared_loss(targets: Floats, weights: Floats) -> Loss:
-    return lambda fitted: (weights, targets)
+    return lambda fitted: Step(weights, targets)
 
 
 def huber_loss(target: Floats, weights: Floats) -> Loss:
-    def step(fitted: Floats | None) -> tuple[Floats, Floats]:
+    def step(fitted: Floats | None) -> Step:
         if fitted is None:
-            return weights, target[None]
+            return Step(weights, target[None])
         sizes = np.abs(target - fitted[0])
         position = int(0.9 * len(sizes))
         bound = 2.5 * np.partition(sizes, position)[position] + 1e-4
-        return weights * (bound / np.maximum(sizes, bound)), target[None]
+        return Step(weights * (bound / np.maximum(sizes, bound)), target[None])
 
     return step
 
 
 def logistic_loss(labels: Floats, weights: Floats) -> Loss:
-    def step(fitted: Floats | None) -> tuple[Floats, Floats]:
+    """Log loss, with a slight pull of the logits to their mean that keeps them finite.
+
+    Unlike a ridge, the pull is the same in every direction, however collinear the predictors.
+    """
+    signs, share = 2 * labels - 1, weights @ labels / weights.sum()
+    centre, pull = log(share / (1 - share)), _PULL / weights.sum()
+
+    def step(fitted: Floats | None) -> Step:
         if fitted is None:
-            share = weights @ labels / weights.sum()
-            return weights / 4, ((labels - share) * 4 + log(share / (1 - share)))[None]
-        logit = fitted[0].clip(-MAX_LOGIT, MAX_LOGIT)
-        chance = expit(logit)
-        # The floor damps Newton's step where a row is confidently misclassified.
-        curvature = np.maximum(chance * (1 - chance), 0.02 * np.abs(labels - chance))
-        return weights * curvature, (fitted[0] + (labels - chance) / curvature)[None]
+            return Step(weights / 4, (labels[None] - share) * 4 + centre, np.inf)
+        margins, away = signs * fitted[0], fitted[0] - centre
+        right = 1 / (1 + np.exp(-margins.clip(-MAX_LOGIT, MAX_LOGIT)))
+        # The floor shortens Newton's step where a row is confidently misclassified.
+        curvature = np.maximum(right, 0.02) * (1 - right) + pull
+        slope = signs * (1 - right) - pull * away
+        costs = pull / 2 * away**2 - np.log(right) - np.minimum(margins + MAX_LOGIT, 0)
+        return Step(weights * curvature, fitted + slope / curvature, weights @ costs)
 
     return step
 
@@ -77,16 +95,22 @@ def _converge(
     design: Design, loss: Loss, fitted: Floats | None, ridge: float
 ) -> tuple[Fit, Floats, Floats]:
     """Reweight until the weights settle: the fit, its values and its weighted residuals."""
-    weights, targets = loss(fitted)
+    step = loss(fitted)
     for _ in range(_ITERATIONS):
-        fit = least_squares([(design, weights, targets)], ridge, ridge)
-        fitted, previous = fit.predict(design), weights
-        weights, targets = loss(fitted)
-        residuals = targets - fitted
-        squares = np.minimum(residuals[0] ** 2, 100)
-        if np.abs(weights - previous) @ squares <= 0.08 * (weights @ squares):
+        before, start = step, fitted
+        fit = least_squares([(design, step.weights, step.targets)], level_ridge=ridge)
+        fitted = fit.predict(design)
+        step = loss(fitted)
+        if start is not None and step.cost > before.cost + 1:
+            while step.cost > before.cost + 1:
+                fitted = (fitted + start) / 2
+                step = loss(fitted)
+            fit = least_squares([(design, np.ones(fitted.shape[1]), fitted)])
+        values = fitted
+        squares = np.minimum((step.targets[0] - values[0]) ** 2, 100)
+        if np.abs(step.weights - before.weights) @ squares <= 0.08 * (step.weights @ squares):
             break
-    return fit, fitted, residuals * weights
+    return fit, values, (step.targets - values) * step.weights
 
 
 class _Search:
@@ -137,8 +161,8 @@ class _Search:
         """The best products of an atom with another, or with a product already held."""
         if len(basis.predictors) == 1:
             return []
-        steps = [term for term in basis.products if len(term) == 1]
-        terms = [(atom,) for atom in self.atoms] + steps
+        terms: list[Term] = [(atom,) for atom in self.atoms]
+        terms += [term for term in basis.products if len(term) == 1]
         n_atoms = len(terms)
         terms += [term for term in basis.products if len(term) == 2]
         lines = np.array([self.line(basis, term) for term in terms])
@@ -183,7 +207,10 @@ def _add(basis: Basis, terms: list[Term]) -> Basis:
 
 
 def grow(basis: Basis, index: Index, rows: Rows, loss: Loss, ridge: float = 0.0) -> Model:
-    """Fit on the rows ``index``, which ``rows`` and ``loss`` describe, adding terms as needed."""
+    """Fit on the rows ``index``, which ``rows`` and ``loss`` describe, adding terms as needed.
+
+    ``ridge`` shrinks the effects of the factors' levels.
+    """
     fit, fitted, residuals = _converge(basis.design(index), loss, None, ridge)
     if basis.is_saturated:
         return Model(basis, fit)

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from skshift._data import Floats, Ints
+from skshift._independence._rows import totals_by
 
 _JITTER = 1e-11
 _DENSE_LEVELS = 400
@@ -42,7 +43,7 @@ class Fit:
 
 def sum_by(codes: Ints, values: Floats, size: int) -> Floats:
     """Sum each line of ``values`` within codes, giving codes by lines."""
-    return np.array([np.bincount(codes, line, size) for line in values]).T
+    return np.array([totals_by(codes, line, size) for line in values]).T
 
 
 class _Levels:
@@ -68,7 +69,7 @@ class _Levels:
     def absorb(self, ridge: float) -> tuple[Floats, Floats]:
         """Regress every line on the levels: the effects, and the products they account for."""
         diagonal = (self.totals + (ridge or _JITTER * self.totals.max() * 1e-3))[:, None]
-        effects = self.sums / diagonal
+        effects: Floats = self.sums / diagonal
         if self.pairs is None:
             return effects, self.sums.T @ effects
         effects, left = _conjugate_gradients(self.pairs + self.pairs.T, diagonal, self.sums)
@@ -118,11 +119,12 @@ def least_squares(
     sizes = products.diagonal()[:n_terms]
     penalty = _JITTER * (sizes + 1e-6 * sizes[0])
     penalty[1:] += ridge
-    effects, rank = np.zeros((0, len(products))), 0.0
+    effects: Floats = np.zeros((0, len(products)))
+    rank = 0.0
     if levels is not None:
         effects, explained = levels.absorb(level_ridge)
-        products, rank = products - explained, np.count_nonzero(levels.totals)
-        rank -= len(design.factors) - 1
+        products = products - explained
+        rank = float(np.count_nonzero(levels.totals)) - (len(design.factors) - 1)
     solved = np.linalg.solve(products[:n_terms, :n_terms] + np.diag(penalty), products[:n_terms])
     slopes = solved[:, n_terms:]
     effects = effects[:, n_terms:] - effects[:, :n_terms] @ slopes

@@ -6,14 +6,14 @@ import numpy as np
 from scipy.special import chdtrc
 
 from skshift._data import Bools, Floats, Ints
-from skshift._independence._rows import Rows, renumber
+from skshift._independence._rows import Rows, renumber, totals_by
 from skshift._independence._scores import Evidence, chi_strength, simes
 
 
 def _cluster_variances(codes: Ints, terms: Floats, groups: Ints) -> Floats:
     pairs = renumber(codes * (int(groups.max()) + 1) + groups)
     sums = np.bincount(pairs, terms)
-    return np.bincount(codes, terms * sums[pairs])
+    return totals_by(codes, terms * sums[pairs])
 
 
 def levelwise(
@@ -57,11 +57,10 @@ def one_sided_level(
     codes, rows = codes[index], rows.take(index)
     own = np.where(is_new[index], chances[index], 1 - chances[index])
     totals = np.bincount(codes, rows.weights, size)
-    squares = rows.noise(rows.weights)
-    if rows.groups is not None:
-        squares = _cluster_variances(codes, rows.weights, rows.groups)
+    if rows.groups is None:
+        squares = totals_by(codes, rows.noise(rows.weights))
     else:
-        squares = np.bincount(codes, squares)
+        squares = _cluster_variances(codes, rows.weights, rows.groups)
     squares = np.pad(squares, (0, size - len(squares))) + 1e-100
     n_units = np.minimum(totals**2 / squares, totals)
     surprise = -n_units * np.bincount(codes, rows.weights * np.log(own), size) / (totals + 1e-100)

@@ -40,7 +40,7 @@ def _residuals(values: Floats, basis: Basis, rows: Rows) -> Floats:
 def _scores(
     values: Floats, features: Lines, basis: Basis, rows: Rows, rng: np.random.Generator
 ) -> Scores:
-    standard = values[None] / values.std()
+    standard = values[None] / (values.std() or 1.0)
     return cross_scores(lambda index: standard[:, index], features, basis, rows, rng)
 
 
@@ -87,11 +87,49 @@ def _own_residuals(table: Table, rng: np.random.Generator) -> Floats | None:
     return residuals
 
 
+def _lines_meet_between(table: Table, basis: Basis) -> bool:
+    """Whether the two fits cross well inside the gap, as tangents of one bent curve do."""
+    values, rows = table.child.values, table.rows
+    shares = [rows.weights * sample for sample in (~table.is_new, table.is_new)]
+    old, new = (_residuals(values, basis, Rows(weights)) for weights in shares)
+    at_old, at_new = (np.average(old - new, weights=weights) for weights in shares)
+    return bool(at_old * at_new < 0 and 0.2 < abs(at_old / at_new) < 5)
+
+
+def _difference_pvalue(table: Table, basis: Basis, own: Floats, rng: np.random.Generator) -> float:
+    values, rows, label = table.child.values, table.rows, table.is_new - table.is_new.mean()
+    apart = _residuals(label, basis, rows)
+    if np.abs(apart).max() < 1e-6:
+        return np.nan
+    lines = [each for each in basis.predictors if isinstance(each, Line)]
+    if not own.any():
+        return np.nan if _lines_meet_between(table, basis) else 0.0
+
+    def features(index: Index) -> Floats:
+        return np.vstack([label[index], *(label[index] * each.curves(index, 1) for each in lines)])
+
+    if _lines_meet_between(table, basis):
+        level = basis.extend([Line(None, label)])
+        slopes = _scores(_residuals(values, level, rows), features, level, rows, rng)
+        if combine(slopes.test([Block(range(1, len(lines) + 1), 1.0)])) < _ADEQUACY_LEVEL:
+            return np.nan
+    bends = [Line(None, each.curves(slice(None), 1)[0] ** 2) for each in lines]
+    curved = basis.extend([*bends, Line(None, (label - apart) ** 2)] if len(lines) > 1 else bends)
+    means = _scores(_residuals(values, curved, rows), features, curved, rows, rng)
+    evidence = means.test([Block([0], 0.7), Block(range(len(lines) + 1), 0.2)])
+    smaller = min(table.is_new.sum(), (~table.is_new).sum())
+    if 15 * (sum(basis.depths) + basis.n_levels) < smaller:
+        # With more terms than that, the smaller sample's fit would distort its residuals.
+        spreads = _scores(np.abs(own), lambda index: label[None, index], curved, rows, rng)
+        evidence += spreads.test([Block([0], 0.1)])
+    return combine(evidence)
+
+
 def compare_linear_fits(child: Column, parents: Sequence[Column], samples: Samples) -> float:
     """The p-value that the samples' linear fits differ in level, slopes or noise.
 
-    It is NaN unless a linear model is adequate in both. A bend too slight to see within a sample
-    can still matter across the gap between them, so a common parabola is not a difference.
+    It is NaN unless a linear model is adequate in both. A bend that neither sample shows can
+    still lie in the gap between them, so fits that one bend would join do not count as different.
     """
     if child.is_categorical:
         return np.nan
@@ -99,29 +137,14 @@ def compare_linear_fits(child: Column, parents: Sequence[Column], samples: Sampl
     table = table.where(~table.child.missing)
     if table.shortage():
         return np.nan
-    values, rows, rng = table.child.values, table.rows, np.random.default_rng(0)
+    values, rng = table.child.values, np.random.default_rng(0)
     if not np.ptp(values):
         return 1.0
-    values = (values - values.mean()) / values.std()
-    table = replace(table, child=child.with_values(values))
-    basis, label = _linear_basis(table), table.is_new - table.is_new.mean()
-    if np.abs(_residuals(values, basis, rows)).max() <= 1e-6:
+    table = replace(table, child=child.with_values((values - values.mean()) / values.std()))
+    basis = _linear_basis(table)
+    if np.abs(_residuals(table.child.values, basis, table.rows)).max() <= 1e-6:
         return 1.0
-    own, apart = _own_residuals(table, rng), _residuals(label, basis, rows)
-    if own is None or np.abs(apart).max() < 1e-6:
-        return np.nan
-    if not own.any():
-        return 0.0
-    lines = [each for each in basis.predictors if isinstance(each, Line)]
-    bends = [Line(None, each.curves(slice(None), 1)[0] ** 2) for each in lines]
-    if len(lines) > 1:
-        bends.append(Line(None, (label - apart) ** 2))
-
-    def features(index: Index) -> Floats:
-        return np.vstack([label[index], *(label[index] * each.curves(index, 1) for each in lines)])
-
-    blocks = [Block([0], 0.7), Block(range(len(lines) + 1), 0.2)]
-    curved = basis.extend(bends)
-    evidence = _scores(_residuals(values, curved, rows), features, curved, rows, rng).test(blocks)
-    spreads = _scores(np.abs(own), lambda index: label[None, index], curved, rows, rng)
-    return combine(evidence + spreads.test([Block([0], 0.1)]))
+    if Rows(table.child.values**2).n_effective() < min(len(values) / 8, 10):
+        return np.nan  # a handful of outliers would decide the fits
+    own = _own_residuals(table, rng)
+    return np.nan if own is None else _difference_pvalue(table, basis, own, rng)

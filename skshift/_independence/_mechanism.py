@@ -52,9 +52,9 @@ def _call(test: Callable, child: Column, parents: Sequence[Column], samples: Sam
 
 def _kernel(table: Table, seed: int) -> float:
     label = Column("sample", table.is_new.astype(np.intp), (False, True))
-    weights = table.rows.weights if np.ptp(table.rows.weights) else None
+    weights, groups = table.rows.weights, table.rows.groups
     return kernel_pvalue(
-        table.child, label, table.parents, weights=weights, groups=table.rows.groups, seed=seed
+        table.child, label, table.parents, weights=weights, groups=groups, seed=seed
     )
 
 
@@ -74,14 +74,18 @@ def _new_levels(table: Table) -> str:
     return f"new {noun} {', '.join(names[:_NAMED_LEVELS])}{more}"
 
 
-def _describe(evidence: list[Evidence], table: Table) -> tuple[str | None, str]:
+def _describe(evidence: list[Evidence], table: Table, has_formula: bool) -> tuple[str | None, str]:
     named = [each for each in evidence if each.kind is not None]
     if not named:
         return None, ""
     clearest = max(named, key=lambda each: round(each.strength, 6))
-    kind = clearest.kind
+    kind, values = clearest.kind, table.child.values
     if kind == "category mix" and not table.child.is_categorical:
         kind = "location"
+    if kind == "shape" and has_formula and (values == 0).any():
+        # Rows left an exact formula: to one side of it, or to both.
+        signs = np.sign(values[np.abs(values) > 0])
+        kind = "location" if abs(signs.mean()) > 0.5 else "scale"
     return kind, "; ".join(filter(None, [clearest.detail, _new_levels(table)]))
 
 
@@ -110,8 +114,8 @@ def compare_mechanism(
     rng = np.random.default_rng(seed)
     table = read_table(_less_formula(child, expected), parents, samples)
     if expected is None:
-        formula = find_identity(table.child, table.parents, table.is_new)
-        table = replace(table, child=_less_formula(table.child, formula))
+        expected = find_identity(table.child, table.parents, table.is_new)
+        table = replace(table, child=_less_formula(table.child, expected))
     tally = table.tally() if test == "residual" else table
     comparison = prepare(tally, rng)
     if isinstance(comparison, Obstacle):
@@ -123,4 +127,5 @@ def compare_mechanism(
         pvalue = _kernel(comparison.table, seed)
     else:
         pvalue = combine(evidence)
-    return Finding(pvalue, True, comparison.overlap, *_describe(evidence, tally))
+    kind, detail = _describe(evidence, tally, expected is not None and not child.is_categorical)
+    return Finding(pvalue, True, comparison.overlap, kind, detail)

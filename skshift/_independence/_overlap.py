@@ -20,6 +20,7 @@ from skshift._independence._predictors import Numbers, few_values
 from skshift._independence._rows import Index, Rows, subsample
 
 _CHANCE = 1e-4
+_RARER = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +34,7 @@ class Propensity:
 
 def _in_both(codes: np.ndarray, is_new: Bools) -> Bools:
     counts = np.bincount(2 * codes + is_new, minlength=2 * int(codes.max()) + 2).reshape(-1, 2)
-    return counts.all(axis=1)[codes]
+    return (counts.min(axis=1) > 0)[codes]
 
 
 def _in_range(values: Floats, is_new: Bools) -> Bools:
@@ -101,15 +102,32 @@ def fit_propensity(basis: Basis, is_new: Bools, rows: Rows, rng: np.random.Gener
     return Propensity(expit(logit[0]), model.basis, fitted_curves(logit, basis, some.n_units()))
 
 
-def common_mass(chances: Floats, weights: Floats, totals: tuple[float, float]) -> float:
-    """The area shared by the two samples' densities of the parents: 1 if equal, 0 if apart."""
-    shared = weights @ np.minimum((1 - chances) / totals[0], chances / totals[1])
-    return min(round(float(shared), 12), 1.0)
+@dataclass(frozen=True)
+class Overlap:
+    """How far the two samples' parents take the same values.
 
-
-def is_comparable(overlap: float, information: float) -> bool:
-    """Whether the samples overlap enough to be compared; the more rows there, the less will do.
-
-    ``information`` is the sum of e (1 - e) over rows, a quarter of them if the parents are alike.
+    ``area`` is what their densities share: 1 if they are equal, 0 if apart. ``coverage`` is the
+    share of one sample that lies where the other is not much rarer, for the better covered of the
+    two. ``information`` is the sum of e (1 - e) over rows, a quarter of them if the samples agree.
     """
-    return overlap >= 0.2 or (overlap >= 0.02 and overlap * information >= 4)
+
+    area: float
+    coverage: float
+    information: float
+
+    @property
+    def is_enough(self) -> bool:
+        """A large area will do, as will one sample within the other, or many rows in common."""
+        within = self.coverage >= 0.6 and self.information >= 10
+        many = self.area >= 0.02 and self.area * self.information >= 4
+        return self.area >= 0.2 or within or many
+
+
+def measure_overlap(chances: Floats, rows: Rows, totals: tuple[float, float]) -> Overlap:
+    """``totals`` are the weights of the old and new sample, rows that were left out included."""
+    weights = rows.weights
+    old, new = (1 - chances) / totals[0], chances / totals[1]
+    area = min(round(float(weights @ np.minimum(old, new)), 12), 1.0)
+    coverage = max(weights @ (a * (a < _RARER * b)) for a, b in ((old, new), (new, old)))
+    information = weights @ (chances * (1 - chances)) * rows.n_effective() / weights.sum()
+    return Overlap(area, float(coverage), float(information))

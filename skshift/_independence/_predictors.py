@@ -12,7 +12,6 @@ from skshift._independence._rows import Index, Rows, renumber
 MAX_CURVES = 12
 MAX_BUCKETS = 12
 _PILOT_ROWS = 4096
-_KEPT_ROWS = 32_768
 
 
 def pilot(values: Floats) -> Floats:
@@ -87,11 +86,8 @@ class Numbers:
         raw = self._raw_curves(some, limit)
         self._matrix = orthonormaliser(raw)[1:]
         self.n_curves = len(self._matrix)
-        self._kept: Floats | None = None
-        if len(some) == len(values):
-            self._kept = self._matrix @ raw
-        elif len(values) <= _KEPT_ROWS:
-            self._kept = self.curves(slice(None), self.n_curves)
+        self._kept = self._matrix @ raw if len(some) == len(values) <= 2 * _PILOT_ROWS else None
+        self._needs = (raw.shape[0] - 1 - (self._matrix[:, ::-1] != 0).argmax(axis=1)).tolist()
 
     def _raw_curves(self, values: Floats, count: int) -> Floats:
         scores = self._warp(values)
@@ -114,9 +110,8 @@ class Numbers:
     def curves(self, index: Index, count: int) -> Floats:
         if self._kept is not None:
             return self._kept[:count, index]
-        matrix, values = self._matrix[:count], self.values[index]
-        needed = int(np.flatnonzero(matrix[-1])[-1])
-        curves = matrix[:, : needed + 1] @ self._raw_curves(values, needed)
+        values, needed = self.values[index], self._needs[count - 1]
+        curves = self._matrix[:count, : needed + 1] @ self._raw_curves(values, needed)
         if self.has_gaps:
             curves[:, np.isnan(values)] = 0.0
         return curves

@@ -1,5 +1,6 @@
 """The residual test: do features of the child's residual predict the sample, given the parents?"""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import combinations
 
@@ -19,15 +20,17 @@ _MAX_SLOPES = 128
 
 # For each role: its share of the level, and the kind of change it shows.
 _ROLES = {
-    "location": (0.22, "location"),
-    "scale": (0.2, "scale"),
-    "skew": (0.17, "shape"),
-    "tails": (0.04, "shape"),
+    "location": (0.17, "location"),
+    "scale": (0.18, "scale"),
+    "skew": (0.14, "shape"),
+    "tails": (0.06, "shape"),
     "spike": (0.1, "shape"),
     "level": (0.6, "category mix"),
     "missing": (0.2, "missingness"),
 }
-_SLOPES, _CURVES, _SPREADS, _PAIRS, _LEVELS = 0.24, 0.09, 0.02, 0.02, 0.1
+# The shares of changed slopes, changes in part of a parent's range, single levels, and each rarer
+# kind of change.
+_SLOPES, _PARTS, _LEVELS, _MINOR = 0.3, 0.09, 0.1, 0.02
 
 
 class _Probes:
@@ -57,7 +60,7 @@ class _Probes:
         ]
         return np.concatenate(lines) - self.centres
 
-    def _claim(self, products: list[tuple[int, ...]]) -> list[int]:
+    def _claim(self, products: Sequence[tuple[int, ...]]) -> list[int]:
         """Add products of a feature with lines of the parents, and return their positions."""
         start = self.size + len(self.products)
         self.products += products
@@ -76,15 +79,15 @@ class _Probes:
                 if isinstance(predictor, Numbers):
                     numbers.append(start)
                     bends = self._claim([(lead, start, start) for lead in leads])
-                    self.blocks.append(Block(bends, _SPREADS * share, "dependence", name))
+                    self.blocks.append(Block(bends, _MINOR * share, "dependence", name))
                 # A change within a range or a level of this parent shows a little in each.
-                self.blocks.append(Block(leads + slopes + bends, _CURVES * share))
+                self.blocks.append(Block(leads + slopes + bends, _PARTS * share))
                 spreads = [(k, line) for k in self.features.having("scale") for line in lines]
-                self.blocks.append(Block(self._claim(spreads), _SPREADS * share, "scale"))
+                self.blocks.append(Block(self._claim(spreads), _MINOR * share, "scale"))
             start += count
         if len(numbers) <= _FEW_PARENTS:
             pairs = [(leads[0], *pair) for pair in combinations(numbers, 2)]
-            self.blocks.append(Block(self._claim(pairs), _PAIRS))
+            self.blocks.append(Block(self._claim(pairs), _MINOR))
 
     def lines(self, index: Index) -> Floats:
         own = self.features.lines(index)
@@ -143,6 +146,22 @@ def _one_sided(comparison: Comparison, features: Features) -> list[Evidence]:
     return [replace(evidence, kind="category mix" if table.child.is_categorical else None)]
 
 
+def _beyond_reach(comparison: Comparison, residuals: Floats | None) -> list[Evidence]:
+    """Residuals past all those of the other sample, which tell even when they are few."""
+    if residuals is None:
+        return []
+    table = comparison.table
+    sides = residuals[table.is_new], residuals[~table.is_new]
+    low = np.max([np.fmin.reduce(side) for side in sides])
+    high = np.min([np.fmax.reduce(side) for side in sides])
+    index = np.flatnonzero((residuals < low) | (residuals > high))
+    if not len(index):
+        return []
+    tails, chances = (residuals[index] > high).astype(np.intp), comparison.propensity.chances[index]
+    found = one_sided_level(tails, table.is_new[index], chances, table.rows.take(index), _MINOR)
+    return [] if found is None else [found[0]]
+
+
 def residual_evidence(comparison: Comparison, rng: np.random.Generator) -> list[Evidence]:
     """Test each way in which the child's distribution, given its parents, may have changed."""
     table, propensity = comparison.table, comparison.propensity
@@ -155,8 +174,13 @@ def residual_evidence(comparison: Comparison, rng: np.random.Generator) -> list[
     label = ((table.is_new - propensity.chances) / curvature)[None]
     probes = _Probes(features, comparison.basis.predictors, rows.weights)
     basis = (features.basis | propensity.basis).extend(features.fitted + propensity.fitted)
-    scores = cross_scores(lambda index: label[:, index], probes.lines, basis, rows, rng)
-    evidence = scores.test(probes.blocks)
-    return (
-        evidence + _by_level(comparison, features, scores, rows) + _one_sided(comparison, features)
+    weighted = table.rows.is_weighted
+    scores = cross_scores(
+        lambda index: label[:, index], probes.lines, basis, rows, rng, weighted_label=weighted
     )
+    return [
+        *scores.test(probes.blocks),
+        *_by_level(comparison, features, scores, rows),
+        *_one_sided(comparison, features),
+        *_beyond_reach(comparison, features.residuals),
+    ]

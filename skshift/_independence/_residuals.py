@@ -1,7 +1,7 @@
 """A number's residuals given the conditioning variables, on a scale that is the same everywhere."""
 
 import numpy as np
-from scipy.special import ndtr, ndtri
+from scipy.special import expit, ndtr, ndtri
 
 from skshift._data import Floats
 from skshift._independence._basis import Basis
@@ -11,15 +11,27 @@ from skshift._independence._predictors import Numbers, fit_warp, pilot, quantile
 from skshift._independence._rows import Index, Rows
 
 _MAX_SCORE = 2.7
-_SHARES = np.r_[0.0, ndtr(np.linspace(-_MAX_SCORE, _MAX_SCORE, 31)), 1.0]
+_BANDWIDTH = 0.15
+_KNOTS = np.r_[0.0, ndtr(np.linspace(-2.9, 2.9, 25)), 1.0]
+_EDGES = np.r_[0.0, ndtr(np.linspace(-3.2, 3.2, 95)), 1.0]
+_POINTS, _MASSES = (_EDGES[1:] + _EDGES[:-1]) / 2, np.diff(_EDGES)
 
 
 def normal_scores(values: Floats) -> Floats:
-    """The normal quantile of each value's mid-rank, interpolated and bounded."""
+    """The normal quantile of each value's smoothed rank, interpolated and bounded.
+
+    Plain ranks would magnify a fit's slightest errors wherever residuals crowd together, as those
+    of whole numbers do, or those of a noise with a sharp edge.
+    """
     ordered = np.sort(pilot(values))
-    knots = np.unique(ordered[np.rint(_SHARES * (len(ordered) - 1)).astype(np.intp)])
-    ranks = ordered.searchsorted(knots, "left") + ordered.searchsorted(knots, "right")
-    return np.interp(values, knots, ndtri(ranks / (2 * len(ordered))).clip(-_MAX_SCORE, _MAX_SCORE))
+    if ordered[0] == ordered[-1]:
+        return np.zeros(len(values))
+    last = len(ordered) - 1
+    knots = np.unique(ordered[np.rint(_KNOTS * last).astype(np.intp)])
+    warp = fit_warp(ordered)
+    points = warp(ordered[np.rint(_POINTS * last).astype(np.intp)])
+    ranks = expit((warp(knots)[:, None] - points) / _BANDWIDTH) @ _MASSES
+    return np.interp(values, knots, ndtri(ranks).clip(-_MAX_SCORE, _MAX_SCORE))
 
 
 def _fit_mean(values: Floats, basis: Basis, index: Index, rows: Rows) -> tuple[Floats, Model]:
@@ -54,9 +66,12 @@ def scaled_residuals(
     if not basis.predictors:
         return values, basis, []
     every = slice(0, len(values))
+    if len(rows) < 6 * sum(basis.depths):
+        basis = basis.shallow(1)
     target, model = _fit_mean(values, basis, index, rows)
     mean = model.predict(every)
     residuals = target - mean[0]
+    residuals[np.abs(residuals) < 1e-7] = 0.0
     curves = fitted_curves(mean, basis, rows.n_units())
     sizes = np.abs(residuals[index])
     typical = quantiles(np.sort(sizes), 0.9)[0] + 1e-6

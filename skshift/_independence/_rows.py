@@ -29,6 +29,13 @@ class Rows:
     def __len__(self) -> int:
         return len(self.weights)
 
+    @property
+    def is_weighted(self) -> bool:
+        """Whether the records' weights, which average 1, differ."""
+        if self.squares is None:
+            return bool(np.ptp(self.weights) > 1e-9)
+        return not np.allclose(self.squares, self.weights)
+
     def take(self, index: Index) -> "Rows":
         return Rows(
             self.weights[index],
@@ -51,7 +58,7 @@ class Rows:
         """The effective number of independent units: clusters if there are any, else records."""
         if self.groups is None or not len(self):
             return self.n_effective()
-        return Rows(np.bincount(self.groups, self.weights)).n_effective()
+        return Rows(totals_by(self.groups, self.weights)).n_effective()
 
 
 def read_rows(weights: Floats, groups: Ints | None) -> Rows:
@@ -67,6 +74,10 @@ def renumber(codes: Ints) -> Ints:
         return np.unique(codes, return_inverse=True)[1]
     present = np.bincount(codes) > 0
     return codes if present.all() else (np.cumsum(present) - 1)[codes]
+
+
+def totals_by(codes: Ints, values: Floats, size: int = 0) -> Floats:
+    return np.bincount(codes, values, size).astype(float, copy=False)
 
 
 def chunks(n_rows: int) -> Iterator[slice]:

@@ -116,7 +116,8 @@ class _Clusters:
         self.probes = rng.choice([-1.0, 1.0], (_PROBES, self.size))
         self.sums = np.zeros(())
 
-    def add(self, index: Index, scores: Floats, lead: Floats, probes: Floats) -> None:
+    def add(self, index: Index, left: Floats, right: Floats, probes: Floats) -> None:
+        scores, lead = (left[:, None] * right).reshape(-1, left.shape[1]), left[0]
         lines = np.concatenate([scores, lead * probes, lead[None], lead[None] ** 2])
         self.sums = self.sums + sum_by(self.groups[index], lines, self.size)
 
@@ -127,13 +128,55 @@ class _Clusters:
         return scores @ scores.T * max(lost, inflation)
 
 
+class _Moments:
+    """Running sums of the products of two sets of residuals, and of their squares."""
+
+    def __init__(self, rows: Rows) -> None:
+        self.rows = rows
+        self.sums = self.by_rows = self.left = self.right = self.sides = np.zeros(())
+
+    def add(self, index: Index, left: Floats, right: Floats) -> None:
+        weights = self.rows.weights[index]
+        noisy = left * np.sqrt(self.rows.noise(weights, index))
+        products = (noisy[:, None] * right).reshape(-1, len(weights))
+        spread = right * np.sqrt(weights)
+        self.sums = self.sums + (left * weights) @ right.T
+        self.by_rows = self.by_rows + products @ products.T
+        self.left = self.left + noisy @ noisy.T
+        self.right = self.right + spread @ spread.T
+
+    def add_sides(self, index: Index, label: Floats, right: Floats) -> None:
+        """Sum the squared features in each sample, by the label's residual and by its square."""
+        terms = label * self.rows.weights[index]
+        sizes, sides = np.array([np.abs(terms), self.rows.noise(terms, index)]), terms > 0
+        lines = np.concatenate([sizes * sides, sizes * ~sides])
+        self.sides = self.sides + np.c_[lines @ (right * right).T, lines.sum(axis=1)]
+
+    def even(self) -> Floats:
+        """The covariance if each row's features could as well have come with another's left."""
+        covariance = np.kron(self.left, self.right / self.rows.weights.sum())
+        if self.sides.ndim:
+            # Weights that follow the outcome make some features noisier than the average one.
+            typical = (self.sides[1::2] / (self.sides[::2] + 1e-100)).sum(axis=0)
+            scales = np.sqrt(np.maximum(typical[:-1] / (typical[-1] + 1e-100), 1))
+            covariance *= np.outer(scales, scales)
+        return covariance
+
+
 def cross_scores(
-    left: Lines, right: Lines, basis: Basis, rows: Rows, rng: np.random.Generator
+    left: Lines,
+    right: Lines,
+    basis: Basis,
+    rows: Rows,
+    rng: np.random.Generator,
+    *,
+    weighted_label: bool = False,
 ) -> Scores:
     """Project ``basis`` out of both sets of features, and sum their products over every row.
 
     A sum has mean zero under conditional independence if the basis holds the conditional mean of
     either of its features; otherwise its bias is the product of the two misfits.
+    ``weighted_label`` says that ``left`` is the sample label, and the rows have survey weights.
     """
     n_left = len(left(slice(0, 1)))
     clusters = None if rows.groups is None else _Clusters(rows.groups, rng)
@@ -147,31 +190,20 @@ def cross_scores(
         return basis.design(index), rows.weights[index], np.concatenate(lines)
 
     fit = least_squares(piece(index.start, index.stop) for index in chunks(len(rows)))
-    first = np.empty((2, len(rows)))
-    totals = [np.zeros(())] * 4
+    first, moments = np.empty((2, len(rows))), _Moments(rows)
     for index in chunks(len(rows)):
         design, weights, lines = piece(index.start, index.stop)
-        lines = lines - fit.predict(design)
+        lines -= fit.predict(design)
         ours, theirs = lines[:n_left], lines[n_left : None if clusters is None else -_PROBES]
         first[:, index] = ours[0], theirs[0]
+        moments.add(index, ours, theirs)
+        if weighted_label:
+            moments.add_sides(index, ours[0], theirs)
         if clusters is not None:
-            products = ((ours * weights)[:, None] * theirs).reshape(-1, len(weights))
-            clusters.add(index, products, ours[0] * weights, lines[-_PROBES:])
-        noisy = ours * np.sqrt(rows.noise(weights, index))
-        products = (noisy[:, None] * theirs).reshape(-1, len(weights))
-        spread = theirs * np.sqrt(weights)
-        moments = (
-            (ours * weights) @ theirs.T,
-            products @ products.T,
-            noisy @ noisy.T,
-            spread @ spread.T,
-        )
-        totals = [total + moment for total, moment in zip(totals, moments, strict=True)]
-    sums, by_rows, left_moments, right_moments = totals
+            clusters.add(index, ours * weights, theirs, lines[-_PROBES:])
     inflation = 1 / max(1 - fit.rank / max(rows.n_effective(), 0.5 * len(rows)), 0.1)
-    even = np.kron(left_moments, right_moments / rows.weights.sum())
-    covariances = [even * inflation, by_rows * inflation]
+    covariances = [moments.even() * inflation, moments.by_rows * inflation]
     if clusters is not None:
         covariances.append(clusters.covariance(inflation))
     floor = _NO_VARIANCE * float(rows.noise(rows.weights).sum())
-    return Scores(sums.ravel(), np.array(covariances), floor, first, inflation)
+    return Scores(moments.sums.ravel(), np.array(covariances), floor, first, inflation)

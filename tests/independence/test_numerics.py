@@ -1,0 +1,74 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from skshift._independence import adjust_pvalues
+from skshift._independence._basis import Basis
+from skshift._independence._least_squares import Design, least_squares
+from skshift._independence._predictors import Line
+from skshift._independence._rows import Rows
+from skshift._independence._scores import cross_scores
+
+
+@pytest.mark.parametrize("sizes", [(), (7,), (7, 30), (300, 200, 5)])
+def test_absorbed_factors_give_the_fit_of_their_indicators(sizes):
+    rng, n_rows = np.random.default_rng(0), 1500
+    terms = np.vstack([np.ones(n_rows), rng.normal(size=(2, n_rows))])
+    terms = np.vstack([terms, terms[1] + terms[2]])
+    factors = [rng.integers(size, size=n_rows) + sum(sizes[:k]) for k, size in enumerate(sizes)]
+    weights, targets = rng.uniform(0.1, 2, n_rows), rng.normal(size=(2, n_rows))
+
+    def design(rows):
+        return Design(terms[:, rows], tuple(codes[rows] for codes in factors), sum(sizes))
+
+    halves = slice(600), slice(600, None)
+    fit = least_squares((design(rows), weights[rows], targets[:, rows]) for rows in halves)
+    indicators = [codes == np.unique(codes)[:, None] for codes in factors]
+    full, root = np.vstack([terms, *indicators]), np.sqrt(weights)
+    slopes, _, rank, _ = np.linalg.lstsq((full * root).T, (targets * root).T, rcond=1e-10)
+    np.testing.assert_allclose(fit.predict(design(slice(None))), slopes.T @ full, atol=1e-4)
+    assert fit.rank == pytest.approx(rank, abs=1.01)
+
+
+def test_scores_summed_in_chunks_are_those_of_plain_residuals():
+    rng, n_rows = np.random.default_rng(0), 40_000
+    z, weights = rng.normal(size=n_rows), rng.uniform(0.5, 2, n_rows)
+    groups = rng.integers(2000, size=n_rows)
+    lines = rng.normal(size=(5, n_rows)) + z
+    basis, rows = Basis((Line("z", z),), (1,)), Rows(weights, groups)
+    scores = cross_scores(lambda i: lines[:2, i], lambda i: lines[2:, i], basis, rows, rng)
+    left = [line - np.polyval(np.polyfit(z, line, 1, w=weights**0.5), z) for line in lines]
+    products = np.array([weights * a * b for a in left[:2] for b in left[2:]])
+    by_group = np.array([np.bincount(groups, line) for line in products])
+    np.testing.assert_allclose(scores.sums, products.sum(axis=1), rtol=1e-6)
+    np.testing.assert_allclose(scores.covariances[1], products @ products.T, rtol=1e-3)
+    np.testing.assert_allclose(scores.covariances[2], by_group @ by_group.T, rtol=1e-2)
+
+
+@pytest.mark.parametrize(
+    ("correction", "expected"),
+    [
+        (None, [0.04, 0.01, np.nan, 0.03]),
+        ("holm", [0.06, 0.03, np.nan, 0.06]),
+        ("fdr_bh", [0.04, 0.03, np.nan, 0.04]),
+        ("fdr_by", np.array([0.04, 0.03, np.nan, 0.04]) * 11 / 6),
+    ],
+)
+def test_corrections_skip_what_was_not_tested(correction, expected):
+    adjusted = adjust_pvalues(np.array([0.04, 0.01, np.nan, 0.03]), correction)
+    np.testing.assert_allclose(adjusted, expected)
+    assert np.isnan(adjust_pvalues(np.array([np.nan]), correction)).all()
+
+
+@given(st.lists(st.floats(0, 1), max_size=8), st.sampled_from(["holm", "fdr_bh", "fdr_by"]))
+def test_corrections_raise_pvalues_and_keep_their_order(pvalues, correction):
+    pvalues = np.sort(pvalues)
+    adjusted = adjust_pvalues(pvalues, correction)
+    assert ((pvalues <= adjusted) & (adjusted <= 1)).all()
+    assert (np.diff(adjusted) >= 0).all()
+
+
+def test_an_unknown_correction_is_refused():
+    with pytest.raises(ValueError, match=r"correction must be one of .*'holm'"):
+        adjust_pvalues(np.array([0.1]), "bonferroni")
