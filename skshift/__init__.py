@@ -3,11 +3,14 @@
 from skshift._attributor import DistributionChangeAttributor
 from skshift._data import stack_samples
 from skshift._detector import MechanismChangeDetector
+from skshift._stress import MeanStressExplainer, StressScenario
 from skshift.graph import CausalGraph
 
 __all__ = [
     "CausalGraph",
     "DistributionChangeAttributor",
+    "MeanStressExplainer",
     "MechanismChangeDetector",
+    "StressScenario",
     "stack_samples",
 ]

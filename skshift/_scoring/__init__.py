@@ -13,10 +13,20 @@ array([-1., -1., -4.])
 """
 
 from skshift._scoring._metric import Metric, read_metric, read_metrics
-from skshift._scoring._responses import GIVEN, PREDICT, PROBA, Replay, Responses, respond, take_rows
+from skshift._scoring._responses import (
+    DECISION,
+    GIVEN,
+    PREDICT,
+    PROBA,
+    Replay,
+    Responses,
+    respond,
+    take_rows,
+)
 from skshift._scoring._score import MeanScore, Score
 
 __all__ = [
+    "DECISION",
     "GIVEN",
     "PREDICT",
     "PROBA",

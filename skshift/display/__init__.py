@@ -5,6 +5,10 @@ from skshift.display._divergence import DivergenceDisplay
 from skshift.display._graph import GraphDisplay
 from skshift.display._mechanism import MechanismDisplay
 from skshift.display._report import write_attribution_report, write_detection_report
+from skshift.display._stress_curves import StressCurveDisplay, StressMapDisplay
+from skshift.display._stress_images import StressImageDisplay
+from skshift.display._stress_ranks import StressComparisonDisplay, StressRankingDisplay
+from skshift.display._stress_weights import StressConcentrationDisplay, StressDistributionDisplay
 from skshift.display._waterfall import WaterfallDisplay
 
 __all__ = [
@@ -12,6 +16,13 @@ __all__ = [
     "DivergenceDisplay",
     "GraphDisplay",
     "MechanismDisplay",
+    "StressComparisonDisplay",
+    "StressConcentrationDisplay",
+    "StressCurveDisplay",
+    "StressDistributionDisplay",
+    "StressImageDisplay",
+    "StressMapDisplay",
+    "StressRankingDisplay",
     "WaterfallDisplay",
     "write_attribution_report",
     "write_detection_report",

@@ -1,0 +1,68 @@
+"""The scenarios at the ends of each grid, applied to rows that fit never saw."""
+
+from collections.abc import Hashable, Iterator, Mapping
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+import pandas as pd
+
+from skshift._data import Column, Floats
+from skshift._scoring import Score
+from skshift._stress._results import Sweeps
+from skshift._tilting import Sweep
+
+MAX_WEIGHTS = 1_000_000_000
+
+
+def _ends(group: list[Sweep]) -> Iterator[tuple[Sweep, int, tuple[int, ...]]]:
+    """Yield each grid's ends or corners, stepping back along the diagonal from infeasible ones."""
+    for one, signs in product(group, product((-1, 1), repeat=len(group[0].grid.moved))):
+        reach = np.asarray(one.grid.taus) * signs
+        usable = one.tilts.feasible & (np.ptp(reach, axis=1) == 0)
+        yield one, int(np.where(usable, reach[:, 0], -2).argmax()), signs
+
+
+@dataclass(frozen=True, eq=False)
+class Ends:
+    """Solved grids, the fitted columns without their values, and the cap on a row's weight."""
+
+    sweeps: Sweeps
+    schemas: Mapping[Hashable, Column]
+    limit: float
+
+    def names(self, titles: Mapping[Hashable, str]) -> list[str]:
+        return [
+            ",".join(
+                f"{titles[moved.column]}{'' if moved.code is None else f'={moved.level}'}@{sign:+d}"
+                for moved, sign in zip(one.grid.moved, signs, strict=True)
+            )
+            for group in self.sweeps.values()
+            for one, _, signs in _ends(group)
+        ]
+
+    def _factors(self, frame: pd.DataFrame) -> Iterator[Floats]:
+        for group in self.sweeps.values():
+            names = {quantity.column for quantity in group[0].grid.quantities}
+            columns = {name: self.schemas[name].read(frame[name]) for name in names}
+            for one, scenario, _ in _ends(group):
+                yield one.factors(scenario, columns, self.limit)
+
+    def weights(self, frame: pd.DataFrame) -> Floats:
+        """Return rows by scenarios."""
+        count = sum(len(group) * 2 ** len(group[0].grid.moved) for group in self.sweeps.values())
+        if len(frame) * count > MAX_WEIGHTS:
+            raise ValueError(
+                f"{len(frame):,} rows by {count:,} scenarios exceed the limit of {MAX_WEIGHTS:,} "
+                "weights. Transform in batches, or choose fewer `features`."
+            )
+        weights = np.empty((len(frame), count), order="F")
+        for column, factors in zip(weights.T, self._factors(frame), strict=True):
+            column[:] = factors
+        return weights
+
+    def worst(self, score: Score, frame: pd.DataFrame, base: Floats) -> float:
+        """Return the worst score, greater being better, holding one scenario at a time."""
+        weightings = (base * factors for factors in self._factors(frame))
+        values = [score.value(weights) if weights.any() else np.nan for weights in weightings]
+        return float(np.fmin.reduce(np.array(values) * (1 if score.greater_is_better else -1)))

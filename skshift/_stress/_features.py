@@ -1,0 +1,183 @@
+"""The features of a stress test: which are moved and held, within what limits."""
+
+from collections.abc import Hashable, Iterable, Sequence
+from copy import deepcopy
+from dataclasses import dataclass
+from math import prod
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from skshift._data import Column, as_frame, read_columns, require_columns
+from skshift._tilting import Study, Sweep, level_quantities, plan_grids, sweep
+
+MAX_LEVELS = 1_000
+MAX_JOINT_CELLS = 20_000
+MAX_CONSTRAINTS = 500
+MAX_RESULT_ROWS = 20_000_000
+
+Names = tuple[Hashable, ...]
+
+
+def private_copy(X: Any) -> Any:
+    """Return a copy, in X's own library, that later changes to X cannot reach."""
+    if not hasattr(X, "__getitem__"):
+        return np.array(np.asarray(X))
+    return X.copy() if isinstance(X, pd.DataFrame) else deepcopy(X)
+
+
+def flatten_images(X: Any) -> tuple[Any, tuple[int, ...] | None]:
+    """Return images as a table of pixels, and an image's shape; any other table as it is."""
+    if not isinstance(X, list | tuple) and len(getattr(X, "shape", ())) < 3:
+        return X, None
+    if np.ndim(X[0] if len(X) else 0) < 2:
+        return X, None
+    images = np.asarray(X)
+    if images.ndim > 4:
+        raise ValueError(
+            f"X has shape {images.shape}, but images must be (n, height, width[, channels])."
+        )
+    return images.reshape(len(images), -1), images.shape[1:]
+
+
+def as_names(names: Any) -> list[Any]:
+    """Read one name or several."""
+    if names is None:
+        return []
+    return [names] if isinstance(names, str) or not isinstance(names, Iterable) else list(names)
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Rows, read column by column when needed, so that narrow dtypes stay narrow."""
+
+    frame: pd.DataFrame
+    categorical: Sequence[Hashable]
+
+    @classmethod
+    def read(cls, X: Any, categorical: Any) -> "Table":
+        frame = as_frame(X)
+        if frame.empty:
+            raise ValueError(f"X is empty: it has shape {frame.shape}.")
+        if frame.columns.has_duplicates:
+            name = frame.columns[frame.columns.duplicated()][0]
+            raise ValueError(f"X has several columns named {name!r}. Rename or drop some.")
+        require_columns(as_names(categorical), frame.columns, "`categorical`")
+        return cls(frame, as_names(categorical))
+
+    def require(self, names: Iterable[Hashable], role: str) -> None:
+        absent = [name for name in names if name not in self.frame]
+        if absent:
+            require_columns(absent, self.frame.columns, role)
+
+    def subset(self, names: Iterable[Hashable]) -> "Table":
+        """Return a view of these columns, which is all that a worker needs to be sent."""
+        series = {name: self.frame[name] for name in names}
+        declared = [name for name in self.categorical if name in series]
+        return Table(pd.DataFrame(series, copy=False), declared)
+
+    def columns(self, names: Iterable[Hashable]) -> dict[Hashable, Column]:
+        part = self.subset(names)
+        return read_columns(part.frame, categorical=part.categorical)
+
+
+@dataclass(frozen=True)
+class Feature:
+    """One column, or several on a joint grid, and the columns held meanwhile."""
+
+    moved: Names
+    held: Names
+
+    @property
+    def name(self) -> Hashable:
+        return self.moved if len(self.moved) > 1 else self.moved[0]
+
+    @property
+    def names(self) -> Names:
+        return self.moved + self.held
+
+
+def read_features(table: Table, features: Any, hold: Any) -> list[Feature]:
+    """Read the ``features`` and ``hold`` parameters."""
+    held = list(dict.fromkeys(as_names(hold)))
+    table.require(held, "`hold`")
+    result = []
+    for entry in table.frame.columns if features is None else as_names(features):
+        is_joint = isinstance(entry, list) or (
+            isinstance(entry, tuple) and (features is not None and entry not in table.frame)
+        )
+        moved = tuple(entry) if is_joint else (entry,)
+        table.require(moved, "`features`")
+        if len(set(moved)) < max(len(moved), 1):
+            raise ValueError(f"A joint grid in `features` needs distinct columns, not {entry!r}.")
+        result.append(Feature(moved, tuple(name for name in held if name not in moved)))
+    if not result:
+        raise ValueError("`features` is empty. Name at least one column, or pass None for all.")
+    return list(dict.fromkeys(result))
+
+
+def survey(table: Table, features: Sequence[Feature]) -> tuple[dict[Hashable, Column], pd.Series]:
+    """Read every column once, to refuse bad ones early. Return their schemas and missing counts."""
+    schemas, missing = {}, {}
+    for name in dict.fromkeys(name for feature in features for name in feature.names):
+        column = table.columns([name])[name]
+        schemas[name], missing[name] = column.take(np.arange(0)), int(column.missing.sum())
+    return schemas, pd.Series(list(missing.values()), index_of(missing), name="n_missing")
+
+
+def index_of(names: Iterable[Hashable], title: str = "feature") -> pd.Index:
+    """Return an index in which a tuple is one name."""
+    return pd.Index(list(names), name=title, tupleize_cols=False)
+
+
+def check_constraints(count: int) -> None:
+    if count > MAX_CONSTRAINTS:
+        raise ValueError(
+            f"A scenario would fix {count:,} means and shares, and the limit is {MAX_CONSTRAINTS}. "
+            "Hold fewer columns, or merge their rare categories."
+        )
+
+
+def check_size(
+    features: Sequence[Feature], schemas: dict[Hashable, Column], n_taus: int, n_scores: int
+) -> None:
+    """Refuse work beyond the stated limits before any of it is done."""
+    sizes = {name: len(level_quantities(column)) for name, column in schemas.items()}
+    n_scenarios = 0
+    for feature in features:
+        check_constraints(len(feature.moved) + sum(sizes[name] for name in feature.held))
+        levels = [sizes[name] for name in feature.moved]
+        if len(levels) == 1 and levels[0] > MAX_LEVELS:
+            raise ValueError(
+                f"Column {feature.name!r} has {levels[0]:,} categories and the limit is "
+                f"{MAX_LEVELS:,}. Merge the rare ones, or leave the column out of `features`."
+            )
+        cells = prod(n_taus * (1 if len(levels) > 1 and size == 2 else size) for size in levels)
+        if len(levels) > 1 and cells > MAX_JOINT_CELLS:
+            raise ValueError(
+                f"The joint grid {feature.name!r} has {cells:,} cells and the limit is "
+                f"{MAX_JOINT_CELLS:,}. Lower `n_taus`, or call `stress` for single scenarios."
+            )
+        n_scenarios += cells
+    if n_scenarios * n_scores > MAX_RESULT_ROWS:
+        raise ValueError(
+            f"The results would have {n_scenarios * n_scores:,} rows and the limit is "
+            f"{MAX_RESULT_ROWS:,}. Lower `n_taus` (3 is enough for image maps), or choose fewer "
+            "`features`."
+        )
+
+
+def sweep_feature(
+    study: Study, n_taus: int, tail: float, table: Table, feature: Feature
+) -> list[Sweep]:
+    """Plan one feature's grids and work them out."""
+    columns = table.columns(feature.names)
+    moved, held = ([columns[name] for name in names] for names in (feature.moved, feature.held))
+    return sweep(study, columns, plan_grids(moved, held, study.base, n_taus, tail))
+
+
+def sweep_again(study: Study, table: Table, solved: list[Sweep]) -> list[Sweep]:
+    """Measure other scores on one feature's solved grids."""
+    grids, tilts = [one.grid for one in solved], [one.tilts for one in solved]
+    return sweep(study, table.columns(table.frame.columns), grids, tilts)

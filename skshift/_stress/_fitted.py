@@ -1,0 +1,86 @@
+"""What a stress test keeps of its data, so that later questions need neither X nor the model."""
+
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from skshift._data import Column, Floats
+from skshift._scoring import Metric, Responses, Score
+from skshift._stress._features import Table, index_of
+from skshift._stress._outputs import Outputs
+from skshift._stress._scenario import StressScenario
+from skshift._stress._targets import grid_at, read_row, read_scenario, with_transform
+from skshift._tilting import Study, greatest_factor, sweep, why_infeasible
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """Private copies of the rows, predictions and outcomes, with the settings at fit.
+
+    The study's scores are the outputs, then the ``metrics`` if there is an outcome to score.
+    """
+
+    table: Table
+    outputs: Outputs
+    responses: Responses | None
+    y: NDArray[Any] | None
+    metrics: Mapping[str, Metric]
+    study: Study
+
+    @property
+    def scored(self) -> list[str]:
+        """The names of the metrics that were measured."""
+        return list(self.metrics) if len(self.study.scores) > len(self.outputs.labels) else []
+
+    def unstressed(self) -> Floats:
+        return np.array([score.value(self.study.base) for score in self.study.scores])
+
+    def bind(self, metrics: Mapping[str, Metric]) -> list[Score]:
+        if self.y is None or self.responses is None:
+            raise ValueError("Performance needs y, and an estimator or y_pred, to be given to fit.")
+        return [metric.bind(self.y, self.responses) for metric in metrics.values()]
+
+    def scenario(self, means: Any, variances: Any, hold: Any, phi: Any) -> StressScenario:
+        """Solve one scenario, or say why it is infeasible."""
+        table = self.table if phi is None else with_transform(self.table, phi)
+        base = self.study.base
+        grid, columns = read_scenario(table, base, means, variances, hold)
+        (solved,) = sweep(self.study, columns, [grid])
+        if not solved.tilts.feasible[0]:
+            values = [quantity.values(columns) for quantity in grid.quantities]
+            raise ValueError(why_infeasible(grid, values, base))
+        weights = base * solved.factors(0, columns, greatest_factor(base))
+        return StressScenario(
+            solved, weights, table, base, self.outputs, self.scored, self.unstressed()
+        )
+
+    def compare(self, a: Any, b: Any, names: list[Hashable]) -> pd.DataFrame:
+        """Return the influence with each feature's mean at the value of row a, and of row b."""
+        rows = {"a": read_row(self.table, a, "a", names), "b": read_row(self.table, b, "b", names)}
+        labels = self.outputs.labels
+        study = replace(self.study, scores=self.study.scores[: len(labels)])
+        table = {
+            "feature": index_of(names).repeat(len(labels)).array,
+            "label": index_of(labels * len(names)).array,
+        }
+        for side, row in rows.items():
+            found = [_influence_at(study, self.table.columns([n])[n], row[n]) for n in names]
+            values = np.fromiter(row.values(), object).repeat(len(labels))
+            table[f"value_{side}"] = pd.Series(values, dtype=object)
+            for title in found[0]:
+                table[f"{title}_{side}"] = np.concatenate([one[title] for one in found])
+        frame = pd.DataFrame(table)
+        frame.insert(2, "difference", frame["influence_b"] - frame["influence_a"])
+        return frame
+
+
+def _influence_at(study: Study, column: Column, value: Any) -> dict[str, NDArray[Any]]:
+    (solved,) = sweep(study, {column.name: column}, [grid_at(column, value)])
+    found = dict(zip(("influence", "low", "high"), solved.estimates[:, :, 0].T, strict=True))
+    for title in ("achieved", "ess", "kl", "feasible"):
+        found[title] = getattr(solved.tilts, title).ravel().repeat(len(study.scores))
+    return found

@@ -1,0 +1,141 @@
+"""What a stress test explains: a model's predictions, given ones, or the outcome itself."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from skshift._data import Floats, as_frame, as_series, read_columns
+from skshift._scoring import (
+    DECISION,
+    GIVEN,
+    PREDICT,
+    PROBA,
+    MeanScore,
+    Responses,
+)
+
+_FEW_CLASSES = 20
+
+
+@dataclass(frozen=True, eq=False)
+class Outputs:
+    """The numbers whose means are followed, of shape (labels, rows), and what kind they are."""
+
+    labels: list[Hashable]
+    values: Floats
+    kind: str
+
+    def title(self, label: Hashable) -> str:
+        """Say in words what one output is."""
+        return str(label) if self.kind == "mean" else f"{self.kind} of {label}"
+
+    def scores(self) -> list[MeanScore]:
+        bounds = (-np.inf, np.inf) if self.kind == "mean" else (0.0, 1.0)
+        return [MeanScore(row[None], None, bounds) for row in self.values]
+
+
+def read_rows(values: Any, role: str, n_rows: int) -> pd.DataFrame:
+    """Return outcomes or predictions, which may have several columns, as a table."""
+    values = values if hasattr(values, "shape") else np.asarray(values)
+    if len(values.shape) > 2:
+        raise ValueError(f"{role} must have one or two dimensions, but has shape {values.shape}.")
+    if len(values.shape) == 2 and (values.shape[1] > 1 or hasattr(values, "columns")):
+        frame = as_frame(values)
+    else:
+        name = getattr(values, "name", None)
+        frame = as_series(values, role if name in (None, "") else name).to_frame()
+    if len(frame) != n_rows:
+        raise ValueError(
+            f"Found inconsistent numbers of samples: {role} has {len(frame):,} values and X has "
+            f"{n_rows:,} rows."
+        )
+    missing = frame.isna().to_numpy().any(axis=1)
+    if missing.any():
+        raise ValueError(f"{role} is missing (NaN) in row {missing.argmax()}. Leave such rows out.")
+    return frame
+
+
+def as_array(frame: pd.DataFrame) -> NDArray[Any]:
+    """Return a copy as an array, which has one dimension for one column."""
+    return np.array(frame.iloc[:, 0] if frame.shape[1] == 1 else frame)
+
+
+def _by_class(classes: list[Any], values: Floats, kind: str) -> Outputs:
+    """Follow every class or, of two, the second: the first is its mirror image."""
+    first = int(len(classes) == 2)
+    return Outputs(classes[first:], np.array(values[first:], dtype=float, order="C"), kind)
+
+
+def plain_outputs(frame: pd.DataFrame) -> Outputs:
+    """Follow the mean of each numeric column, or the share of each class."""
+    columns = list(read_columns(frame).values())
+    if len(columns) == 1 and columns[0].levels is not None:
+        classes: list[Any] = sorted(columns[0].levels)  # type: ignore[type-var]
+        codes = np.array([columns[0].levels.index(label) for label in classes])
+        return _by_class(classes, columns[0].values == codes[:, None], "share")
+    return Outputs(list(frame.columns), np.array(frame.T, dtype=float, order="C"), "mean")
+
+
+def model_outputs(responses: Responses, n_rows: int) -> Outputs:
+    """Follow a classifier's probabilities or, failing those, its labels; or a prediction."""
+    answer: Any = responses.first((PROBA, PREDICT))
+    frame = read_rows(answer, "prediction", n_rows)
+    if responses.classes is None:
+        return plain_outputs(frame)
+    classes = responses.classes.tolist()
+    if PROBA in responses.answers:
+        return _by_class(classes, answer.T, "probability")
+    return _by_class(classes, responses.codes(answer) == np.arange(len(classes))[:, None], "share")
+
+
+def _class_probabilities(given: pd.DataFrame, labels: list[Any]) -> tuple[Responses, list[Any]]:
+    names = given.columns.tolist()
+    if not set(labels) <= set(names):
+        if len(labels) != len(names):
+            raise ValueError(
+                f"y_pred has {len(names)} columns, but y has {len(labels):,} distinct values. For "
+                "class probabilities, pass a DataFrame whose columns are named by class."
+            )
+        names = labels
+    order = np.argsort(names)
+    classes, proba = np.array(names)[order], given.to_numpy(dtype=float)[:, order]
+    if (proba < 0).any() or (proba > 1).any():
+        raise ValueError("y_pred has a column for each class, so it must hold probabilities.")
+    answers = {PROBA: proba, PREDICT: classes[proba.argmax(axis=1)]}
+    return Responses({**answers, GIVEN: proba}, classes), names
+
+
+def read_given(given: pd.DataFrame, y: pd.DataFrame | None) -> tuple[Outputs, Responses]:
+    """Read ``y_pred``. The outcomes tell labels and probabilities from plain numbers."""
+    outputs, values = plain_outputs(given), as_array(given.infer_objects())
+    if y is None or y.shape[1] > 1:
+        return outputs, Responses({PREDICT: values})
+    truth = as_array(y.infer_objects())
+    found = pd.unique(truth)
+    labels = np.sort(found).tolist() if len(found) <= max(_FEW_CLASSES, given.shape[1]) else None
+    if values.ndim == 2:
+        responses, names = _class_probabilities(given, labels or found.tolist())
+        if isinstance(given.columns, pd.RangeIndex):
+            return _by_class(names, outputs.values, "probability"), responses
+        return Outputs(names, outputs.values, "probability"), responses
+    if labels in ([0], [1]) and truth.dtype.kind in "biuf":
+        labels = np.arange(2).astype(truth.dtype).tolist()
+    whole = {truth.dtype.kind, values.dtype.kind} <= set("biu")
+    if outputs.kind == "share" or (
+        labels and (whole or (len(labels) == 2 and np.isin(values, labels).all()))
+    ):
+        classes = np.array(sorted({*pd.unique(values).tolist(), *(labels or ())}))
+        responses = Responses({PREDICT: values}, classes)
+        return model_outputs(responses, len(values)), responses
+    if labels is None or len(labels) != 2:
+        return outputs, Responses({PREDICT: values})
+    classes = np.array(labels)
+    if values.min() < 0 or values.max() > 1:
+        return outputs, Responses({GIVEN: values, DECISION: values}, classes)
+    proba = np.column_stack([1 - values, values])
+    answers = {GIVEN: values, PROBA: proba, PREDICT: classes[proba.argmax(axis=1)]}
+    return Outputs(labels[1:], outputs.values, "probability"), Responses(answers, classes)

@@ -1,0 +1,183 @@
+"""Getting predictions: from a fitted model, by cross-validation, or as given."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from sklearn import get_config
+from sklearn.base import clone, is_classifier
+from sklearn.exceptions import NotFittedError
+from sklearn.model_selection import check_cv
+from sklearn.pipeline import Pipeline
+from sklearn.utils.metadata_routing import get_routing_for_object
+from sklearn.utils.validation import check_is_fitted, has_fit_parameter
+
+from skshift._data import Floats, Ints
+from skshift._parallel import run_tasks
+from skshift._scoring import (
+    DECISION,
+    PREDICT,
+    PROBA,
+    Metric,
+    Responses,
+    read_metrics,
+    respond,
+    take_rows,
+)
+from skshift._stress._features import flatten_images
+from skshift._stress._outputs import (
+    Outputs,
+    as_array,
+    model_outputs,
+    plain_outputs,
+    read_given,
+    read_rows,
+)
+
+Methods = Sequence[Sequence[str]]
+Predictions = tuple[Any, dict[str, Metric], Outputs, Responses | None]
+
+
+def predict(
+    settings: Any,
+    X: Any,
+    n_rows: int,
+    y: pd.DataFrame | None,
+    y_pred: Any,
+    weights: Floats | None,
+    seed: int,
+) -> Predictions:
+    """Return the fitted model, the metrics, the outputs to follow and the responses to score.
+
+    ``settings`` is the explainer, of which only the parameters are read.
+    """
+    model = settings.estimator
+    if y is None and (y_pred is None if model is None else not settings.prefit):
+        raise ValueError(
+            "MeanStressExplainer requires y to be passed, but the target y is None. Only a "
+            "fitted `estimator`, or y_pred, can be explained without it."
+        )
+    if model is None:
+        return _without_model(settings.scoring, n_rows, y, y_pred)
+    if not hasattr(model, "predict"):
+        raise TypeError(
+            f"`estimator` must have a predict method, which {type(model).__name__} lacks. Pass "
+            "any other model's predictions to fit as y_pred."
+        )
+    training = None
+    if settings.prefit or y is None:
+        _require_fitted(model)
+    else:
+        training = Training(model, X, as_array(y), weights, seed)
+        model = training.fit()
+    metrics = read_metrics(settings.scoring, model)
+    methods: list[Sequence[str]] = [(PROBA, PREDICT)]
+    if y is not None:
+        methods += [(PREDICT,), *(one for metric in metrics.values() for one in metric.methods)]
+    if training is None:
+        responses = respond(model, model_input(model, X), methods)
+    else:
+        dispatch = {"n_jobs": settings.n_jobs, "verbose": settings.verbose}
+        responses = training.cross_validate(settings.cv, methods, **dispatch)
+    return model, metrics, model_outputs(responses, n_rows), responses
+
+
+def _without_model(scoring: Any, n_rows: int, y: pd.DataFrame | None, y_pred: Any) -> Predictions:
+    if y_pred is None:
+        return None, read_metrics(scoring), plain_outputs(y), None
+    outputs, responses = read_given(read_rows(y_pred, "y_pred", n_rows), y)
+    if scoring is None and responses.classes is not None:
+        scoring = "accuracy" if PREDICT in responses.answers else "roc_auc"
+    return None, read_metrics(scoring), outputs, responses
+
+
+def model_input(model: Any, X: Any) -> Any:
+    """Return X as it is, but flatten images for a model that was fitted on a table of pixels."""
+    flat, image_shape = flatten_images(X)
+    return flat if image_shape and getattr(model, "n_features_in_", 0) == flat.shape[1] else X
+
+
+def _require_fitted(estimator: Any) -> None:
+    """Refuse a model that cannot predict yet, and name the ways out."""
+    try:
+        if hasattr(estimator, "fit") and hasattr(estimator, "__sklearn_tags__"):
+            check_is_fitted(estimator)
+    except NotFittedError as error:
+        raise NotFittedError(
+            f"The estimator, a {type(estimator).__name__}, is not fitted, and prefit=True never "
+            "fits it. `clone`, as in a grid search, strips a fitted model: wrap it in "
+            "sklearn.frozen.FrozenEstimator, or set prefit=False to have it fitted here."
+        ) from error
+
+
+def _weight_parameter(estimator: Any) -> str | None:
+    """Return the name under which the estimator's fit takes weights, if it does."""
+    if has_fit_parameter(estimator, "sample_weight"):
+        return "sample_weight"
+    if get_config()["enable_metadata_routing"]:
+        routed = get_routing_for_object(estimator).consumes("fit", ["sample_weight"])
+        return "sample_weight" if routed else None
+    if isinstance(estimator, Pipeline):
+        inner = _weight_parameter(estimator[-1])
+        return inner and f"{estimator.steps[-1][0]}__{inner}"
+    return None
+
+
+@dataclass(frozen=True, eq=False)
+class Training:
+    """An unfitted estimator and the data to fit copies of it on."""
+
+    estimator: Any
+    X: Any
+    y: NDArray[Any]
+    weights: Floats | None
+    seed: int
+
+    def fit(self, rows: Ints | slice = slice(None)) -> Any:
+        model = clone(self.estimator)
+        unset = [
+            k for k, v in model.get_params().items() if k.endswith("random_state") and v is None
+        ]
+        if unset:
+            model.set_params(**dict.fromkeys(unset, self.seed))
+        name = _weight_parameter(model)
+        weights = {name: self.weights[rows]} if name and self.weights is not None else {}
+        model.fit(take_rows(self.X, rows), self.y[rows], **weights)
+        return model
+
+    def held_out(self, methods: Methods, train: Ints, test: Ints) -> Responses:
+        return respond(self.fit(train), take_rows(self.X, test), methods)
+
+    def cross_validate(self, cv: Any, methods: Methods, **dispatch: Any) -> Responses:
+        """Return each row's responses from the model that was fitted without it."""
+        folds = list(
+            check_cv(cv, self.y, classifier=is_classifier(self.estimator)).split(self.X, self.y)
+        )
+        tested = np.concatenate([test for _, test in folds])
+        if not np.array_equal(np.sort(tested), np.arange(len(self.y))):
+            raise ValueError("`cv` must hold out each row exactly once, as KFold does.")
+        parts = run_tasks(
+            Training.held_out, folds, shared=(self, methods), description="folds", **dispatch
+        )
+        classes = None if parts[0].classes is None else np.unique(self.y)
+        answers = {
+            method: np.concatenate([_for_all_classes(part, method, classes) for part in parts])
+            for method in parts[0].answers
+        }
+        order = np.argsort(tested)
+        return Responses({name: answer[order] for name, answer in answers.items()}, classes, self.X)
+
+
+def _for_all_classes(part: Responses, method: str, classes: Any) -> NDArray[Any]:
+    """Give a class that a fold's model never saw the probability 0."""
+    answer = part.answers[method]
+    if method == PREDICT or part.classes is None or len(part.classes) == len(classes):
+        return answer
+    if method == DECISION:
+        raise ValueError("A class is absent from a training fold. Use fewer folds in `cv`.")
+    widened = np.zeros((len(answer), len(classes)), answer.dtype)
+    widened[:, classes.searchsorted(part.classes)] = answer
+    return widened

@@ -1,0 +1,170 @@
+"""The result of one stress scenario."""
+
+from collections.abc import Hashable, Sequence
+
+import numpy as np
+import pandas as pd
+
+from skshift._data import Column, Floats
+from skshift._stress._features import Table, index_of
+from skshift._stress._outputs import Outputs
+from skshift._tilting import Sweep, level_quantities
+
+_CURVE_POINTS = 500
+
+
+class StressScenario:
+    """The rows reweighted to meet some targets, as :meth:`MeanStressExplainer.stress` returns them.
+
+    Attributes
+    ----------
+    weights : ndarray of shape (n_samples,)
+        Each row's weight, base weight included, with mean 1. Use it as ``sample_weight``.
+    influence : pandas.Series
+        The stressed mean of each output, by label.
+    performance : pandas.Series
+        The stressed value of each metric. Empty without ``y`` and predictions.
+    targets, achieved, xi : pandas.Series
+        For each mean, share or variance that was moved or held: what was asked, what was reached,
+        and the coefficient of the tilt in the column's own units.
+    ess : float
+        The effective sample size: ``sum(weights) ** 2 / sum(weights ** 2)``.
+    kl : float
+        The KL divergence of the stressed rows from the original ones, in nats.
+    feasible : bool
+        Always true: ``stress`` raises for targets that cannot be met.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from skshift import MeanStressExplainer
+    >>> X = pd.DataFrame({"member": [0, 0, 0, 1]})
+    >>> stress = MeanStressExplainer().fit(X, y_pred=[10.0, 10.0, 10.0, 30.0])
+    >>> scenario = stress.stress({"member": 0.5})
+    >>> scenario.weights.round(2)
+    array([0.67, 0.67, 0.67, 2.  ])
+    >>> scenario.summary()[["original", "stressed"]]
+                      original  stressed
+    kind      name
+    influence y_pred      15.0      20.0
+    """
+
+    def __init__(
+        self,
+        solved: Sweep,
+        weights: Floats,
+        table: Table,
+        base: Floats,
+        outputs: Outputs,
+        metrics: Sequence[str],
+        original: Floats,
+    ) -> None:
+        self._table, self._base, self._outputs = table, base, outputs
+        self._estimates = np.column_stack([original, solved.estimates[:, :, 0]])
+        self.weights = weights / weights.mean()
+        values, n_outputs = solved.estimates[:, 0, 0], len(outputs.labels)
+        self.influence = pd.Series(
+            values[:n_outputs], index_of(outputs.labels, "label"), name="influence"
+        )
+        self.performance = pd.Series(values[n_outputs:], index_of(metrics, "metric"), name="value")
+        names = index_of(
+            one.column if one.code is None and one.about is None else str(one)
+            for one in solved.grid.quantities
+        )
+        self.targets = pd.Series(solved.tilts.targets[0], names, name="target")
+        self.achieved = pd.Series(solved.tilts.achieved[0], names, name="achieved")
+        self.xi = pd.Series(solved.tilts.xi[0], names, name="xi")
+        self.ess, self.kl = float(solved.tilts.ess[0]), float(solved.tilts.kl[0])
+        self.feasible = True
+
+    def __repr__(self) -> str:
+        targets = ", ".join(f"{name}: {value:.6g}" for name, value in self.targets.items())
+        return f"StressScenario({targets}; ess={self.ess:.0f}, kl={self.kl:.3g})"
+
+    def summary(self) -> pd.DataFrame:
+        """Return each output and metric, unstressed and stressed, with its interval.
+
+        Returns
+        -------
+        pandas.DataFrame
+            ``original``, ``stressed``, ``low`` and ``high``, by kind and name.
+        """
+        rows = [("influence", label) for label in self.influence.index]
+        rows += [("performance", metric) for metric in self.performance.index]
+        index = pd.MultiIndex.from_tuples(rows, names=["kind", "name"])
+        return pd.DataFrame(
+            self._estimates, index, ["original", "stressed", "low", "high"], copy=True
+        )
+
+    def distribution(
+        self, column: Hashable = None, *, label: Hashable = None, bins: int | Floats = 30
+    ) -> pd.DataFrame:
+        """Return the original and the stressed distribution of a column, or of the prediction.
+
+        Parameters
+        ----------
+        column : column name, default=None
+            Any column of the fitted ``X``. None is the explained output.
+        label : default=None
+            Which output, where there are several. None is the last.
+        bins : int or array, default=30
+            The number of bins, or their edges. A column with no more distinct values than bins is
+            counted value by value.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The ``original`` and ``stressed`` share of the weight, by level, value or interval.
+            Missing values have a row of their own.
+        """
+        if column is None:
+            labels = self._outputs.labels
+            if label is not None and label not in labels:
+                raise ValueError(f"`label` must be one of {labels}, not {label!r}.")
+            position = -1 if label is None else labels.index(label)
+            read = Column(self._outputs.title(labels[position]), self._outputs.values[position])
+        else:
+            self._table.require([column], "`column`")
+            read = self._table.columns([column])[column]
+        codes, cells = _cells(read, bins)
+        shares = {
+            title: np.bincount(codes, weights / weights.sum(), len(cells) + 1)
+            for title, weights in (("original", self._base), ("stressed", self.weights))
+        }
+        table = pd.DataFrame(shares, cells.insert(len(cells), np.nan).set_names([read.name]))
+        return table if read.missing.any() else table.iloc[:-1]
+
+    def concentration(self) -> pd.DataFrame:
+        """Return how much of the weight the heaviest rows carry.
+
+        Returns
+        -------
+        pandas.DataFrame
+            ``rows``, a share of the rows taken heaviest first, and the share of the ``weight``
+            that they carry. Equal weights give the diagonal.
+        """
+        carried = np.append(0, np.cumsum(np.sort(self.weights)[::-1]))
+        n_rows = len(self.weights)
+        counts = np.linspace(0, n_rows, _CURVE_POINTS + 1), np.geomspace(1, n_rows, 50)
+        rows = np.unique(np.concatenate(counts).round().astype(int))
+        return pd.DataFrame({"rows": rows / n_rows, "weight": carried[rows] / carried[-1]})
+
+
+def _cells(column: Column, bins: int | Floats) -> tuple[np.ndarray, pd.Index]:
+    """Return each row's cell, and the cells. Rows without a value come after the last cell."""
+    if column.is_categorical:
+        levels = [one for one in level_quantities(column) if one.level is not None]
+        positions = np.full(column.n_levels, len(levels))
+        positions[np.array([one.code for one in levels], int)] = np.arange(len(levels))
+        return positions[column.values], pd.Index([one.level for one in levels], dtype=object)
+    present = column.values[~column.missing]
+    distinct = np.unique(present)
+    if np.ndim(bins) == 0 and len(distinct) <= bins:
+        return distinct.searchsorted(column.values), pd.Index(distinct)
+    edges = np.histogram_bin_edges(present, bins)
+    if edges[0] > distinct[0] or edges[-1] < distinct[-1]:
+        raise ValueError(f"`bins` must span the values, from {distinct[0]} to {distinct[-1]}.")
+    codes = np.where(
+        column.missing, len(edges) - 1, edges[1:-1].searchsorted(column.values, "right")
+    )
+    return codes, pd.IntervalIndex.from_breaks(edges, closed="left")

@@ -1,0 +1,20 @@
+"""Entropic tilting: the row weights nearest in KL to the given ones that meet targets on means."""
+
+from skshift._tilting._grid import Grid, Quantity, level_quantities, plan_grids, weighted_mean
+from skshift._tilting._reach import why_infeasible
+from skshift._tilting._sweep import Study, Sweep, sweep
+from skshift._tilting._tilts import Tilts, greatest_factor
+
+__all__ = [
+    "Grid",
+    "Quantity",
+    "Study",
+    "Sweep",
+    "Tilts",
+    "greatest_factor",
+    "level_quantities",
+    "plan_grids",
+    "sweep",
+    "weighted_mean",
+    "why_infeasible",
+]

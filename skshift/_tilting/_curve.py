@@ -1,0 +1,190 @@
+"""All targets for one quantity at once, from binned sums: no step here touches the rows."""
+
+from collections import Counter
+from math import comb, factorial, prod
+
+import numpy as np
+
+from skshift._data import Floats
+from skshift._scoring import MeanScore
+from skshift._tilting._bins import N_TERMS, Sums, products
+from skshift._tilting._intervals import TAIL_ROWS, Spread, describe_tail
+from skshift._tilting._tilts import TOLERANCE, Tilts
+
+_FACTORIALS = np.array([factorial(k) for k in range(N_TERMS)], dtype=float)
+_MAX_STEPS = 100
+
+
+def _series(xi: Floats, by_power: Floats) -> Floats:
+    """Sum the Taylor series of ``exp(xi * d)``, given a column of sums for each power of ``d``."""
+    n = min(N_TERMS, by_power.shape[1])
+    return (by_power[:, :n] * xi[:, None] ** np.arange(n) / _FACTORIALS[:n]).sum(axis=1)
+
+
+def _by_power(sums: Sums, power: int, factors: tuple[int, ...] = ()) -> Floats:
+    """Return bins by powers of ``d``, for the rows that have the column."""
+    keys = [(power, (0,) * k + factors) for k in range(N_TERMS + 1)]
+    return np.array([sums[key][:-1] for key in keys if key in sums]).T
+
+
+def _tilt(xi: Floats, offsets: Floats) -> tuple[Floats, Floats]:
+    """Return ``exp(xi * offsets - top)``, and the ``top`` that keeps it from overflowing."""
+    exponent = xi[:, None] * offsets
+    top = exponent.max(axis=1)
+    exponent -= top[:, None]
+    return np.exp(exponent, out=exponent), top
+
+
+def _moments(xi: Floats, offsets: Floats, tilt: Floats, sums: Floats) -> tuple[Floats, ...]:
+    """Return the total weight, and the mean and variance of the distance from the target."""
+    moved = tilt * offsets
+    zero, one, two = tilt @ sums, moved @ sums, (moved * offsets) @ sums
+    total = _series(xi, zero)
+    mean = (_series(xi, one) + _series(xi, zero[:, 1:])) / total
+    square = (_series(xi, two) + 2 * _series(xi, one[:, 1:]) + _series(xi, zero[:, 2:])) / total
+    return total, mean, np.maximum(square - mean**2, 0)
+
+
+def _solve(offsets: Floats, sums: Floats) -> Floats:
+    """Find each xi: bracket it on a ladder of powers of two, then take safeguarded Newton steps."""
+    nearest_end = min(-offsets.min(axis=1).max(), offsets.max(axis=1).min())
+    rungs = 2.0 ** np.arange(-1, 7 - np.log2(max(nearest_end, 2.0**-100)))
+    ladder = np.concatenate([-rungs[::-1], [0], rungs])
+    means = _moments(ladder, offsets[:1], _tilt(ladder, offsets[:1])[0], sums)[1]
+    means, wanted = np.maximum.accumulate(means), offsets[0, 0] - offsets[:, 0]
+    xi, rung = np.interp(wanted, means, ladder), means.searchsorted(wanted)
+    low, high = ladder.take([rung - 2, rung + 1], mode="clip")
+    active = np.arange(len(xi))
+    for _ in range(_MAX_STEPS):
+        at, away = xi[active], offsets[active]
+        _, gap, variance = _moments(at, away, _tilt(at, away)[0], sums)
+        low[active[gap < 0]], high[active[gap > 0]] = at[gap < 0], at[gap > 0]
+        newton = at - gap / np.maximum(variance, 1e-300)
+        inside = (newton >= low[active]) & (newton <= high[active])
+        xi[active] = np.where(inside, newton, (low + high)[active] / 2)
+        # Newton's error squares with each step, so the one just taken needs no check.
+        active = active[~inside | (gap**2 > 1e-14 * variance)]
+        if not len(active):
+            break
+    return np.where(np.abs(xi) < 1e-13, 0, xi)
+
+
+class Curve:
+    """The tilts of one quantity to many targets, and any mean score under them.
+
+    Rows that lack the quantity keep their weight, and the others share the rest among themselves.
+    """
+
+    def __init__(
+        self, centres: Floats, scale: float, sums: Sums, targets: Floats, xi: Floats | None = None
+    ) -> None:
+        self.tilts = Tilts.blank(targets[:, None])
+        self._used = np.append(sums[0, ()][:-1] > 0, True)
+        self._sums = sums = self._select(sums)
+        centres = centres[self._used[:-1]]
+        if not len(centres) or np.isnan(targets).any():
+            return
+        self._offsets = offsets = (centres - targets[:, None]) / scale
+        weights = _by_power(sums, 1)
+        if len(centres) == 1:
+            self._xi: Floats = np.zeros(len(targets))
+        else:
+            self._xi = _solve(offsets, weights) if xi is None else np.nan_to_num(xi) * scale
+        self._tilt, top = _tilt(self._xi, offsets)
+        total, gap, self._variance = _moments(self._xi, offsets, self._tilt, weights)
+        self._mass, self._present = sums[1, ()].sum(), weights[:, 0].sum()
+        self._tilt *= (self._present / total)[:, None]
+        offset = top + np.log(total / self._present)
+        found = {
+            "xi": self._xi[:, None] / scale,
+            "achieved": (targets + gap * scale)[:, None],
+            "offset": offset,
+            "kl": np.maximum(self._xi * gap - offset, 0) * self._present / self._mass,
+            **self._support(weights),
+        }
+        unstressed = _moments(np.zeros(1), offsets[:1], np.ones((1, len(centres))), weights)[2]
+        reached = np.abs(gap) <= TOLERANCE * np.sqrt(unstressed)
+        self.tilts.record(reached, **{name: value[reached] for name, value in found.items()})
+
+    def _select(self, sums: Sums) -> Sums:
+        return sums if self._used.all() else {m: s[self._used] for m, s in sums.items()}
+
+    def _support(self, weights: Floats) -> dict[str, Floats]:
+        """Describe how many rows carry the weight, and prepare what every score's spread needs.
+
+        Apart from the effective sample size, a bin's rows count as equally heavy here.
+        """
+        sums, counts = self._sums, self._sums[0, ()]
+        squares = _series(2 * self._xi, self._tilt**2 @ _by_power(sums, 2)) + sums[2, ()][-1]
+        middle = weights[:, 1] / weights[:, 0]
+        factors = np.ones((len(self._xi), len(counts)))
+        factors[:, :-1] = self._tilt * np.exp(np.minimum(self._xi[:, None] * middle, 1))
+        distance = self._offsets + middle
+        precision = self._mass / self._present / np.maximum(self._variance, 1e-200)
+        leverage = factors * (sums[1, ()] / np.maximum(counts, 1) / self._mass)
+        leverage[:, :-1] *= 1 + distance * distance * precision[:, None]
+        self._inflation = 1 / (1 - np.minimum(leverage, 0.9)) / self._mass
+        self._factors = factors * self._inflation
+        rising = np.argsort(distance[0])
+        rows = np.repeat(rising, np.minimum(counts[rising], TAIL_ROWS).astype(int))
+        heaviest = np.where(
+            self._xi[:, None] > 0, factors[:, rows[::-1][:TAIL_ROWS]], factors[:, rows[:TAIL_ROWS]]
+        )
+        return {
+            "ess": self._mass**2 / squares,
+            "variance_ess": squares**2 / (np.square(factors * factors) @ sums[4, ()]),
+            "leverage": leverage.max(axis=1),
+            **describe_tail(heaviest / counts.sum()),
+        }
+
+    def measure(self, score: MeanScore, origin: Floats, sums: Sums, spread: bool) -> Spread:
+        """Return the score at each target, from the sums of its terms taken from ``origin``."""
+        blank = np.full(len(self.tilts.feasible), np.nan)
+        if not self.tilts.feasible.any():
+            return Spread(blank, blank, blank)
+        sums = {**self._sums, **self._select(sums)}
+        terms = range(1, len(origin) + 1)
+        by_power = [_by_power(sums, 1, (term,)) for term in terms]
+        tilted = [self._tilt @ one for one in by_power]
+        present = np.column_stack([_series(self._xi, one) for one in tilted])
+        means = (present + [sums[1, (term,)][-1] for term in terms]) / self._mass
+        value = np.where(self.tilts.feasible, score.combine(means + origin), np.nan)
+        if not spread:
+            return Spread(value, blank, blank)
+        moved = self._tilt * self._offsets
+        covariances = np.column_stack(
+            [
+                _series(self._xi, moved @ one) + _series(self._xi, summed[:, 1:])
+                for one, summed in zip(by_power, tilted, strict=True)
+            ]
+        )
+        gradient = score.gradient(means + origin)
+        slope = (gradient * covariances).sum(axis=1) / self._present
+        slope = np.divide(slope, self._variance, out=0 * slope, where=self._variance > 1e-200)
+        level = (gradient * present).sum(axis=1) / self._present
+        # A row's effect on the score is base * (constant + factor * coefficients @ (d, *terms)).
+        overall = (gradient * means).sum(axis=1)
+        constant = np.empty_like(self._factors)
+        constant[:, :-1] = -slope[:, None] * self._offsets
+        constant[:, -1] = 0
+        constant -= level[:, None]
+        constant *= self._factors
+        if self._present < self._mass:
+            constant += (level - overall)[:, None] * self._inflation
+        coefficients = np.column_stack([-slope, gradient])
+        squares, cubes = (self._power_sum(p, constant, coefficients, sums) for p in (2, 3))
+        return Spread.from_sums(value, squares, cubes)
+
+    def _power_sum(self, power: int, constant: Floats, coefficients: Floats, sums: Sums) -> Floats:
+        """Sum that power of the rows' effects, by the multinomial theorem."""
+        total = np.zeros(len(constant))
+        for degree in range(power + 1):
+            monomials = products(coefficients.shape[1] - 1, degree)
+            first, *others = [constant] * (power - degree) + [self._factors] * degree
+            by_bin = prod(others, start=first)
+            summed = by_bin @ np.array([sums[power, m] for m in monomials]).T
+            for monomial, column in zip(monomials, summed.T, strict=True):
+                orders = factorial(degree) // prod(map(factorial, Counter(monomial).values()))
+                coefficient = coefficients[:, list(monomial)].prod(axis=1)
+                total += comb(power, degree) * orders * coefficient * column
+        return total

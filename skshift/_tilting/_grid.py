@@ -1,0 +1,149 @@
+"""What is stressed, and the targets that it is stressed to."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from skshift._data import Column, Floats, Ints
+
+#: A quantile is a useful target only beyond this share of the way from the mean to the tail's mean.
+_USEFUL_REACH = 0.05
+
+
+@dataclass(frozen=True)
+class Quantity:
+    """A column's value, its indicator of the level ``code``, or its squared distance ``about``."""
+
+    column: Hashable
+    code: int | None = None
+    level: Hashable = None
+    about: float | None = None
+
+    def __str__(self) -> str:
+        if self.about is not None:
+            return f"variance of {self.column}"
+        return str(self.column) if self.code is None else f"{self.column}={self.level}"
+
+    def values(self, columns: Mapping[Hashable, Column]) -> Floats:
+        """Return the quantity in each row; NaN where the column is missing."""
+        column = columns[self.column]
+        if self.code is not None:
+            return np.where(column.missing, np.nan, column.values == self.code)
+        return column.values if self.about is None else (column.values - self.about) ** 2
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    """Scenarios by row: ``targets`` for the ``moved`` quantities, while the ``held`` stay put."""
+
+    moved: tuple[Quantity, ...]
+    targets: Floats
+    taus: Floats | None = None
+    held: tuple[Quantity, ...] = ()
+
+    @property
+    def quantities(self) -> tuple[Quantity, ...]:
+        return self.moved + self.held
+
+    def take(self, scenarios: Ints) -> "Grid":
+        taus = None if self.taus is None else self.taus[scenarios]
+        return replace(self, targets=self.targets[scenarios], taus=taus)
+
+
+def level_quantities(column: Column) -> list[Quantity]:
+    """Return a numeric column's one quantity, or the share of each level, in a fixed order."""
+    if column.levels is None:
+        return [Quantity(column.name)]
+    known: list[tuple[Any, int]] = [(v, c) for c, v in enumerate(column.levels) if v is not None]
+    ordered = getattr(column.dtype, "categories", None)
+    known.sort(key=lambda pair: pair[0] if ordered is None else ordered.get_loc(pair[0]))
+    # A column with no level at all still gets a curve, which says that nothing is feasible.
+    return [Quantity(column.name, code, level) for level, code in known or [(None, 0)]]
+
+
+def _present(values: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    keep = ~np.isnan(values) & (weights > 0)
+    return (values, weights) if keep.all() else (values[keep], weights[keep])
+
+
+def weighted_mean(values: Floats, weights: Floats) -> float:
+    """Return the mean over the rows that have a value, without losing digits to an offset."""
+    values, weights = _present(values, weights)
+    if not len(values):
+        return np.nan
+    return float(values[0] + (values - values[0]) @ weights / weights.sum())
+
+
+def _quantiles(values: Floats, counts: Floats, levels: Floats) -> Floats:
+    """Return NumPy's quantiles of the data with each value repeated ``counts`` times."""
+    if counts.max() == 1:
+        ordered, through = np.sort(values), None
+    else:
+        order = np.argsort(values)
+        ordered, through = values[order], np.cumsum(counts[order])
+    position = (counts.sum() - 1) * levels
+    ranks = np.floor(position) + np.array([[0], [1]])
+    rows = ranks.astype(int) if through is None else through.searchsorted(ranks + 0.5)
+    below, above = ordered.take(rows, mode="clip")
+    return below + (position - ranks[0]) * (above - below)
+
+
+def _reach(rise: Floats, weights: Floats, quantile: float, tail: float) -> float:
+    """Return how far above the mean tau = 1 lies, given values and their quantile above the mean.
+
+    A sparse column's quantile lies below its mean, so its top rows' mean stands in. A quantile at
+    the maximum would leave all other rows without weight, so the target stops short of it.
+    """
+    top = rise.max()
+    tail_mean = quantile + np.maximum(rise, quantile) @ weights / tail - quantile / tail
+    if _USEFUL_REACH * tail_mean < quantile < top:
+        return quantile
+    return max(min(float(tail_mean), (1 - tail) * top), 0.0)
+
+
+def _tau_targets(values: Floats, counts: Floats, taus: Floats, tail: float) -> Floats:
+    """Return targets that run from the low quantile through the mean to the high quantile."""
+    if not len(values):
+        return np.full(len(taus), np.nan)
+    mean = weighted_mean(values, counts)
+    rise, weights = values - mean, counts / counts.sum()
+    low, high = _quantiles(rise, counts, np.array([tail, 1 - tail]))
+    up, down = _reach(rise, weights, high, tail), _reach(-rise, weights, -low, tail)
+    return mean + taus * np.where(taus > 0, up, down)
+
+
+def _axis(column: Column, weights: Floats, taus: Floats, tail: float) -> dict[Quantity, Floats]:
+    """Return the targets of each of a column's quantities."""
+    quantities = level_quantities(column)
+    values, weights = _present(
+        np.where(column.missing, np.nan, column.values) if column.levels else column.values, weights
+    )
+    counts = weights / weights.min(initial=np.inf)
+    if column.levels is None:
+        return {quantities[0]: _tau_targets(values, counts, taus, tail)}
+    totals = np.bincount(values.astype(int), counts, column.n_levels)
+    axis = {}
+    for quantity in quantities:
+        pair = np.array([totals.sum() - totals[quantity.code], totals[quantity.code]])
+        axis[quantity] = _tau_targets(*_present(np.arange(2.0), pair), taus, tail)
+    return axis
+
+
+def plan_grids(
+    moved: Sequence[Column], held: Sequence[Column], weights: Floats, n_taus: int, tail: float
+) -> list[Grid]:
+    """Return a grid for each level of one column, or each combination of levels of several."""
+    taus = (2 * np.arange(n_taus) - (n_taus - 1)) / (n_taus - 1)
+    axes = [list(_axis(column, weights, taus, tail).items()) for column in moved]
+    if len(axes) > 1:  # Of two levels, one says it all.
+        axes = [axis[-1:] if len(axis) == 2 else axis for axis in axes]
+    cells = np.indices([n_taus] * len(axes)).reshape(len(axes), -1).T
+    fixed = tuple(quantity for column in held for quantity in level_quantities(column))
+    grids = []
+    for choice in product(*axes):
+        targets = np.column_stack([axis[1][at] for axis, at in zip(choice, cells.T, strict=True)])
+        grids.append(Grid(tuple(axis[0] for axis in choice), targets, taus[cells], fixed))
+    return grids

@@ -1,0 +1,134 @@
+"""Scenarios worked out on the rows themselves: joint targets, and scores that bins cannot give."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from skshift._data import Floats
+from skshift._scoring import Score
+from skshift._tilting._grid import weighted_mean
+from skshift._tilting._intervals import TAIL_ROWS, Spread, describe_tail
+from skshift._tilting._newton import Point, invert, solve
+from skshift._tilting._tilts import Tilts
+
+
+class Rows:
+    """Quantities by row, of which the first ``n_moved`` are stressed and the rest held.
+
+    A mean is over the rows that have the value. The share of rows that lack it is held too, by a
+    further constraint for each distinct pattern of missing values.
+    """
+
+    def __init__(self, values: Sequence[Floats], n_moved: int, base: Floats) -> None:
+        self.n_moved, self.n_values = n_moved, len(values)
+        self.base = base / base.sum()
+        self.log_base = np.log(self.base, out=np.full(len(base), -np.inf), where=base > 0)
+        self.missing = [np.isnan(value) for value in values]
+        owners = {lacks.tobytes(): j for j, lacks in enumerate(self.missing) if self.base @ lacks}
+        self.owners = list(owners.values())
+        self.values = [*values, *(self.missing[j].astype(float) for j in self.owners)]
+        self.means = np.array([weighted_mean(value, base) for value in self.values])
+        pairs = zip(self.values, self.means, strict=True)
+        spread = np.sqrt([weighted_mean((value - mean) ** 2, base) for value, mean in pairs])
+        self.scales = np.where(spread > 0, spread, np.where(self.means == 0, 1, abs(self.means)))
+
+    def offsets(self, targets: Floats) -> Floats:
+        """Return each row's distance from the targets, in standard deviations; 0 where missing."""
+        offsets = np.empty((len(self.values), len(self.base)))
+        targets = np.concatenate([targets, self.means[len(targets) :]])
+        for row, value, target in zip(offsets, self.values, targets, strict=True):
+            np.subtract(value, target, out=row)
+        offsets *= 1 / self.scales[:, None]
+        for row, lacks in zip(offsets, self.missing, strict=False):
+            row[lacks] = 0
+        return offsets
+
+    def solve(self, targets: Floats) -> Tilts:
+        """Tilt to each row of targets, starting from where the last two solutions point."""
+        held = np.tile(self.means[self.n_moved : self.n_values], (len(targets), 1))
+        tilts = Tilts.blank(np.hstack([targets, held]))
+        trail: list[Floats] = [np.zeros(len(self.values))]
+        for scenario, target in enumerate(tilts.targets):
+            if np.isnan(target).any() or np.isnan(self.means).any():
+                continue
+            offsets = self.offsets(target)
+            point = solve(offsets, self.log_base, 2 * trail[-1] - trail[0])
+            trail = [trail[-1]] if point is None else [trail[-1], point.xi]
+            if point is not None:
+                self._record(tilts, scenario, point, offsets)
+        return tilts
+
+    def _record(self, tilts: Tilts, scenario: int, point: Point, offsets: Floats) -> None:
+        weights, xi = point.weights, point.xi / self.scales
+        gap, own, extra = offsets @ weights, slice(self.n_values), slice(self.n_values, None)
+        gaps = np.array([0.0 if self.base @ lacks else np.nan for lacks in self.missing])
+        gaps[self.owners] = xi[extra]
+        present = np.array([1 - weights @ lacks for lacks in self.missing])
+        squares, used = weights * weights, self.base > 0
+        factors = weights[used] / self.base[used]
+        count = min(TAIL_ROWS, len(factors))
+        heaviest = np.sort(np.partition(factors, -count)[-count:])[::-1] / len(factors)
+        tilts.record(
+            scenario,
+            xi=xi[own],
+            gaps=gaps,
+            achieved=tilts.targets[scenario] + (gap * self.scales)[own] / present,
+            offset=point.offset + xi[extra] @ self.means[extra],
+            kl=max(float(point.xi @ gap) - point.offset, 0.0),
+            ess=1 / squares.sum(),
+            variance_ess=squares.sum() ** 2 / (squares @ squares),
+            leverage=self._regression(offsets, weights)[2].max(),
+            **describe_tail(heaviest),
+        )
+
+    def _regression(self, offsets: Floats, weights: Floats) -> tuple[Floats, Floats, Floats]:
+        """Return the weighted offsets, their inverse covariance, and each row's leverage."""
+        weighted = offsets * weights
+        covariance = weighted @ offsets.T
+        moved = slice(self.n_moved)
+        leverage = np.einsum(
+            "jn,jn->n", invert(covariance[moved, moved]).dot(offsets[moved]), weighted[moved]
+        )
+        leverage += weights
+        return weighted, invert(covariance), leverage
+
+    def _weights(self, tilts: Tilts, scenario: int, offsets: Floats) -> Floats:
+        xi = tilts.xi[scenario]
+        gaps = tilts.gaps[scenario, self.owners]
+        # A lone quantity has no gap: its missing rows keep their weight, as this one would give.
+        gaps = np.where(np.isnan(gaps), tilts.offset[scenario], gaps)
+        exponent = (np.concatenate([xi, gaps]) * self.scales).dot(offsets)
+        exponent += self.log_base
+        exponent -= exponent.max()
+        weights = np.exp(exponent, out=exponent)
+        weights *= 1 / weights.sum()
+        return weights
+
+    def measure(self, tilts: Tilts, scores: Sequence[Score], spread: bool) -> list[Spread]:
+        """Return each score in each scenario and, where it has a derivative, its spread.
+
+        The targets absorb whatever part of a row's effect is linear in the stressed quantities,
+        which leaves the residual of a weighted regression. What is held is held at a mean of this
+        sample, whose own error comes back in.
+        """
+        results = np.full((len(scores), 3, len(tilts.feasible)), np.nan)
+        held = slice(self.n_moved, None)
+        for scenario in np.flatnonzero(tilts.feasible).tolist():
+            offsets = self.offsets(tilts.targets[scenario])
+            weights = self._weights(tilts, scenario, offsets)
+            if spread:
+                weighted, inverse, leverage = self._regression(offsets, weights)
+                inflation = 1 / (1 - np.minimum(leverage, 0.9, out=leverage))
+            for score, result in zip(scores, results, strict=True):
+                value, effects = score.linearise(weights)
+                if effects is None or not spread:
+                    result[0, scenario] = value
+                    continue
+                slopes = inverse @ (weighted @ effects)
+                effects *= weights
+                effects -= slopes.dot(weighted)
+                if len(offsets) > self.n_moved:
+                    effects += self.base * slopes[held].dot(offsets[held])
+                effects *= inflation
+                result[:, scenario] = value, effects @ effects, (effects * effects) @ effects
+        return [Spread.from_sums(*result) for result in results]

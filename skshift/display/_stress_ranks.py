@@ -1,0 +1,229 @@
+"""Pictures with a line for each feature: rankings, and two rows side by side."""
+
+from collections.abc import Hashable
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.utils.validation import check_is_fitted
+
+from skshift.display._stress_tables import pick_label, require_metric
+from skshift.display._style import (
+    MUTED,
+    NEUTRAL,
+    NEW,
+    OLD,
+    format_number,
+    label_text,
+    label_texts,
+    new_axes,
+    short_names,
+    shorten,
+    tidy_axes,
+)
+
+
+def list_size(n_lines: int) -> tuple[float, float]:
+    """Return the figure size that gives this many lines room."""
+    return 8.0, 1.4 + 0.3 * n_lines
+
+
+def _name_lines(ax: Any, names: list[str], n_all: int) -> None:
+    ax.set_yticks(np.arange(len(names)), names)
+    ax.set_ylim(len(names) - 0.4, -0.6)
+    if n_all > len(names):
+        note = f"{len(names)} of {n_all:,} features"
+        ax.set_title(note, fontsize=9, color=MUTED, loc="right")
+    tidy_axes(ax)
+
+
+class StressRankingDisplay:
+    """Features by importance, or by the range of a metric under their stress, worst first.
+
+    Parameters
+    ----------
+    ranking : pandas.DataFrame
+        An explainer's ``ranking_``.
+    metric : str, default=None
+        The metric whose range to draw instead of the importance.
+    baseline : float, default=nan
+        The metric's unstressed value.
+    greater_is_better : bool, default=True
+        The metric's direction.
+
+    Attributes
+    ----------
+    ax_, figure_ : matplotlib Axes and Figure
+        Where it was drawn.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> from skshift import MeanStressExplainer
+    >>> from skshift.display import StressRankingDisplay
+    >>> stress = MeanStressExplainer().fit(*load_diabetes(return_X_y=True, as_frame=True))
+    >>> len(StressRankingDisplay.from_estimator(stress, max_features=4).ax_.patches)
+    4
+    """
+
+    def __init__(
+        self,
+        ranking: pd.DataFrame,
+        metric: str | None = None,
+        baseline: float = np.nan,
+        greater_is_better: bool = True,
+    ) -> None:
+        self.ranking, self.metric = ranking, metric
+        self.baseline, self.greater_is_better = baseline, greater_is_better
+
+    @classmethod
+    def from_estimator(
+        cls, estimator: Any, *, metric: str | None = None, max_features: int = 20, ax: Any = None
+    ) -> Self:
+        """Draw a fitted explainer's ranking.
+
+        Parameters
+        ----------
+        estimator : MeanStressExplainer
+            The fitted explainer.
+        metric : str, default=None
+            The metric whose range to draw instead of the importance.
+        max_features : int, default=20
+            How many features to show.
+        ax : matplotlib Axes, default=None
+            Where to draw.
+
+        Returns
+        -------
+        StressRankingDisplay
+            The drawn display.
+        """
+        check_is_fitted(estimator)
+        scale = []
+        if metric is not None:
+            require_metric(estimator, metric)
+            scale = [estimator.baseline_performance_[metric], estimator.greater_is_better_[metric]]
+        return cls(estimator.ranking_, metric, *scale).plot(ax, max_features=max_features)
+
+    def plot(self, ax: Any = None, *, max_features: int = 20) -> Self:
+        """Draw up to ``max_features`` features on ``ax``, or on a new figure."""
+        ax = new_axes(ax, list_size(min(len(self.ranking), max_features)))
+        if self.metric is None:
+            shown = self.ranking.head(max_features)
+            ax.barh(np.arange(len(shown)), shown["importance"].fillna(0), 0.65, color=OLD)
+            ax.set_xlabel("importance: mean change of the influence under stress")
+        else:
+            ends = [f"min_{self.metric}", f"max_{self.metric}"]
+            worst, best = ends if self.greater_is_better else ends[::-1]
+            shown = self.ranking.sort_values(worst, ascending=bool(self.greater_is_better))
+            shown = shown.head(max_features)
+            lines = np.arange(len(shown))
+            ax.hlines(lines, shown[worst], shown[best], color=NEUTRAL, linewidth=2)
+            ax.plot(shown[worst], lines, "s", color=NEW, label="worst")
+            ax.plot(shown[best], lines, "o", color=OLD, label="best")
+            ax.axvline(self.baseline, color=MUTED, lw=0.8, linestyle="--", label="unstressed")
+            ax.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize=9)
+            ax.set_xlabel(label_text(self.metric, 60))
+        _name_lines(ax, label_texts(shown.index), len(self.ranking))
+        self.ax_, self.figure_ = ax, ax.figure
+        return self
+
+
+def _value_text(value: Any) -> str:
+    if isinstance(value, float | np.floating):
+        return f"{value:,.0f}" if value.is_integer() else format_number(float(value))
+    return shorten(value, 16)
+
+
+class StressComparisonDisplay:
+    """Two rows, feature by feature: the influence with the mean at each row's value.
+
+    Parameters
+    ----------
+    table : pandas.DataFrame
+        One label's rows from :meth:`~skshift.MeanStressExplainer.compare`.
+    title : str
+        What the influence is.
+    names : pair of str, default=("a", "b")
+        What to call the two rows.
+
+    Attributes
+    ----------
+    ax_, figure_ : matplotlib Axes and Figure
+        Where it was drawn.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> from skshift import MeanStressExplainer
+    >>> from skshift.display import StressComparisonDisplay
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True)
+    >>> stress = MeanStressExplainer().fit(X, y)
+    >>> len(StressComparisonDisplay.from_estimator(stress, X.iloc[0], X.iloc[1]).table)
+    10
+    """
+
+    def __init__(
+        self, table: pd.DataFrame, title: str, names: tuple[str, str] = ("a", "b")
+    ) -> None:
+        self.table, self.title, self.names = table, title, names
+
+    @classmethod
+    def from_estimator(
+        cls,
+        estimator: Any,
+        a: Any,
+        b: Any,
+        *,
+        names: tuple[str, str] = ("a", "b"),
+        label: Hashable = None,
+        max_features: int = 20,
+        ax: Any = None,
+    ) -> Self:
+        """Compare two rows and draw the result.
+
+        Parameters
+        ----------
+        estimator : MeanStressExplainer
+            The fitted explainer.
+        a, b : Series, dict, one-row DataFrame or array
+            The two rows.
+        names : pair of str, default=("a", "b")
+            What to call them.
+        label : default=None
+            The output to draw; the last by default.
+        max_features : int, default=20
+            How many features to show, largest difference first.
+        ax : matplotlib Axes, default=None
+            Where to draw.
+
+        Returns
+        -------
+        StressComparisonDisplay
+            The drawn display.
+        """
+        label, table = pick_label(estimator, label), estimator.compare(a, b)
+        display = cls(table[table["label"].isin([label])], estimator.output_names_[label], names)
+        return display.plot(ax, max_features=max_features)
+
+    def plot(self, ax: Any = None, *, max_features: int = 20) -> Self:
+        """Draw up to ``max_features`` features on ``ax``, or on a new figure."""
+        shown = self.table.sort_values("difference", key=np.abs, ascending=False).head(max_features)
+        ax, lines = new_axes(ax, (9.0, list_size(len(shown))[1])), np.arange(len(shown))
+        ax.hlines(lines, shown["influence_a"], shown["influence_b"], color=NEUTRAL, linewidth=1)
+        styles = zip("ab", self.names, (OLD, NEW), "os", (-0.1, 0.1), strict=True)
+        for side, name, colour, marker, nudge in styles:
+            ax.hlines(lines + nudge, shown[f"low_{side}"], shown[f"high_{side}"], color=colour)
+            points = shown[f"influence_{side}"], lines + nudge
+            ax.plot(*points, marker, color=colour, label=label_text(name))
+        names = [
+            f"{feature}: {_value_text(a)} | {_value_text(b)}"
+            for feature, a, b in zip(
+                short_names(shown["feature"], 24), shown["value_a"], shown["value_b"], strict=True
+            )
+        ]
+        _name_lines(ax, label_texts(names, 70), len(self.table))
+        ax.set_xlabel(label_text(self.title, 50))
+        ax.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize=9)
+        self.ax_, self.figure_ = ax, ax.figure
+        return self

@@ -1,0 +1,177 @@
+"""The HTML report of a stress test."""
+
+from collections.abc import Hashable, Iterator
+from os import PathLike
+from typing import Any
+
+import pandas as pd
+
+from skshift.display._page import Section, write_page
+from skshift.display._stress_curves import StressCurveDisplay, StressMapDisplay
+from skshift.display._stress_images import StressImageDisplay
+from skshift.display._stress_ranks import StressRankingDisplay, list_size
+from skshift.display._stress_tables import (
+    Selection,
+    one_a_feature,
+    ranked_curves,
+    select,
+    stressed_name,
+)
+from skshift.display._style import format_number, page_axes
+
+_MAX_LABELS, _MAX_GRIDS, _MAX_NAMED, _MAX_TABLE_ROWS = 4, 6, 8, 200
+
+
+def _target(row: pd.Series, beside: float = float("inf")) -> str:
+    """Say in words which scenario a row is."""
+    if not isinstance(row["tau"], tuple):
+        parts = [(row["feature"], row["level"], row["target"])]
+    else:
+        levels = row["level"] or [None] * len(row["tau"])
+        parts = list(zip(row["feature"], levels, row["target"], strict=True))
+    return " and ".join(
+        f"the {stressed_name(feature, level)} is "
+        + (format_number(target, beside=beside) if level is None else f"{target:.1%}")
+        for feature, level, target in parts
+    )
+
+
+def _estimate(row: pd.Series, level: float | None, beside: float) -> str:
+    value, low, high = (
+        format_number(row[name], beside=beside) for name in ("value", "low", "high")
+    )
+    if level is None:
+        return value
+    if pd.isna(row["low"]):
+        return f"{value} (too few rows for an interval)"
+    return f"{value} ({100 * level:g}% interval {low} to {high})"
+
+
+def _influence_sentences(selection: Selection, level: float | None) -> Iterator[str]:
+    curves = one_a_feature(ranked_curves(selection.curves(), selection.baseline))
+    moving = [
+        c
+        for c in curves[:3]
+        if c["value"].max() - c["value"].min() > 1e-12 * abs(selection.baseline)
+    ]
+    groups = moving if curves else [selection.table]
+    for rank, rows in enumerate(group[group["feasible"]] for group in groups):
+        if rows.empty:
+            continue
+        least, most = rows.loc[rows["value"].idxmin()], rows.loc[rows["value"].idxmax()]
+        span = most["value"] - least["value"]
+        apart = abs(most["target"] - least["target"]) if curves else float("inf")
+        moves = "also moves" if rank else "moves most"
+        lead = f"It {moves} with {least['feature']}: it" if curves else "It"
+        yield (
+            f"{lead} is "
+            f"{_estimate(least, level, span)} when {_target(least, apart)}, and "
+            f"{_estimate(most, level, span)} when {_target(most, apart)}."
+        )
+    if not groups:
+        yield "No feature's mean moves it."
+
+
+def _sentences(explainer: Any, label: Hashable, n_rows: int, level: float | None) -> Iterator[str]:
+    selection = select(explainer, label)
+    yield (
+        f"Over the {n_rows:,} rows as they are, the average {selection.title} is "
+        f"{format_number(selection.baseline)}."
+    )
+    yield from _influence_sentences(selection, level)
+    for metric, greater in explainer.greater_is_better_.items():
+        scored = select(explainer, metric=metric)
+        values = scored.table["value"].dropna()
+        if len(values):
+            worst = scored.table.loc[values.idxmin() if greater else values.idxmax()]
+            drop = worst["value"] - scored.baseline
+            yield (
+                f"The model's {metric} is {format_number(scored.baseline, beside=drop)} "
+                f"unstressed. At worst it is {_estimate(worst, level, drop)}, "
+                f"when {_target(worst)}."
+            )
+    yield (
+        "Each scenario reweights the same rows, so related features move along with the stressed "
+        "one. The results describe a different population, not the effect of changing a feature."
+    )
+
+
+def _pictures(explainer: Any, labels: list[Hashable]) -> Iterator[Section]:
+    if explainer.influence_maps_:
+        ax = page_axes((9.0, 5.0))
+        StressImageDisplay.from_estimator(explainer, ax=ax)
+        yield Section(
+            "Influence of each pixel", "Red: more of the pixel raises the output.", ax.figure
+        )
+    views: list[dict[str, Any]] = [{"label": label} for label in labels]
+    views += [{"metric": metric} for metric in explainer.baseline_performance_.index]
+    for view in views:
+        selection = select(explainer, **view)
+        if len(selection.curves()):
+            ax = page_axes((9.0, 4.5))
+            StressCurveDisplay.from_estimator(explainer, ax=ax, **view)
+            yield Section(f"Under stress: {selection.title}", "", ax.figure)
+        grids = selection.table.loc[selection.is_joint, "feature"].unique()
+        for pair in [grid for grid in grids if len(grid) == 2][:_MAX_GRIDS]:
+            ax = page_axes((7.0, 5.0))
+            StressMapDisplay.from_estimator(explainer, features=pair, ax=ax, **view)
+            yield Section(f"{pair[0]} and {pair[1]} together: {selection.title}", "", ax.figure)
+    for metric in [None, *explainer.baseline_performance_.index]:
+        ax = page_axes(list_size(min(len(explainer.ranking_), 20)))
+        StressRankingDisplay.from_estimator(explainer, metric=metric, ax=ax)
+        yield Section(f"Range of {metric}" if metric else "Features by importance", "", ax.figure)
+
+
+def _listed(counts: pd.Series) -> str:
+    counts = counts[counts > 0].sort_values(ascending=False, kind="stable")
+    named = ", ".join(f"{name} ({count:,})" for name, count in counts.head(_MAX_NAMED).items())
+    return named + (f" and {len(counts) - _MAX_NAMED:,} more" if len(counts) > _MAX_NAMED else "")
+
+
+def _undetermined(explainer: Any, level: float | None) -> Iterator[str]:
+    table = select(explainer).table
+    flagged = {"No reweighting of these rows reaches the target": ~table["feasible"]}
+    if level is None:
+        yield "Intervals were switched off, so sampling error is not shown."
+    else:
+        flagged["Too few rows carry the weight for an interval"] = (
+            table["feasible"] & table["low"].isna()
+        )
+    for reason, rows in flagged.items():
+        if rows.any():
+            counts = rows.groupby(table["feature"], sort=False).sum()
+            yield f"{reason} in {rows.sum():,} of {len(rows):,} scenarios: {_listed(counts)}."
+    constant = table["target"].groupby(table["feature"], sort=False).nunique() == 1
+    if constant.any():
+        names = ", ".join(map(str, constant.index[constant][:_MAX_NAMED]))
+        yield f"A feature with one value cannot be stressed ({constant.sum():,} in all): {names}."
+    if explainer.n_missing_.any():
+        yield (
+            "Rows that lack a feature keep their weight when it is stressed: "
+            f"{_listed(explainer.n_missing_)}."
+        )
+    if explainer.performance_.empty:
+        yield "Performance was not measured: it needs both outcomes and predictions."
+
+
+def write_stress_report(
+    explainer: Any, path: str | PathLike[str], n_rows: int, level: float | None
+) -> None:
+    """Write a fitted explainer's page. ``level`` is that of its intervals, if it has any."""
+    table = explainer.influence_
+    by_label = table["influence"].groupby(table["label"], sort=False).std()
+    labels = by_label.sort_values(ascending=False).index[:_MAX_LABELS].tolist()
+    summary = explainer.summary()
+    note = "Importance is the mean distance of the influence from its unstressed value."
+    if len(summary) > _MAX_TABLE_ROWS:
+        note += f" These are the first {_MAX_TABLE_ROWS} of {len(summary):,} features."
+    write_page(
+        path,
+        "Stress test",
+        list(_sentences(explainer, labels[0], n_rows, level)),
+        [
+            *_pictures(explainer, labels),
+            Section("All features", note, table=summary.head(_MAX_TABLE_ROWS).reset_index()),
+        ],
+        list(_undetermined(explainer, level)),
+    )

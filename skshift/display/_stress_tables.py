@@ -1,0 +1,99 @@
+"""Picking, from a stress test's result tables, what one picture or sentence is about."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.utils.validation import check_is_fitted
+
+from skshift._data import require_columns
+
+
+@dataclass(frozen=True, eq=False)
+class Selection:
+    """The rows of one output or metric, with its numbers under ``value``; and its name in words."""
+
+    table: pd.DataFrame
+    title: str
+    baseline: float
+
+    @property
+    def is_joint(self) -> np.ndarray:
+        return np.array([isinstance(tau, tuple) for tau in self.table["tau"]], dtype=bool)
+
+    def curves(self) -> pd.DataFrame:
+        """Return the rows that are not part of a joint grid."""
+        if self.table["tau"].dtype != object:
+            return self.table
+        return self.table[~self.is_joint].astype({"tau": float, "target": float})
+
+
+def pick_label(explainer: Any, label: Hashable) -> Hashable:
+    """Return the label asked for or, for None, the last."""
+    check_is_fitted(explainer)
+    if label is None:
+        return list(explainer.output_names_)[-1]
+    require_columns([label], explainer.output_names_, "`label`")
+    return label
+
+
+def require_metric(explainer: Any, metric: str) -> None:
+    check_is_fitted(explainer)
+    if explainer.performance_.empty:
+        raise ValueError("There is no performance to draw: fit was not given y and predictions.")
+    require_columns([metric], explainer.baseline_performance_.index, "`metric`")
+
+
+def select(explainer: Any, label: Hashable = None, metric: str | None = None) -> Selection:
+    """Return a metric's rows of ``performance_`` or, without one, a label's of ``influence_``."""
+    if metric is not None:
+        require_metric(explainer, metric)
+        rows = explainer.performance_[explainer.performance_["metric"] == metric]
+        return Selection(rows, metric, explainer.baseline_performance_[metric])
+    label = pick_label(explainer, label)
+    rows = explainer.influence_[explainer.influence_["label"].isin([label])]
+    baseline = explainer.baseline_influence_.to_dict()[label]
+    return Selection(
+        rows.rename(columns={"influence": "value"}), explainer.output_names_[label], baseline
+    )
+
+
+def number_curves(table: pd.DataFrame) -> np.ndarray:
+    """Number the curves, or grids, of a table: each is one run of a feature and a level."""
+    codes = np.array([pd.factorize(table[name])[0] for name in ("feature", "level")])
+    return np.cumsum(np.diff(codes, prepend=codes[:, :1]).any(axis=0))
+
+
+def ranked_curves(table: pd.DataFrame, baseline: float) -> list[pd.DataFrame]:
+    """Split a table into curves, those furthest from the baseline first.
+
+    A level counts by its share of the rows, up to a half, so that rare ones do not lead on noise.
+    """
+    if table.empty:
+        return []
+    number = number_curves(table)
+    size = (table["value"] - baseline).abs().groupby(number).mean().fillna(-1).to_numpy()
+    starts = np.flatnonzero(np.diff(number, prepend=-1))
+    stops = np.append(starts[1:], len(table))
+    share = np.minimum(2 * table["target"].to_numpy()[(starts + stops) // 2], 1)
+    size = size * np.where(table["level"].iloc[starts].notna(), np.sqrt(np.abs(share)), 1)
+    return [table.iloc[starts[at] : stops[at]] for at in np.argsort(-size, kind="stable")]
+
+
+def one_a_feature(curves: list[pd.DataFrame]) -> list[pd.DataFrame]:
+    """Keep each feature's first curve."""
+    first: dict[Hashable, pd.DataFrame] = {}
+    for curve in curves:
+        first.setdefault(curve["feature"].iloc[0], curve)
+    return list(first.values())
+
+
+def curve_name(row: pd.Series) -> str:
+    return str(row["feature"]) if row["level"] is None else f"{row['feature']} = {row['level']}"
+
+
+def stressed_name(feature: Hashable, level: Hashable) -> str:
+    """Say in words what is moved."""
+    return f"mean of {feature}" if level is None else f"share of {feature} = {level}"
