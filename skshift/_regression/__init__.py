@@ -1,17 +1,21 @@
 """One conditional mean, by the default ladder or a user's learner, with its replicates."""
 
-from skshift._regression._basis import Parents
+from skshift._regression._basis import Basis, Factor, Inputs, Parents, Term
+from skshift._regression._boosting import structure_remains
 from skshift._regression._folds import (
     FAY,
     MULTIPLIERS,
     N_FOLDS,
     Rows,
     assign_folds,
+    improves,
     independent_units,
     resample,
 )
+from skshift._regression._glm import LOG, LOGIT, Glm, Problem, fit_glm
 from skshift._regression._ladder import (
     Fit,
+    Ladder,
     Predictor,
     fit_linear,
     fit_mean,
@@ -21,6 +25,8 @@ from skshift._regression._ladder import (
 )
 from skshift._regression._learners import Classifier, Regressor, as_table, check_learner
 from skshift._regression._profile import Profile, quantile_bins
+from skshift._regression._rungs import hinges, squares
+from skshift._regression._selection import Selection
 from skshift._regression._user_mean import (
     Formula,
     cross_fit_mean,
@@ -31,29 +37,44 @@ from skshift._regression._user_mean import (
 
 __all__ = [
     "FAY",
+    "LOG",
+    "LOGIT",
     "MULTIPLIERS",
     "N_FOLDS",
+    "Basis",
     "Classifier",
+    "Factor",
     "Fit",
     "Formula",
+    "Glm",
+    "Inputs",
+    "Ladder",
     "Parents",
     "Predictor",
+    "Problem",
     "Profile",
     "Regressor",
     "Rows",
+    "Selection",
+    "Term",
     "as_table",
     "assign_folds",
     "check_learner",
     "cross_fit_mean",
     "cross_fit_probability",
     "fit_formula",
+    "fit_glm",
     "fit_linear",
     "fit_mean",
     "fit_probability",
     "fit_regressor",
     "fit_scale",
+    "hinges",
+    "improves",
     "independent_units",
     "is_exact",
     "quantile_bins",
     "resample",
+    "squares",
+    "structure_remains",
 ]

@@ -1,0 +1,124 @@
+"""The log ratio of a category: counted in cells, or summed over a tree of two-way choices."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import entr
+
+from skshift._data import Floats, Ints
+from skshift._divergence._contrast import Contrast, contrast_chances
+from skshift._divergence._counts import fit_counts
+from skshift._divergence._pair import MODEL_ROWS, Estimate, LogRatio, Pair
+from skshift._mechanisms import Cells
+from skshift._regression import Parents, Profile
+
+_MANY_LEVELS = 32
+_MIN_SIDE_ROWS = 10
+_MIN_SAMPLE_ROWS = 5
+_BOOSTED_SHARE = 0.2
+_IMPOSSIBLE_SHARE = 0.02
+_DETERMINED = 0.08
+
+
+@dataclass(frozen=True, eq=False)
+class _Choice:
+    """Whether the level lies from ``cut`` on. No chance counts as less than ``least``."""
+
+    cut: int
+    chance: Contrast
+    least: float
+
+    def chances(self, y: Ints, parents: Parents) -> tuple[Floats, Floats]:
+        old, new = (np.where(y >= self.cut, p, 1 - p) for p in self.chance.both(parents, len(y)))
+        return old + self.least, new + self.least
+
+    def __call__(self, y: Ints, parents: Parents) -> Floats:
+        old, new = self.chances(y, parents)
+        return np.log(new / old)
+
+
+@dataclass(frozen=True, eq=False)
+class _Tree:
+    """Each part speaks for the levels whose ``ranks`` lie from its start up to its stop."""
+
+    ranks: Ints
+    parts: list[tuple[int, int, LogRatio]]
+
+    def __call__(self, y: Ints, parents: Parents) -> Floats:
+        ranks = self.ranks[np.minimum(y, len(self.ranks) - 1)]
+        order = np.argsort(ranks, kind="stable")
+        ranks, logs = ranks[order], np.zeros(len(y))
+        for start, stop, part in self.parts:
+            run = slice(*np.searchsorted(ranks, [start, stop]))
+            if run.start < run.stop:
+                logs[order[run]] += part(ranks[run], [values[order[run]] for values in parents])
+        return logs
+
+
+def _level_ranks(pair: Pair) -> Ints:
+    """Order levels along the number that tells them apart best, which makes the choices simple.
+
+    Levels without rows get -1, as does a last entry that stands for any other level.
+    """
+    counts = np.bincount(pair.y, minlength=pair.y.max() + 2)
+    seen = np.flatnonzero(counts)
+    best = np.zeros(len(seen))
+    for parent in pair.parents:
+        if not parent.is_categorical and len(seen) > 2:
+            profile = Profile.of(parent.values)
+            standard = np.nan_to_num((parent.values - profile.center) / profile.scale)
+            means = np.bincount(pair.y, standard)[seen] / counts[seen]
+            best = max(best, means, key=lambda each: counts[seen] @ each**2)
+    ranks = np.full(len(counts), -1)
+    ranks[seen[np.argsort(best, kind="stable")]] = np.arange(len(seen))
+    return ranks
+
+
+def _is_rule_broken(pair: Pair, choice: _Choice) -> bool:
+    """Whether new rows make choices that the old mechanism rules out."""
+    old, new = choice.chances(pair.y, pair.values)
+    if pair.new_mean((old < 3 * choice.least) & (new > 20 * old)) > _IMPOSSIBLE_SHARE:
+        return True
+    share = np.mean(pair.y[~pair.is_new] >= choice.cut)
+    loss = -np.log(np.minimum(old[~pair.is_new], 1)).mean()
+    is_rule = loss < _DETERMINED * (entr(share) + entr(1 - share))
+    return bool(is_rule and pair.new_mean(np.log(new / old)) > loss)
+
+
+def _fit_choice(pair: Pair, cut: int, boost: bool) -> Estimate:
+    some = pair.thinned(MODEL_ROWS)
+    chance = contrast_chances(some.with_child((some.y >= cut).astype(float)), boost)
+    choice = _Choice(cut, chance, 0.5 / some.sizes[0])
+    return Estimate(choice, some.chance(chance.n_differences), _is_rule_broken(some, choice))
+
+
+def _fit_tree(pair: Pair) -> Estimate:
+    """Halve the levels again and again; a run with too few rows to model is counted."""
+    ranks = _level_ranks(pair)
+    pending = [(0, int(ranks.max()) + 1, pair.with_child(ranks[pair.y]))]
+    total, parts, bias, unshown = pair.rows.weights[pair.is_new].sum(), [], 0.0, 0.0
+    while pending:
+        start, stop, run = pending.pop()
+        if stop - start < 2 or not min(run.counts):
+            continue
+        share = run.rows.weights[run.is_new].sum() / total
+        below = np.cumsum(np.bincount(run.y - start))
+        middle = int(np.abs(below[:-1] - below[-1] / 2).argmin())
+        rarer, cut = min(below[middle], below[-1] - below[middle]), start + middle + 1
+        if rarer < _MIN_SIDE_ROWS or min(run.counts) < _MIN_SAMPLE_ROWS:
+            estimate = fit_counts(run, None, 0.0)._replace(lower_bound=False)
+        else:
+            estimate = _fit_choice(run, cut, share > _BOOSTED_SHARE)
+            pending += [(start, cut, run.take(run.y < cut)), (cut, stop, run.take(run.y >= cut))]
+        parts.append((start, stop, estimate.log_ratio))
+        bias += share * estimate.bias
+        unshown += share * estimate.lower_bound
+    return Estimate(_Tree(ranks, parts), bias, bool(unshown > _BOOSTED_SHARE))
+
+
+def fit_categories(pair: Pair, slack: float = 3.0) -> Estimate:
+    """Estimate the log ratio of a child that holds codes of levels."""
+    if not pair.parents:
+        return fit_counts(pair, None, slack)
+    cells = Cells.of(pair.parents, pair.y, always=pair.y.max() >= _MANY_LEVELS)
+    return _fit_tree(pair) if cells is None else fit_counts(pair, cells, slack)

@@ -1,0 +1,90 @@
+"""A known formula or an exact identity, which the child is then measured against."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from skshift._data import Column, Floats, Ints
+from skshift._divergence._categories import fit_categories
+from skshift._divergence._numbers import fit_number
+from skshift._divergence._pair import Estimate, LogRatio, Pair
+from skshift._regression import Formula, Parents, Predictor, Profile, fit_mean, is_exact
+
+_IDENTITY_ROWS = 400
+_ROUNDING = 4e-6
+
+
+@dataclass(frozen=True, eq=False)
+class _Deviations:
+    """The child less its expected value, in whole ``step``s so that rounding error is 0."""
+
+    expected: Formula | Predictor
+    step: float
+
+    def __call__(self, y: Floats, parents: Parents) -> Floats:
+        expected = self.expected.predict([values[None] for values in parents])[0]
+        return np.rint((y - expected) / self.step)
+
+
+@dataclass(frozen=True, eq=False)
+class _AroundMean:
+    """Subtracting a function of the parents leaves every log ratio as it is."""
+
+    deviations: _Deviations
+    inner: LogRatio
+
+    def __call__(self, y: Floats, parents: Parents) -> Floats:
+        return self.inner(self.deviations(y, parents), parents)
+
+
+@dataclass(frozen=True, eq=False)
+class _GivenRule:
+    """A category given the level that a rule names; and the parents too, unless it is exact."""
+
+    rule: Formula
+    is_exact: bool
+    inner: LogRatio
+
+    def __call__(self, y: Ints, parents: Parents) -> Floats:
+        ruled = self.rule.predict(parents)
+        return self.inner(y, [ruled] if self.is_exact else [ruled, *parents])
+
+
+def _find_identity(pair: Pair) -> Predictor | None:
+    """A function of the parents that gives the child exactly in either sample."""
+    some = pair.take(~np.isnan(pair.y)).thinned(_IDENTITY_ROWS)
+    for sample in np.flatnonzero(some.counts):
+        own = some.take(some.is_new == sample)
+        if len(np.unique(own.y)) > 2:
+            fit = fit_mean(own.parents, own.y, own.rows, boost=False)
+            if is_exact(own.y, fit.held_out):
+                return fit.predictor
+    return None
+
+
+def _fit_around(pair: Pair, expected: Formula | Predictor) -> Estimate:
+    profile = Profile.of(pair.y)
+    size = max(abs(profile.low), abs(profile.high))
+    deviations = _Deviations(expected, _ROUNDING * profile.scale + 16 * np.spacing(size))
+    estimate = fit_number(pair.with_child(deviations(pair.y, pair.values)))
+    return estimate._replace(log_ratio=_AroundMean(deviations, estimate.log_ratio))
+
+
+def _fit_given_rule(pair: Pair, child: Column, rule: Formula) -> Estimate:
+    ruled = rule.predict(pair.values)
+    exact = bool((ruled == pair.y)[~pair.is_new].all())
+    # A level that the rule names but no row holds has the code -1, which cannot be counted.
+    parents = [child.with_values(np.maximum(ruled, 0)), *([] if exact else pair.parents)]
+    estimate = fit_categories(Pair(pair.y, parents, pair.is_new, pair.rows), 0.0 if exact else 3.0)
+    return estimate._replace(log_ratio=_GivenRule(rule, exact, estimate.log_ratio))
+
+
+def fit_child(pair: Pair, child: Column, function: Callable[..., Any] | None) -> Estimate:
+    """Estimate the log ratio of any child, with its known formula if there is one."""
+    formula = Formula(function, child, pair.parents) if function and pair.parents else None
+    if child.is_categorical:
+        return fit_categories(pair) if formula is None else _fit_given_rule(pair, child, formula)
+    expected = formula or (_find_identity(pair) if pair.parents else None)
+    return fit_number(pair) if expected is None else _fit_around(pair, expected)

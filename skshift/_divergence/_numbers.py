@@ -1,0 +1,100 @@
+"""The log ratio of a number: that of its special values, plus that of the rest given none."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from skshift._data import Floats, Ints
+from skshift._divergence._categories import fit_categories
+from skshift._divergence._counts import has_new_level, tally
+from skshift._divergence._pair import Estimate, LogRatio, Pair
+from skshift._divergence._smooth import fit_smooth
+from skshift._mechanisms import Cells
+from skshift._regression import Parents, Profile
+
+_ORDINARY, _MISSING, _FIRST_MASS = 0, 1, 2
+_MAX_LISTED = 256
+_ROWS_PER_LISTED = 20
+_COMMON = 30
+_STRAY_SHARE = 0.002
+_MIN_SMOOTH_ROWS = 3
+_NOTABLE_SHARE = 0.02
+
+
+def _states(y: Floats, masses: Floats) -> Ints:
+    states = np.where(np.isnan(y), _MISSING, _ORDINARY)
+    if not len(masses):
+        return states
+    places = np.minimum(np.searchsorted(masses, y), len(masses) - 1)
+    return np.where(masses[places] == y, _FIRST_MASS + places, states)
+
+
+@dataclass(frozen=True, eq=False)
+class _Number:
+    """``gate`` compares which state a value is in, and ``inner`` the ordinary values."""
+
+    masses: Floats
+    gate: LogRatio | None
+    inner: LogRatio | None
+
+    def __call__(self, y: Floats, parents: Parents) -> Floats:
+        states = _states(y, self.masses)
+        logs = np.zeros(len(y)) if self.gate is None else self.gate(states, parents)
+        ordinary = np.flatnonzero(states == _ORDINARY)
+        if self.inner is not None and len(ordinary):
+            logs[ordinary] += self.inner(y[ordinary], [values[ordinary] for values in parents])
+        return logs
+
+
+def _is_countable(present: Pair, values: Floats) -> bool:
+    """Whether counting each of the old ``values`` in each cell of the parents misses little."""
+    cells = Cells.of(present.parents, present.y)
+    if cells is None:
+        return False
+    n_states = _FIRST_MASS + len(values)
+    keys = cells.of_rows(present.parents, len(present.y)) * n_states + _states(present.y, values)
+    old, new = tally(keys, present)[1]
+    if np.count_nonzero(old) * _ROWS_PER_LISTED > old.sum():
+        return False
+    return bool(new[old == 0].sum() <= _STRAY_SHARE * new.sum() or old[old > 0].min() >= _COMMON)
+
+
+def _point_masses(present: Pair) -> Floats:
+    """The values that are counted one by one: all of a short list, or those that stand out."""
+    masses: list[float] = []
+    for sample in np.flatnonzero(present.counts):
+        y = present.y[present.is_new == sample]
+        profile = Profile.of(y)
+        masses += profile.atoms
+        if profile.n_distinct <= _MAX_LISTED:
+            values = np.unique(y)
+            few = len(values) <= 2 and len(y) > 2 * len(values)
+            if few or (sample == 0 and _is_countable(present, values)):
+                masses += values.tolist()
+    return np.unique(masses)
+
+
+def _has_new_state(states: Pair) -> bool:
+    """Whether a state is new. A count can reach a further value by chance; a constant cannot."""
+    kinds, counts = tally(states.y, states)
+    if (counts[0, kinds == _MISSING] == 0).any():
+        return True
+    is_plain = np.count_nonzero(counts[0, kinds != _MISSING]) <= 2
+    return has_new_level(counts, 0 if is_plain else _COMMON)
+
+
+def fit_number(pair: Pair) -> Estimate:
+    """Estimate the log ratio of a numeric child, by the chain rule."""
+    masses = _point_masses(pair.take(~np.isnan(pair.y)))
+    states = pair.with_child(_states(pair.y, masses))
+    gate, inner, bias, lower_bound = None, None, 0.0, False
+    if states.y.min() < states.y.max():
+        gate, bias, lower_bound = fit_categories(states, _COMMON)
+        lower_bound = lower_bound or _has_new_state(states)
+    ordinary = pair.take(states.y == _ORDINARY)
+    if min(ordinary.counts) >= _MIN_SMOOTH_ROWS and np.ptp(ordinary.y) > 0:
+        inner, inner_bias, unshown = fit_smooth(ordinary)
+        share = pair.new_mean(states.y == _ORDINARY)
+        bias += share * inner_bias
+        lower_bound = lower_bound or (unshown and share > _NOTABLE_SHARE)
+    return Estimate(_Number(masses, gate, inner), bias, lower_bound)

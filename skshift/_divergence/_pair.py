@@ -1,0 +1,91 @@
+"""What every estimate of a log ratio starts from, and what it gives back."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from skshift._data import Bools, Column, Floats
+from skshift._regression import Parents, Rows
+
+MODEL_ROWS = 200_000
+"""The rows of each sample that a smooth model is fitted on. Counts and averages use all."""
+
+UNSHOWN_SHARE = 0.05
+"""A divergence is a lower bound once the old rows say nothing about this share of the new."""
+
+
+class LogRatio(Protocol):
+    """A fitted log ratio. It is 0 for a value that it knows nothing about."""
+
+    def __call__(self, y: NDArray[Any], parents: Parents) -> Floats: ...
+
+
+class Estimate(NamedTuple):
+    """A log ratio, and by how much its mean over the rows it was fitted on overstates the truth."""
+
+    log_ratio: LogRatio
+    bias: float
+    lower_bound: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Pair:
+    """A child and its parents in both samples, with rows sorted by fold."""
+
+    y: NDArray[Any]
+    parents: Sequence[Column]
+    is_new: Bools
+    rows: Rows
+
+    @property
+    def values(self) -> Parents:
+        return [parent.values for parent in self.parents]
+
+    @cached_property
+    def counts(self) -> tuple[int, int]:
+        n_new = int(np.count_nonzero(self.is_new))
+        return len(self.is_new) - n_new, n_new
+
+    @cached_property
+    def sizes(self) -> Floats:
+        """The number of unweighted rows that each sample is worth."""
+        weights = self.rows.weights
+        totals, squares = (np.bincount(self.is_new, w, 2) for w in (weights, weights**2))
+        return totals**2 / np.maximum(squares, 1e-300)
+
+    @property
+    def horizon(self) -> float:
+        """The largest log ratio that the old rows can show: that of a value seen just once."""
+        return float(np.log1p(self.sizes[0]))
+
+    def chance(self, n_parameters: float) -> float:
+        """The divergence that this many fitted differences find between samples of one law."""
+        return float(n_parameters / 2 * np.sum(1 / self.sizes))
+
+    def new_mean(self, values: Floats | Bools) -> float:
+        weights = self.rows.weights * self.is_new
+        return float(weights @ values / weights.sum())
+
+    def with_child(self, y: NDArray[Any]) -> "Pair":
+        return Pair(y, self.parents, self.is_new, self.rows)
+
+    def take(self, kept: Bools) -> "Pair":
+        if kept.all():
+            return self
+        index = np.flatnonzero(kept)
+        parents = [parent.take(index) for parent in self.parents]
+        return Pair(self.y[index], parents, self.is_new[index], self.rows.take(index))
+
+    def thinned(self, size: int) -> "Pair":
+        """At most ``size`` evenly spaced rows of each sample."""
+        if max(self.counts) <= size:
+            return self
+        kept = np.zeros(len(self.y), dtype=bool)
+        for sample, count in enumerate(self.counts):
+            places = np.linspace(0, count - 1, min(size, count)).astype(np.intp)
+            kept[np.flatnonzero(self.is_new == sample)[places]] = True
+        return self.take(kept)
