@@ -23,7 +23,7 @@ def legend_below(ax: Any, entries: dict[str, Any], points: float = 34) -> None:
         return
     shift = require_matplotlib("transforms").ScaledTranslation
     lowered = ax.transAxes + shift(0, -points / 72, ax.figure.dpi_scale_trans)
-    widths = [0.5 + 0.062 * len(label) for label in entries]
+    widths = [0.45 + 0.06 * len(label) for label in entries]
     n_columns = len(widths) if sum(widths) < _inches(ax) else int(_inches(ax) / max(widths))
     ax.legend(
         list(entries.values()),
@@ -31,7 +31,7 @@ def legend_below(ax: Any, entries: dict[str, Any], points: float = 34) -> None:
         loc="upper center",
         bbox_to_anchor=(0.5, 0),
         bbox_transform=lowered,
-        ncols=max(1, n_columns),
+        ncols=max(2, n_columns),
         frameon=False,
         fontsize=8.5,
         columnspacing=1.2,

@@ -12,7 +12,7 @@ from skshift._data import require_columns
 from skshift.display._bars import swatch
 from skshift.display._base import Display, is_attributor, require_fitted
 from skshift.display._captions import legend_below, set_title
-from skshift.display._graph_layout import Layout, lay_out
+from skshift.display._graph_layout import Layout, Link, lay_out, needs_column
 from skshift.display._graph_marks import NAME_LIMIT, Box, box_size, draw_box, draw_edges, wrap
 from skshift.display._style import (
     DECREASE,
@@ -44,6 +44,8 @@ _LINES: dict[str, dict[str, Any]] = {
     _MISSING: {"color": PALETTE[2], "linewidth": 2.0, "linestyle": ":"},
 }
 _MAX_FINDINGS = 10
+# Inches across and down that the title and the legend take from a figure.
+_MARGINS = (0.2, 1.3)
 
 
 @dataclass(frozen=True)
@@ -150,13 +152,14 @@ class GraphDisplay(Display):
     def _boxes(self) -> list[Box]:
         rows, blocks = self._rows(), self.graph.blocks
         largest = max((abs(row["value"]) for row in rows if math.isfinite(row["value"])), default=0)
-        boxes = []
+        boxes, one_line = [], needs_column(len(rows), self._links())
         names = short_names(self.graph.nodes, NAME_LIMIT)
         for node, name, row in zip(self.graph.nodes, names, rows, strict=True):
             count = len(blocks.get(node, ()))
             notes = [f"{count} column{'s' * (count > 1)}"] * (node in blocks) + _notes(row)
             style = _FRAMES[row["status"]] | {"facecolor": _fill(row, largest)}
-            boxes.append(Box(wrap(name), notes, style, node == self.target, node in blocks))
+            lines = ([" · ".join([name, *notes])], []) if one_line else (wrap(name), notes)
+            boxes.append(Box(*lines, style, node == self.target, node in blocks))
         return boxes
 
     def _edges(self) -> list[_Edge]:
@@ -170,17 +173,19 @@ class GraphDisplay(Display):
         number = {node: k for k, node in enumerate(self.graph.nodes)}
         return [_Edge(number[a], number[b], kind, directed) for (a, b), kind, directed in found]
 
+    def _links(self) -> list[Link]:
+        return [(min(edge.start, edge.end), max(edge.start, edge.end)) for edge in self._edges()]
+
     def _layout(self) -> Layout:
-        links = [(min(e.start, e.end), max(e.start, e.end)) for e in self._edges()]
-        return lay_out(len(self.graph.nodes), links, box_size(self._boxes()))
+        return lay_out(len(self.graph.nodes), self._links(), box_size(self._boxes()))
 
     def _size(self) -> tuple[float, float]:
         width, height = self._layout().size
-        return max(width + 0.2, 6.5), height + 1.2
+        return max(width + _MARGINS[0], 7.0), height + _MARGINS[1]
 
     def _draw(self, ax: Any) -> None:
         boxes, layout, edges = self._boxes(), self._layout(), self._edges()
-        scale = _fit(ax, layout.size, self._size())
+        scale = _fit(ax, layout.size)
         size = box_size(boxes)
         for box, centre in zip(boxes, layout.centres, strict=True):
             draw_box(ax, box, centre, size, scale)
@@ -229,13 +234,13 @@ def _fill(row: Mapping[Any, Any], largest: float) -> Any:
     return tuple(1 - depth * (1 - np.array(colour)))
 
 
-def _fit(ax: Any, size: tuple[float, float], needed: tuple[float, float]) -> float:
+def _fit(ax: Any, size: tuple[float, float]) -> float:
     """Centre a drawing of `size` inches in the axes; return how much it had to shrink."""
     room = ax.bbox.size / ax.figure.dpi
     if len(ax.figure.axes) == 1 and ax.figure.get_layout_engine() is not None:
         # The layout engine will give these axes the whole figure, less title and legend.
         whole = ax.figure.bbox.size / ax.figure.dpi
-        room = np.maximum(whole - (0.2, needed[1] - size[1]), whole / 2)
+        room = np.maximum(whole - _MARGINS, whole / 2)
     scale = min(1.0, *(room / size))
     spare = (room / scale - size) / 2
     ax.set(xlim=(-spare[0], size[0] + spare[0]), ylim=(size[1] + spare[1], -spare[1]))

@@ -15,7 +15,7 @@ from skshift._data import Floats, Ints
 
 Link = tuple[int, int]
 
-_MAX_LAYERS = 14
+_FEW_LAYERS, _MAX_LAYERS = 9, 20
 _LAYER_GAP, _ROW_GAP, _LANE = 0.55, 0.14, 0.07
 _SWEEPS = 12
 
@@ -29,14 +29,20 @@ class Layout:
     size: tuple[float, float]
 
 
-def lay_out(n_nodes: int, links: Sequence[Link], box: tuple[float, float]) -> Layout:
-    """Arrange nodes in layers from left to right, or in one column if that would be a tangle."""
+def needs_column(n_nodes: int, links: Sequence[Link]) -> bool:
+    """Whether layers would be a tangle, or a strip too long to read."""
     layers = _layers(n_nodes, links)
     crossings = sum(layers[b] - layers[a] - 1 for a, b in links)
-    if layers.max() >= _MAX_LAYERS or crossings > 40 + 3 * n_nodes:
+    depth = layers.max() + 1
+    return depth > np.clip(n_nodes / 3, _FEW_LAYERS, _MAX_LAYERS) or crossings > 30 + 6 * n_nodes
+
+
+def lay_out(n_nodes: int, links: Sequence[Link], box: tuple[float, float]) -> Layout:
+    """Arrange nodes in layers from left to right, or else in one column."""
+    if needs_column(n_nodes, links):
         centres, routes = _column(n_nodes, links, box)
     else:
-        centres, routes = _layered(layers, links, box)
+        centres, routes = _layered(_layers(n_nodes, links), links, box)
     half = np.array(box) / 2 + 0.06
     points = np.vstack([centres - half, centres + half, *routes])
     corner, size = points.min(axis=0), np.ptp(points, axis=0)
@@ -72,7 +78,7 @@ def _column(
     routes = []
     for a, b in links:
         start, end = rows[a] + box[1] / 4, rows[b] - box[1] / 4
-        reach = 0.25 + 0.55 * np.sqrt(end - start)
+        reach = 0.2 + 0.8 * np.sqrt(end - start)
         routes.append(np.array([(0, start), (-reach, start), (-reach, end), (0, end)]))
     return np.column_stack([np.full(n_nodes, box[0] / 2), rows]), routes
 
@@ -94,7 +100,7 @@ def _layered(
     x = columns * (box[0] + _LAYER_GAP)
     # Nodes without links fill a grid underneath.
     lone = np.flatnonzero(~linked)
-    across = max(int(x.max() / (box[0] + _ROW_GAP)) + 1, int(np.sqrt(len(lone) / 2)) + 1)
+    across = max(int(x.max() / (box[0] + _ROW_GAP)) + 1, int(np.sqrt(len(lone) / 2)) + 1, 4)
     row, column = np.divmod(np.arange(len(lone)), across)
     x[lone], y[lone] = column * (box[0] + _ROW_GAP), y.max() + (row + 1) * (box[1] + _ROW_GAP)
     return np.column_stack([x, y])[:n_nodes], _routes(chains, x, y, box)

@@ -114,4 +114,4 @@ def _cell(value: Any) -> str:
 
 def _is_figure(text: str) -> bool:
     """Whether a caller's own formatting, such as "< 0.001" or "12%", is of a number."""
-    return set(text) <= set("0123456789.,+−–<≥% e")
+    return set(text.replace(" to ", "")) <= set("0123456789.,+−–<≥% e")

@@ -23,6 +23,7 @@ from skshift.display._wording import (
     span,
 )
 
+_URGENCY = {"changed": 0, "untestable": 1, "not_detected": 2, "invariant": 3}
 _MECHANISM = "A column's mechanism is how it arises from its direct causes in the graph."
 
 
@@ -175,6 +176,7 @@ def _attribution_table(summary: pd.DataFrame, confidence_level: float) -> pd.Dat
 
 
 def _detection_table(summary: pd.DataFrame) -> pd.DataFrame:
+    summary = summary.sort_values("status", key=lambda status: status.map(_URGENCY), kind="stable")
     columns = {
         "status": summary["status"].map(STATUS_WORDS),
         "p-value": summary["pvalue"].map(pvalue_text),

@@ -82,7 +82,12 @@ def _contribution(row: Mapping[Any, Any], confidence_level: float, first: bool) 
     elif math.isfinite(row["share"]):
         size += f", or {percent(row['share'])} of the change"
     opening = "The largest contribution is from" if first else "Next is"
-    return f"{opening} {source}: {size}.{' It rests on extrapolation.' * bool(row['extrapolated'])}"
+    sentence = f"{opening} {source}: {size}."
+    if row["extrapolated"]:
+        sentence += " It rests on extrapolation."
+    if not row.get("holds", True):
+        sentence += " It depends on edges whose direction is unknown."
+    return sentence
 
 
 def detection_answer(detector: Any, summary: pd.DataFrame) -> list[str]:
