@@ -9,17 +9,18 @@ code that gave them. ``--studies dowhy_only`` fills that cache and prints DoWhy'
 import argparse
 import hashlib
 import json
+import warnings
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 from scipy.stats import gmean, sem
 
-import skshift
 from benchmarks import cases
 from benchmarks.dowhy_speed import run_dowhy
 from benchmarks.peers import HERE, REQUIREMENTS, print_table, use_one_core
-from skshift import datasets, statistics
+from skshift import DistributionChangeAttributor, datasets, statistics
+from skshift.exceptions import ExtrapolationWarning
 
 GENERATORS = {
     "counts": datasets.make_counts,
@@ -41,9 +42,7 @@ PAPERS = {
 
 
 def attribute(data, statistic="mean"):
-    attributor = skshift.DistributionChangeAttributor(
-        data.graph, target=data.target, statistic=statistic
-    )
+    attributor = DistributionChangeAttributor(data.graph, target=data.target, statistic=statistic)
     return attributor.fit(data.X, data.y).attributions_
 
 
@@ -136,6 +135,7 @@ def main():
     parser.add_argument("--repeats", type=int, default=500, help="of the papers' designs")
     arguments = parser.parse_args()
     use_one_core()
+    warnings.simplefilter("ignore", ExtrapolationWarning)  # some cases lack overlap by design
     for name in arguments.studies:
         studies[name](arguments)
 

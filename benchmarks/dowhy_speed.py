@@ -9,15 +9,17 @@ skshift's time is the median of its repeats. Errors are ℓ1 distances from the 
 
 import argparse
 import time
+import warnings
 
 import numpy as np
 from scipy.stats import gmean
 from xgboost import XGBClassifier, XGBRegressor
 
-import skshift
 from benchmarks import cases
 from benchmarks.peers import plain_columns, print_table, run_peer, use_one_core
+from skshift import DistributionChangeAttributor
 from skshift.datasets import make_linear_shift, make_quadratic, make_random_graph
+from skshift.exceptions import ExtrapolationWarning
 
 CASES = {
     "adult": cases.adult,
@@ -54,7 +56,7 @@ def run_skshift(case, learner="default"):
     boosted = {"regressor": XGBRegressor(), "classifier": XGBClassifier()}
     options = case.options | (boosted if learner == "xgboost" else {})
     start = time.perf_counter()
-    fitted = skshift.DistributionChangeAttributor(case.graph, **options).fit(case.X, case.y)
+    fitted = DistributionChangeAttributor(case.graph, **options).fit(case.X, case.y)
     return fitted.attributions_, time.perf_counter() - start
 
 
@@ -79,6 +81,7 @@ def main():
     parser.add_argument("--repeats", type=int, default=3)
     arguments = parser.parse_args()
     use_one_core()
+    warnings.simplefilter("ignore", ExtrapolationWarning)  # some cases lack overlap by design
     rows = []
     for name in arguments.cases:
         try:

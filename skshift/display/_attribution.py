@@ -91,6 +91,7 @@ class AttributionDisplay(Display):
             legend["range across orientations"] = lines
         ax.axvline(0, color=INK, linewidth=0.8)
         label_rows(ax, list(rows["node"]), [with_interval(row) for row in rows.to_dict("records")])
+        ax.locator_params(axis="x", nbins=6)
         ax.set_xlabel(label_text(f"change in the {self.name}", 70))
         set_title(ax, "Contribution of each mechanism")
         legend_below(ax, legend)

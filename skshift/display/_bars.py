@@ -84,7 +84,6 @@ def label_rows(ax: Any, names: Sequence[object], notes: Sequence[str]) -> None:
     ax.tick_params(axis="y", length=0, labelsize=size)
     ax.set_ylim(len(names) - 0.4, -0.6)
     ax.use_sticky_edges = False
-    ax.locator_params(axis="x", nbins=6)
     for row, note in enumerate(notes):
         ax.annotate(
             literal(note),

@@ -127,6 +127,14 @@ def profile(table: Table, values: Floats, parent: Column) -> pd.DataFrame:
     return pd.DataFrame(found)
 
 
+def with_dates(table: pd.DataFrame, column: Column, *names: str) -> pd.DataFrame:
+    """Turn a date column's figures, which are seconds, back into dates."""
+    if getattr(column.dtype, "kind", None) != "M" or column.is_categorical:
+        return table
+    present = [name for name in names if name in table]
+    return table.assign(**{n: column.with_values(table[n].to_numpy()).decode() for n in present})
+
+
 def _describe(part: pd.DataFrame) -> dict[str, float]:
     ordered = part.sort_values("y")
     y, weights = ordered["y"].to_numpy(), ordered["w"].to_numpy()
@@ -152,7 +160,7 @@ def _groups(column: Column, n_bins: int) -> tuple[Ints, list[str]]:
     if column.levels is None:
         codes = _bins(column.values, n_bins)
         tops = column.decode().groupby(codes).max().drop(-1, errors="ignore")
-        names = [f"{top:.6g}" if isinstance(top, float) else str(top) for top in tops]
+        names = [f"{top:.12g}" if isinstance(top, float) else str(top) for top in tops]
         if column.missing.any():
             return np.where(codes < 0, codes.max() + 1, codes), [*names, _MISSING]
         return codes, names

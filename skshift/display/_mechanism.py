@@ -12,7 +12,15 @@ from skshift.display import _conditional
 from skshift.display._bars import figure_size, label_rows
 from skshift.display._base import Display, is_attributor, require_fitted
 from skshift.display._captions import legend_below, set_title
-from skshift.display._style import NEW, OLD, label_text, literal, shorten, tidy_axes
+from skshift.display._style import (
+    NEW,
+    OLD,
+    label_text,
+    literal,
+    require_matplotlib,
+    shorten,
+    tidy_axes,
+)
 from skshift.display._wording import listing, sample_names
 
 # The samples differ in line, marker and hatching as well as in colour.
@@ -135,7 +143,7 @@ class MechanismDisplay(Display):
             rows = balanced or rows
         table, name = _tabulate(rows, along, level)
         shown = "" if along is None else str(along)
-        note = "; ".join(notes + _missing_notes(rows, table))
+        note = "; ".join(notes + _missing_notes(rows, table, along))
         return cls(table, name=name, parent=shown, labels=estimator.labels_, note=note).plot(ax)
 
     def _levels(self) -> list[str]:
@@ -164,6 +172,9 @@ class MechanismDisplay(Display):
             measure, across = across, measure
         else:
             tidy_axes(ax, grid="y")
+        dates = require_matplotlib("dates")
+        if isinstance(ticks := ax.xaxis.get_major_locator(), dates.AutoDateLocator):
+            ax.xaxis.set_major_formatter(dates.ConciseDateFormatter(ticks, tz=ticks.tz))
         ax.set(xlabel=label_text(across, 60), ylabel=label_text(measure, 48))
         set_title(ax, f"{shorten(self.name, 60)}, old against new", self.note)
         legend_below(ax, legend)
@@ -244,7 +255,8 @@ def _tabulate(
     """The figures to draw, and the name of what they measure."""
     child = rows.child
     if along is None:
-        return _conditional.distribution(rows), str(child.name)
+        table = _conditional.distribution(rows)
+        return _conditional.with_dates(table, child, "left", "right"), str(child.name)
     parent: Column = next(each for each in rows.parents if each.name == along)
     values, name = child.values, str(child.name)
     if child.levels is not None:
@@ -258,13 +270,21 @@ def _tabulate(
             f"There are too few rows to draw {child.name!r} along {along!r}. Pass parent=None to "
             "draw its distribution."
         )
+    table = _conditional.with_dates(table, parent, "at")
+    table = _conditional.with_dates(table, child, "mean", "low", "high")
     return (table.drop(columns=["low", "high"]) if child.is_categorical else table), name
 
 
-def _missing_notes(rows: Table, table: pd.DataFrame) -> list[str]:
+def _missing_notes(rows: Table, table: pd.DataFrame, along: Hashable | None) -> list[str]:
     """Say how many rows have no place on a numeric axis."""
-    if rows.child.is_categorical or ("share" in table and "level" in table):
+    if "share" in table and "level" in table:
         return []
-    missing, weights = rows.child.missing, rows.rows.weights
-    old, new = (np.average(missing, weights=weights * side) for side in (~rows.is_new, rows.is_new))
-    return [f"missing in {old:.1%} of old rows and {new:.1%} of new"] if missing.any() else []
+    notes, weights = [], rows.rows.weights
+    for column in (rows.child, *(each for each in rows.parents if each.name == along)):
+        if not column.is_categorical and column.missing.any():
+            sides = weights * ~rows.is_new, weights * rows.is_new
+            old, new = (np.average(column.missing, weights=side) for side in sides)
+            notes.append(
+                f"{shorten(column.name)} is missing in {old:.1%} of old rows, {new:.1%} of new"
+            )
+    return notes

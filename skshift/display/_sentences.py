@@ -46,7 +46,12 @@ def attribution_answer(attributor: Any, summary: pd.DataFrame) -> list[str]:
     sentences = [_movement(attributor)]
     rows = largest_rows(summary[summary["attribution"] != 0], "attribution", None)
     if rows.empty:
-        return [*sentences, "No mechanism was found to have moved it."]
+        untestable = (summary["status"] == "untestable", "The data cannot say whether {} changed.")
+        return [
+            *sentences,
+            "No mechanism was found to have moved it.",
+            *_about(summary, untestable),
+        ]
     for rank, row in enumerate(rows.head(_NAMED).to_dict("records")):
         sentences.append(_contribution(row, attributor.confidence_level, first=rank == 0))
     if len(rows) > _NAMED:

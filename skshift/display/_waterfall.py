@@ -129,6 +129,7 @@ class WaterfallDisplay(Display):
         ticks = ax.get_yticklabels()
         for tick in (ticks[0], ticks[-1]):
             tick.set_fontweight("bold")
+        ax.locator_params(axis="x", nbins=6)
         ax.set_xlabel(label_text(self.name, 70))
         set_title(ax, f"What moved the {self.name} by {format_number(new - old, signed=True)}")
         legend_below(ax, legend)

@@ -69,7 +69,7 @@ def test_a_root_is_a_histogram_that_tells_its_missing_rows(shift):
     gappy = X.assign(b=X.b.mask((y == 1) & (X.index % 4 == 0)))
     display = MechanismDisplay.from_estimator(detector, gappy, y, "b")
     assert_allclose(display.table.groupby("sample")["share"].sum()[["old", "new"]], [1, 0.75])
-    assert display.note == "missing in 0.0% of old rows and 25.0% of new"
+    assert display.note == "b is missing in 0.0% of old rows, 25.0% of new"
 
 
 def test_parents_that_do_not_overlap_are_said_to_be_unbalanced(shift):
@@ -78,6 +78,15 @@ def test_parents_that_do_not_overlap_are_said_to_be_unbalanced(shift):
         detector, X.assign(b=X.b + 50 * y), y, "sum", parent="a"
     )
     assert display.note == "too little overlap to balance on b"
+
+
+def test_dates_are_drawn_as_dates():
+    days = np.tile(np.arange(100), 2)
+    X = pd.DataFrame({"day": pd.Timestamp("2024") + pd.to_timedelta(days, "D"), "sales": days % 7})
+    y = np.repeat([0, 1], 100)
+    detector = MechanismChangeDetector("day -> sales").fit(X, y)
+    at = MechanismDisplay.from_estimator(detector, X, y, "sales").table["at"]
+    assert at.between(X.day.min(), X.day.max()).all()
 
 
 def test_many_levels_are_gathered_and_labels_come_from_the_domain_column():

@@ -78,6 +78,8 @@ def test_too_few_rows_are_not_reported_as_no_change(report):
     X, y = chain(1)
     detector = MechanismChangeDetector("a -> b -> c").fit(X[497:503], y[497:503])
     assert "The data cannot say" in report(detector)[1]
+    why = DistributionChangeAttributor("a -> b -> c").fit(X[497:503], y[497:503])
+    assert "The data cannot say" in report(why)[1]
 
 
 def test_a_mechanism_held_fixed_leaves_its_change_undetermined(report):
