@@ -98,7 +98,7 @@ def log_loss(y: Array, proba: Array, responses: Responses, sign: float) -> Score
 def brier(y: Array, proba: Array, responses: Responses, sign: float) -> Score | None:
     if proba.shape[1] != 2:
         return None
-    return _loss((proba[:, 1] - _true_class(y, proba, responses)) ** 2, sign)
+    return _loss(np.subtract(proba[:, 1], _true_class(y, proba, responses)) ** 2, sign)
 
 
 def _label_codes(y: Array, predicted: Array, responses: Responses) -> tuple[Ints, Ints] | None:

@@ -40,7 +40,7 @@ class _Ranking(Score):
         raise NotImplementedError
 
     def _value(self, weights: Floats) -> float:
-        return self.linearise(weights)[0]
+        return self.linearise(weights / weights.sum())[0]
 
     def linearise(self, weights: Floats) -> tuple[float, Floats]:
         value, derivative = self._linearise(*np.split(weights[self.order], [self.n_negative]))
@@ -119,7 +119,7 @@ class Average(Score):
         self.n_rows = parts[0].n_rows
 
     def _value(self, weights: Floats) -> float:
-        return self.linearise(weights)[0]
+        return self.linearise(weights / weights.sum())[0]
 
     def linearise(self, weights: Floats) -> tuple[float, Floats]:
         total, derivatives = 0.0, np.zeros(self.n_rows)

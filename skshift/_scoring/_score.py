@@ -24,12 +24,12 @@ class Score(ABC):
 
     @abstractmethod
     def _value(self, weights: Floats) -> float:
-        """Return the value under weights that sum to 1."""
+        """Return the value under weights of any scale."""
 
     def value(self, weights: Floats | None = None) -> float:
         """Return the value under one weighting; by default, equal weights."""
         weights = np.ones(self.n_rows) if weights is None else weights
-        return float(self._value(weights / weights.sum()))
+        return self._value(weights)
 
     def values(self, weights: Floats) -> Floats:
         """Return the value under each row of ``weights``, of shape (weightings, rows)."""
@@ -82,7 +82,7 @@ class MeanScore(Score):
         return self.combine(means[..., None, :] + steps).imag / _STEP
 
     def _value(self, weights: Floats) -> float:
-        return float(self.combine(self.terms @ weights))
+        return float(self.combine(self.terms @ weights / weights.sum()))
 
     def values(self, weights: Floats) -> Floats:
         return self.combine((self.terms @ weights.T / weights.sum(axis=1)).T)
@@ -106,4 +106,4 @@ class CalledScore(Score):
     n_rows: int
 
     def _value(self, weights: Floats) -> float:
-        return float(self.function(*self.arguments, sample_weight=weights * self.n_rows))
+        return float(self.function(*self.arguments, sample_weight=weights / weights.mean()))

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import replace
-from numbers import Integral, Real
 from os import PathLike
 from typing import Any, Self
 
@@ -23,13 +22,16 @@ from skshift._stress._ends import Ends
 from skshift._stress._features import Table, flatten_images, index_of
 from skshift._stress._fitted import Evidence
 from skshift._stress._outputs import as_array, read_rows
-from skshift._stress._predictions import model_input, predict
+from skshift._stress._predictions import check_gaps, model_input, predict
 from skshift._stress._scenario import StressScenario
 from skshift._tilting import Study, greatest_factor
-from skshift.display import StressCurveDisplay, StressImageDisplay, StressMapDisplay
+from skshift.display import (
+    StressCurveDisplay,
+    StressImageDisplay,
+    StressMapDisplay,
+    StressRankingDisplay,
+)
 from skshift.display._stress_report import write_stress_report
-
-MAX_TAUS = 1_001
 
 
 def _has_estimator(explainer: "MeanStressExplainer") -> bool:
@@ -160,22 +162,6 @@ class MeanStressExplainer(TransformerMixin, BaseEstimator):
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_evidence")
 
-    def _check_parameters(self) -> None:
-        taus, tail, level = self.n_taus, self.tail, self.confidence_level
-        for name, valid, wanted in (
-            ("n_taus", isinstance(taus, Integral) and 2 <= taus <= MAX_TAUS, "from 2 to 1,001"),
-            ("tail", isinstance(tail, Real) and 0 < tail < 0.5, "between 0 and 0.5"),
-            ("confidence_level", isinstance(level, Real) and 0 < level < 1, "between 0 and 1"),
-            (
-                "interval",
-                self.interval in ("auto", "subsample", None),
-                "'auto', 'subsample' or None",
-            ),
-            ("prefit", self.prefit in (True, False), "True or False"),
-        ):
-            if not valid:
-                raise ValueError(f"`{name}` must be {wanted}, not {getattr(self, name)!r}.")
-
     def fit(self, X: Any, y: Any = None, y_pred: Any = None, sample_weight: Any = None) -> Self:
         """Stress each feature in turn.
 
@@ -195,7 +181,7 @@ class MeanStressExplainer(TransformerMixin, BaseEstimator):
         self
             The fitted explainer.
         """
-        self._check_parameters()
+        features_of.check_parameters(self)
         self.__dict__.pop("_evidence", None)
         X = features_of.private_copy(X)
         flat, image_shape = flatten_images(X)
@@ -360,6 +346,8 @@ class MeanStressExplainer(TransformerMixin, BaseEstimator):
             that lacks the feature has weight 1.
         """
         frame = self._new_rows(X)
+        if not get_tags(self).input_tags.allow_nan:
+            check_gaps(self.estimator_, X, frame)
         return self._ends.weights(frame)
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[Any]:
@@ -416,15 +404,15 @@ class MeanStressExplainer(TransformerMixin, BaseEstimator):
 
         Returns
         -------
-        StressCurveDisplay, StressMapDisplay or StressImageDisplay
-            The map is drawn where there are only joint grids.
+        display
+            From :mod:`skshift.display`. With only joint grids, their map or their ranking.
         """
         check_is_fitted(self)
         if self.influence_maps_:
             return StressImageDisplay.from_estimator(self, ax=ax, **options)
-        if all(len(group[0].grid.moved) > 1 for group in self._sweeps.values()):
-            return StressMapDisplay.from_estimator(self, ax=ax, **options)
-        return StressCurveDisplay.from_estimator(self, ax=ax, **options)
+        axes = min(len(group[0].grid.moved) for group in self._sweeps.values())
+        kind: Any = {1: StressCurveDisplay, 2: StressMapDisplay}.get(axes, StressRankingDisplay)
+        return kind.from_estimator(self, ax=ax, **options)
 
     def to_html(self, path: str | PathLike[str]) -> None:
         """Write a self-contained page: the answer in words, pictures, tables, and what is unknown.

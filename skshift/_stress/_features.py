@@ -4,6 +4,7 @@ from collections.abc import Hashable, Iterable, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
 from math import prod
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -12,12 +13,31 @@ import pandas as pd
 from skshift._data import Column, as_frame, read_columns, require_columns
 from skshift._tilting import Study, Sweep, level_quantities, plan_grids, sweep
 
+MAX_TAUS = 1_001
 MAX_LEVELS = 1_000
 MAX_JOINT_CELLS = 20_000
 MAX_CONSTRAINTS = 500
 MAX_RESULT_ROWS = 20_000_000
 
 Names = tuple[Hashable, ...]
+
+
+def check_parameters(settings: Any) -> None:
+    """Refuse an explainer's parameter that is out of range."""
+    taus, tail, level = settings.n_taus, settings.tail, settings.confidence_level
+    for name, valid, wanted in (
+        ("n_taus", isinstance(taus, Integral) and 2 <= taus <= MAX_TAUS, f"from 2 to {MAX_TAUS:,}"),
+        ("tail", isinstance(tail, Real) and 0 < tail < 0.5, "between 0 and 0.5"),
+        ("confidence_level", isinstance(level, Real) and 0 < level < 1, "between 0 and 1"),
+        (
+            "interval",
+            settings.interval in ("auto", "subsample", None),
+            "'auto', 'subsample' or None",
+        ),
+        ("prefit", settings.prefit in (True, False), "True or False"),
+    ):
+        if not valid:
+            raise ValueError(f"`{name}` must be {wanted}, not {getattr(settings, name)!r}.")
 
 
 def private_copy(X: Any) -> Any:

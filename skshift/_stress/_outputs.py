@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from skshift._data import Floats, as_frame, as_series, read_columns
+from skshift._data import Column, Floats, as_frame, as_series, read_columns
 from skshift._scoring import (
     DECISION,
     GIVEN,
@@ -77,7 +77,16 @@ def plain_outputs(frame: pd.DataFrame) -> Outputs:
         classes: list[Any] = sorted(columns[0].levels)  # type: ignore[type-var]
         codes = np.array([columns[0].levels.index(label) for label in classes])
         return _by_class(classes, columns[0].values == codes[:, None], "share")
-    return Outputs(list(frame.columns), np.array(frame.T, dtype=float, order="C"), "mean")
+    return Outputs(list(frame.columns), np.array([_numbers(one) for one in columns]), "mean")
+
+
+def _numbers(column: Column) -> Floats:
+    if not column.is_categorical:
+        return column.values
+    numbers = column.level_numbers()
+    if numbers is None:
+        raise ValueError(f"Several outputs must all be numbers, but {column.name!r} holds text.")
+    return numbers[column.values]
 
 
 def model_outputs(responses: Responses, n_rows: int) -> Outputs:
@@ -109,8 +118,13 @@ def _class_probabilities(given: pd.DataFrame, labels: list[Any]) -> tuple[Respon
     return Responses({**answers, GIVEN: proba}, classes), names
 
 
-def read_given(given: pd.DataFrame, y: pd.DataFrame | None) -> tuple[Outputs, Responses]:
-    """Read ``y_pred``. The outcomes tell labels and probabilities from plain numbers."""
+def read_given(
+    given: pd.DataFrame, y: pd.DataFrame | None, as_numbers: bool
+) -> tuple[Outputs, Responses]:
+    """Read ``y_pred``. The outcomes tell labels and probabilities from plain numbers.
+
+    A few whole numbers are labels, unless a regression metric asks for them ``as_numbers``.
+    """
     outputs, values = plain_outputs(given), as_array(given.infer_objects())
     if y is None or y.shape[1] > 1:
         return outputs, Responses({PREDICT: values})
@@ -122,14 +136,17 @@ def read_given(given: pd.DataFrame, y: pd.DataFrame | None) -> tuple[Outputs, Re
         if isinstance(given.columns, pd.RangeIndex):
             return _by_class(names, outputs.values, "probability"), responses
         return Outputs(names, outputs.values, "probability"), responses
+    if truth.dtype.kind == "f" and (found % 1).any():
+        labels = None
     if labels in ([0], [1]) and truth.dtype.kind in "biuf":
         labels = np.arange(2).astype(truth.dtype).tolist()
-    whole = {truth.dtype.kind, values.dtype.kind} <= set("biu")
+    whole = not as_numbers and {truth.dtype.kind, values.dtype.kind} <= set("biu")
     if outputs.kind == "share" or (
         labels and (whole or (len(labels) == 2 and np.isin(values, labels).all()))
     ):
         classes = np.array(sorted({*pd.unique(values).tolist(), *(labels or ())}))
-        responses = Responses({PREDICT: values}, classes)
+        ranks = {DECISION: 1.0 * (values == classes[-1])} if len(classes) == 2 else {}
+        responses = Responses({PREDICT: values, **ranks}, classes)
         return model_outputs(responses, len(values)), responses
     if labels is None or len(labels) != 2:
         return outputs, Responses({PREDICT: values})

@@ -19,6 +19,7 @@ from skshift._data import Floats, Ints
 from skshift._parallel import run_tasks
 from skshift._scoring import (
     DECISION,
+    GIVEN,
     PREDICT,
     PROBA,
     Metric,
@@ -88,7 +89,9 @@ def predict(
 def _without_model(scoring: Any, n_rows: int, y: pd.DataFrame | None, y_pred: Any) -> Predictions:
     if y_pred is None:
         return None, read_metrics(scoring), plain_outputs(y), None
-    outputs, responses = read_given(read_rows(y_pred, "y_pred", n_rows), y)
+    asked = [] if scoring is None else list(read_metrics(scoring).values())
+    as_numbers = any(metric.fast and GIVEN in metric.reads for metric in asked)
+    outputs, responses = read_given(read_rows(y_pred, "y_pred", n_rows), y, as_numbers)
     if scoring is None and responses.classes is not None:
         scoring = "accuracy" if PREDICT in responses.answers else "roc_auc"
     return None, read_metrics(scoring), outputs, responses
@@ -98,6 +101,13 @@ def model_input(model: Any, X: Any) -> Any:
     """Return X as it is, but flatten images for a model that was fitted on a table of pixels."""
     flat, image_shape = flatten_images(X)
     return flat if image_shape and getattr(model, "n_features_in_", 0) == flat.shape[1] else X
+
+
+def check_gaps(model: Any, X: Any, frame: pd.DataFrame) -> None:
+    """Refuse missing values if the model does. Only a trial tells: a pipeline's tags do not."""
+    rows = np.flatnonzero(frame.isna().any(axis=1))
+    if len(rows):
+        model.predict(model_input(model, take_rows(X, rows[:1])))
 
 
 def _require_fitted(estimator: Any) -> None:

@@ -87,9 +87,10 @@ def read_scenario(
 def read_row(table: Table, row: Any, role: str, names: list[Hashable]) -> dict[Hashable, Any]:
     """Return one row's value in each of the named columns."""
     if not isinstance(row, Mapping | pd.Series):
-        frame = as_frame(row if np.ndim(row) > 1 else [list(row)])
-        if not hasattr(row, "columns"):
-            frame = pd.DataFrame(frame.to_numpy().reshape(1, -1))
+        if hasattr(row, "columns"):
+            frame = as_frame(row)
+        else:
+            frame = pd.DataFrame(np.array(row, dtype=object).reshape(1, -1))
             if frame.shape[1] != table.frame.shape[1]:
                 raise ValueError(f"`{role}` must be one row of {table.frame.shape[1]} values.")
             frame.columns = table.frame.columns

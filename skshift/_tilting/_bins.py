@@ -19,7 +19,7 @@ N_TERMS = 7
 _DROPPED_BITS = 46  # of a float's 52 bits of mantissa, which leaves 64 bins to each power of two
 _FIRST_KEY = int(np.float64(2.0**-100).view(np.int64)) >> _DROPPED_BITS
 _MISSING_KEY = 2 * 64 * 101
-_CHUNK = 2**15
+_CHUNK = 2**13
 
 #: The power of the base weight, and the factors: 0 for ``d``, and 1, 2, ... for a score's terms.
 Monomial = tuple[int, tuple[int, ...]]

@@ -54,13 +54,13 @@ def describe_tail(heaviest: Floats) -> dict[str, Floats]:
     return {"steepness": excess * (heaviest[..., 0] > heavy), "heavy_weight": heavy}
 
 
-def supported(tilts: Tilts) -> Bools:
+def supported(tilts: Tilts, knows_skew: bool = True) -> Bools:
     """Return the scenarios in which enough rows carry the weight for an interval to hold."""
     return (
         (tilts.ess >= _MIN_ESS)
         & (tilts.variance_ess >= _MIN_VARIANCE_ESS)
         & (tilts.leverage <= _MAX_LEVERAGE)
-        & (tilts.steepness <= _MAX_STEEPNESS)
+        & (tilts.steepness <= (_MAX_STEEPNESS if knows_skew else _MAX_STEEPNESS / 2))
     )
 
 

@@ -1,6 +1,6 @@
 """Scenarios worked out on the rows themselves: joint targets, and scores that bins cannot give."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -105,30 +105,38 @@ class Rows:
         return weights
 
     def measure(self, tilts: Tilts, scores: Sequence[Score], spread: bool) -> list[Spread]:
-        """Return each score in each scenario and, where it has a derivative, its spread.
+        """Return each score in each scenario and, where it has a derivative, its spread."""
+        results = np.full((len(scores), 3, len(tilts.feasible)), np.nan)
+        for scenario in np.flatnonzero(tilts.feasible).tolist():
+            offsets = self.offsets(tilts.targets[scenario])
+            weights = self._weights(tilts, scenario, offsets)
+            if spread:
+                results[:, :, scenario] = list(self._spreads(scores, offsets, weights))
+            else:
+                results[:, 0, scenario] = [score.value(weights) for score in scores]
+        return [Spread.from_sums(*result) for result in results]
+
+    def _spreads(
+        self, scores: Sequence[Score], offsets: Floats, weights: Floats
+    ) -> Iterator[tuple[float, float, float]]:
+        """Yield each score's value, and the sums of the squares and cubes of the rows' effects.
 
         The targets absorb whatever part of a row's effect is linear in the stressed quantities,
         which leaves the residual of a weighted regression. What is held is held at a mean of this
         sample, whose own error comes back in.
         """
-        results = np.full((len(scores), 3, len(tilts.feasible)), np.nan)
+        weighted, inverse, leverage = self._regression(offsets, weights)
+        deflation = np.subtract(1, np.minimum(leverage, 0.9, out=leverage), out=leverage)
         held = slice(self.n_moved, None)
-        for scenario in np.flatnonzero(tilts.feasible).tolist():
-            offsets = self.offsets(tilts.targets[scenario])
-            weights = self._weights(tilts, scenario, offsets)
-            if spread:
-                weighted, inverse, leverage = self._regression(offsets, weights)
-                inflation = 1 / (1 - np.minimum(leverage, 0.9, out=leverage))
-            for score, result in zip(scores, results, strict=True):
-                value, effects = score.linearise(weights)
-                if effects is None or not spread:
-                    result[0, scenario] = value
-                    continue
-                slopes = inverse @ (weighted @ effects)
-                effects *= weights
-                effects -= slopes.dot(weighted)
-                if len(offsets) > self.n_moved:
-                    effects += self.base * slopes[held].dot(offsets[held])
-                effects *= inflation
-                result[:, scenario] = value, effects @ effects, (effects * effects) @ effects
-        return [Spread.from_sums(*result) for result in results]
+        for score in scores:
+            value, effects = score.linearise(weights)
+            if effects is None:
+                yield value, np.nan, np.nan
+                continue
+            slopes = inverse @ (weighted @ effects)
+            effects *= weights
+            effects -= slopes.dot(weighted)
+            if len(offsets) > self.n_moved:
+                effects += self.base * slopes[held].dot(offsets[held])
+            effects /= deflation
+            yield value, float(effects @ effects), float((effects * effects) @ effects)

@@ -156,7 +156,7 @@ def _jackknife(
     Each replicate is a call of the metric, so a curve gets them at a few taus only. Between those
     the error times the root of the effective sample size, which is nearly flat, is interpolated.
     """
-    wanted = anchors = np.flatnonzero(supported(tilts))
+    wanted = anchors = np.flatnonzero(supported(tilts, knows_skew=False))
     error, skew = np.full((2, len(value)), np.nan)
     if len(grid.moved) == 1 and len(wanted) > _N_ANCHORS:
         anchors = wanted[np.linspace(0, len(wanted) - 1, _N_ANCHORS).round().astype(int)]
@@ -190,10 +190,10 @@ def sweep(
     for position, (grid, (tilts, spreads)) in enumerate(zip(grids, measured, strict=True)):
         estimates = np.full((len(spreads), 3, len(grid.targets)), np.nan)
         for key, (score, spread) in enumerate(zip(study.scores, spreads, strict=True)):
+            if study.interval and not score.has_derivative:
+                spread = _jackknife(study, columns, grid, tilts, score, spread.value)
             if study.interval == "subsample":
                 spread = replace(spread, error=errors[position, key], freedom=N_SUBSAMPLES - 1)
-            elif study.interval and not score.has_derivative:
-                spread = _jackknife(study, columns, grid, tilts, score, spread.value)
             estimates[key, 0] = value = np.clip(spread.value, *score.bounds)
             if study.interval:
                 spread = replace(spread, value=value)

@@ -12,6 +12,7 @@ from skshift.display._stress_images import StressImageDisplay
 from skshift.display._stress_ranks import StressRankingDisplay, list_size
 from skshift.display._stress_tables import (
     Selection,
+    feature_name,
     one_a_feature,
     ranked_curves,
     select,
@@ -62,7 +63,7 @@ def _influence_sentences(selection: Selection, level: float | None) -> Iterator[
         span = most["value"] - least["value"]
         apart = abs(most["target"] - least["target"]) if curves else float("inf")
         moves = "also moves" if rank else "moves most"
-        lead = f"It {moves} with {least['feature']}: it" if curves else "It"
+        lead = f"It {moves} with {feature_name(least['feature'])}: it" if curves else "It"
         yield (
             f"{lead} is "
             f"{_estimate(least, level, span)} when {_target(least, apart)}, and "
@@ -124,7 +125,9 @@ def _pictures(explainer: Any, labels: list[Hashable]) -> Iterator[Section]:
 
 def _listed(counts: pd.Series) -> str:
     counts = counts[counts > 0].sort_values(ascending=False, kind="stable")
-    named = ", ".join(f"{name} ({count:,})" for name, count in counts.head(_MAX_NAMED).items())
+    named = ", ".join(
+        f"{feature_name(name)} ({count:,})" for name, count in counts.head(_MAX_NAMED).items()
+    )
     return named + (f" and {len(counts) - _MAX_NAMED:,} more" if len(counts) > _MAX_NAMED else "")
 
 
@@ -143,7 +146,7 @@ def _undetermined(explainer: Any, level: float | None) -> Iterator[str]:
             yield f"{reason} in {rows.sum():,} of {len(rows):,} scenarios: {_listed(counts)}."
     constant = table["target"].groupby(table["feature"], sort=False).nunique() == 1
     if constant.any():
-        names = ", ".join(map(str, constant.index[constant][:_MAX_NAMED]))
+        names = ", ".join(map(feature_name, constant.index[constant][:_MAX_NAMED]))
         yield f"A feature with one value cannot be stressed ({constant.sum():,} in all): {names}."
     if explainer.n_missing_.any():
         yield (

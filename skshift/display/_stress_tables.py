@@ -67,9 +67,9 @@ def number_curves(table: pd.DataFrame) -> np.ndarray:
 
 
 def ranked_curves(table: pd.DataFrame, baseline: float) -> list[pd.DataFrame]:
-    """Split a table into curves, those furthest from the baseline first.
+    """Split a table into curves, ordered by how far their feature moves it from the baseline.
 
-    A level counts by its share of the rows, up to a half, so that rare ones do not lead on noise.
+    Levels count by their share of the rows, so that rare ones do not lead on noise.
     """
     if table.empty:
         return []
@@ -77,9 +77,11 @@ def ranked_curves(table: pd.DataFrame, baseline: float) -> list[pd.DataFrame]:
     size = (table["value"] - baseline).abs().groupby(number).mean().fillna(-1).to_numpy()
     starts = np.flatnonzero(np.diff(number, prepend=-1))
     stops = np.append(starts[1:], len(table))
-    share = np.minimum(2 * table["target"].to_numpy()[(starts + stops) // 2], 1)
-    size = size * np.where(table["level"].iloc[starts].notna(), np.sqrt(np.abs(share)), 1)
-    return [table.iloc[starts[at] : stops[at]] for at in np.argsort(-size, kind="stable")]
+    middle = table.iloc[(starts + stops) // 2]
+    size = size * np.where(middle["level"].notna(), middle["target"], 1)
+    features = pd.factorize(middle["feature"])[0]
+    order = np.lexsort((-size, -np.bincount(features, size)[features]))
+    return [table.iloc[starts[at] : stops[at]] for at in order]
 
 
 def one_a_feature(curves: list[pd.DataFrame]) -> list[pd.DataFrame]:
@@ -90,10 +92,16 @@ def one_a_feature(curves: list[pd.DataFrame]) -> list[pd.DataFrame]:
     return list(first.values())
 
 
+def feature_name(feature: Hashable) -> str:
+    """Write a name so that it reads as one in a sentence, even if it is a position."""
+    return f"column {feature}" if isinstance(feature, int | np.integer) else str(feature)
+
+
 def curve_name(row: pd.Series) -> str:
     return str(row["feature"]) if row["level"] is None else f"{row['feature']} = {row['level']}"
 
 
 def stressed_name(feature: Hashable, level: Hashable) -> str:
     """Say in words what is moved."""
+    feature = feature_name(feature)
     return f"mean of {feature}" if level is None else f"share of {feature} = {level}"

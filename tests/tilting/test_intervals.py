@@ -55,7 +55,7 @@ def test_a_metric_without_a_derivative_gets_an_interval_of_the_right_size():
 
     stress = MeanStressExplainer(scoring=[own, "neg_mean_absolute_error"], n_taus=9, tail=0.2)
     ratio = np.divide(*width(stress.fit(*sample(4000)).performance_).reshape(-1, 2).T)
-    assert 0.8 < np.median(ratio) < 1.6
+    assert 0.8 < np.nanmedian(ratio) < 1.6
 
 
 def test_the_width_at_the_mean_is_that_of_a_regression_estimate():
