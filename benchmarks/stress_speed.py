@@ -1,0 +1,122 @@
+"""Time and memory of MeanStressExplainer: 41 targets on each of 10 continuous features, one core.
+
+1. Influence, with intervals, against entropy-pooling (L-BFGS-B on standardised data), without.
+2. What a metric, with intervals, adds to the fit, against scikit-learn's function called once a
+   target. Only those calls are timed, not the making of their weights, and only for one feature.
+3. Time and peak extra memory of fit, transform and score.
+
+    python -m benchmarks.stress_speed [--rows 100000 1000000]
+"""
+
+import argparse
+import time
+import tracemalloc
+
+import numpy as np
+from scipy.special import expit, softmax
+from sklearn import metrics
+from sklearn.linear_model import LinearRegression
+
+from benchmarks.peers import print_table, run_peer, use_one_core
+from skshift import MeanStressExplainer
+
+N_FEATURES = 10
+
+
+def make_data(n_rows):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(n_rows, N_FEATURES))
+    X[:, -3:] = rng.gamma(4, size=(n_rows, 3))
+    proba = expit(X[:, 0] + 0.5 * X[:, 1] ** 2 - 0.2 * X[:, -1])
+    return X, (rng.random(n_rows) < proba).astype(int), proba
+
+
+def timed(function, *args, repeats=5, **kwargs):
+    """Return the result and the median time."""
+    seconds = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        result = function(*args, **kwargs)
+        seconds.append(time.perf_counter() - start)
+    return result, np.median(seconds)
+
+
+def against_peer(X, y, proba):
+    stress, ours = timed(MeanStressExplainer().fit, X, y_pred=proba)
+    table = stress.influence_
+    targets = table.target.to_numpy().reshape(N_FEATURES, -1)
+    (values, misses), theirs = run_peer(
+        "benchmarks.peer_entropy_pooling",
+        "influence",
+        X,
+        proba,
+        targets,
+        warm_up=(X[:1000], proba[:1000], targets[:, 20:21]),
+    )
+    reached = [
+        softmax(xi * column) @ column / column.std()
+        for column, xis in zip(X.T, table.xi.to_numpy().reshape(targets.shape), strict=True)
+        for xi in xis[::10]
+    ]
+    yield {
+        "skshift (s)": ours,
+        "peer (s)": theirs,
+        "speed-up": theirs / ours,
+        "miss (sd)": np.abs(reached - (targets[:, ::10] / X.std(axis=0)[:, None]).ravel()).max(),
+        "peer's miss (sd)": misses.max(),
+        "difference": np.abs(values.ravel() - table.influence).max(),
+    }
+
+
+def against_metrics(X, y, proba):
+    plain, without = timed(MeanStressExplainer().fit, X, y_pred=proba)
+    for function, response in (
+        (metrics.accuracy_score, (proba > 0.5).astype(int)),
+        (metrics.log_loss, proba),
+        (metrics.mean_squared_error, proba),
+        (metrics.roc_auc_score, proba),
+    ):
+        repeats = 1 if function is metrics.roc_auc_score else 5
+        stress, total = timed(
+            MeanStressExplainer(scoring=function).fit, X, y, proba, repeats=repeats
+        )
+        calls = [
+            timed(function, y, response, sample_weight=softmax(xi * X[:, 0]), repeats=1)
+            for xi in plain.influence_.xi[: plain.n_taus]
+        ]
+        values, seconds = np.array(calls).T
+        yield {
+            "metric": function.__name__,
+            "skshift (s)": total - without,
+            "scikit-learn (s)": N_FEATURES * seconds.sum(),
+            "speed-up": N_FEATURES * seconds.sum() / (total - without),
+            "difference": np.abs(values - stress.performance_.value[: len(values)]).max(),
+        }
+
+
+def footprint(X, y, proba):
+    stress = MeanStressExplainer(LinearRegression().fit(X[:1000], proba[:1000]))
+    for method, arguments in (("fit", (X, proba)), ("transform", (X,)), ("score", (X, proba))):
+        _, seconds = timed(getattr(stress, method), *arguments, repeats=3)
+        tracemalloc.start()
+        getattr(stress, method)(*arguments)
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        yield {"method": method, "seconds": seconds, "peak memory / X": peak / X.nbytes}
+
+
+def main():
+    use_one_core()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rows", type=int, nargs="+", default=[100_000, 1_000_000])
+    sizes = parser.parse_args().rows
+    for title, study in (
+        ("Influence (target: a speed-up of 10, and a miss under 1e-8)", against_peer),
+        ("Performance (target: a speed-up of 10)", against_metrics),
+        ("Footprint (target: memory under 3; transform's result alone is 2)", footprint),
+    ):
+        print_table([{"rows": n, **row} for n in sizes for row in study(*make_data(n))], title)
+
+
+if __name__ == "__main__":
+    main()
