@@ -16,6 +16,7 @@ from skshift.graph import CausalGraph, read_graph
 from skshift.graph._parse import Edge
 
 _RIVALS = 5  # other missing edges that are tried as the explanation of a finding
+_LOCAL_SHARE = 0.1  # of each test's level, spent on dependences that cancel over all the rows
 _UNDERFLOW = 1e-300
 _THINNING = 3
 
@@ -135,8 +136,14 @@ def check_graph(
     return table
 
 
+def _pvalue(tests: Tests, claim: Claim, also: Sequence[Hashable] = ()) -> float:
+    question = claim.first, claim.second, tuple(dict.fromkeys((*claim.given, *also)))
+    overall, local = tests.pvalue(*question), tests.local_pvalue(*question)
+    return min(1.0, overall / (1 - _LOCAL_SHARE), local / _LOCAL_SHARE)
+
+
 def _pvalues(tests: Tests, claims: Sequence[Claim]) -> list[float]:
-    return [tests.pvalue(claim.first, claim.second, claim.given) for claim in claims]
+    return [_pvalue(tests, claim) for claim in claims]
 
 
 def _test_claims(tests: Tests, claims: Sequence[Claim], dispatch: dict[str, Any]) -> Floats:
@@ -198,10 +205,7 @@ def _explain(
     rivals: list[tuple[Edge, Hashable]],
 ) -> list[Edge]:
     """Keep the rivals whose new parent removes the dependence, the best at that first."""
-    pvalues = {
-        pair: tests.pvalue(claim.first, claim.second, {*claim.given, *graph.members(cause)})
-        for pair, cause in rivals
-    }
+    pvalues = {pair: _pvalue(tests, claim, graph.members(cause)) for pair, cause in rivals}
     return sorted((pair for pair in pvalues if pvalues[pair] > level), key=lambda p: -pvalues[p])
 
 

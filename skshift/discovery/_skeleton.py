@@ -126,12 +126,11 @@ def _first_separators(
 ) -> list[tuple[Edge, Given]]:
     def separates(pair: Edge, given: Given) -> bool:
         pvalue = tests.pvalue(*pair, given)
-        if pvalue < 1 or not given:
-            return pvalue > alpha
-        # A column that the set fixes exactly is independent of anything, its true neighbours
-        # included. That counts only if the set is known to come before the column.
-        fixed = [end for end in pair if tests.is_fixed(end, given)]
-        return not fixed or any(all(knowledge.precedes(c, end) for c in given) for end in fixed)
+        if pvalue == 1 and given and (fixed := [end for end in pair if tests.is_fixed(end, given)]):
+            # A column that the set fixes exactly is independent of anything, its true neighbours
+            # included. That counts only if the set is known to come before the column.
+            return any(all(knowledge.precedes(c, end) for c in given) for end in fixed)
+        return pvalue > alpha and tests.local_pvalue(*pair, given) > alpha
 
     firsts = ((pair, next((s for s in sets if separates(pair, s)), None)) for pair, sets in batch)
     return [(pair, given) for pair, given in firsts if given is not None]

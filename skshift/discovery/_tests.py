@@ -1,7 +1,7 @@
 """A table as a source of independence tests, with the sample label as one more column."""
 
 import warnings
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum
 from functools import cached_property
@@ -67,6 +67,22 @@ class Tests:
         label = [] if self.is_new is None or LABEL in (a, b) else [LABEL]
         return self._tester.pvalue(a, b, [*given, *label])
 
+    def local_pvalue(self, a: Hashable, b: Hashable, given: Sequence[Hashable]) -> float:
+        """Test within each sample, and within the two halves of each given column.
+
+        This finds a dependence whose sign varies, so that it cancels over all the rows. The
+        kernel test finds those by itself.
+        """
+        if self.test == "kci":
+            return 1.0
+        masks = [self._upper_half(name) for name in given]
+        if self.is_new is not None and LABEL not in (a, b):
+            masks.append(self.is_new)
+        halves = (np.flatnonzero(half & (self.weights > 0)) for m in masks for half in (m, ~m))
+        parts = (self._take(rows, (a, b, *given)) for rows in halves if len(rows) >= _FEW_ROWS)
+        pvalues = [part.pvalue(a, b, given) for part in parts]
+        return min(1.0, len(pvalues) * min(pvalues)) if pvalues else 1.0
+
     def is_fixed(self, name: Hashable, given: Iterable[Hashable]) -> bool:
         """Whether `given` determines the column: only then is it independent of itself."""
         return name is not LABEL and self.pvalue(name, name, given) == 1
@@ -82,9 +98,7 @@ class Tests:
         """The same tests on a random share of the rows."""
         used = np.flatnonzero(self.weights)
         rows = np.random.default_rng(self.seed).permutation(used)[: int(share * len(used)) + 1]
-        is_new, groups = (None if v is None else v[rows] for v in (self.is_new, self.groups))
-        columns = {name: column.take(rows) for name, column in self.columns.items()}
-        return Tests(columns, is_new, self.weights[rows], groups, self.test, self.seed)
+        return self._take(rows, self.columns)
 
     def warn_if_few_rows(self, stacklevel: int) -> None:
         if (n_rows := np.count_nonzero(self.weights)) < _FEW_ROWS:
@@ -93,6 +107,15 @@ class Tests:
                 "little. Give a graph from what you know, such as CausalGraph.from_tiers.",
                 stacklevel=stacklevel,
             )
+
+    def _take(self, rows: np.ndarray, names: Iterable[Hashable]) -> "Tests":
+        is_new, groups = (None if v is None else v[rows] for v in (self.is_new, self.groups))
+        columns = {name: self.columns[name].take(rows) for name in names if name is not LABEL}
+        return Tests(columns, is_new, self.weights[rows], groups, self.test, self.seed)
+
+    def _upper_half(self, name: Hashable) -> np.ndarray:
+        bins = self._bins[name]
+        return bins % 2 == 1 if self.columns[name].is_categorical else bins >= _BINS // 2
 
     def _has_formula(self, name: Hashable, given: tuple[Hashable, ...]) -> bool:
         if (name, given) not in self._formulas:

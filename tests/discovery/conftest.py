@@ -39,3 +39,12 @@ def clustered():
     """Two unrelated columns, each row repeated thirty times."""
     groups = np.repeat(np.arange(60), 30)
     return pd.DataFrame(np.random.default_rng(0).normal(size=(60, 2))[groups]), groups
+
+
+@pytest.fixture
+def flipped():
+    """A switch that turns one column's effect on another around, so that it cancels overall."""
+    rng = np.random.default_rng(0)
+    switch, cause = rng.random((2, 1000)) < 0.5
+    effect = switch ^ cause ^ (rng.random(1000) < 0.2)
+    return pd.DataFrame({"switch": switch, "cause": cause, "effect": effect})

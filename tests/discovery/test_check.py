@@ -131,3 +131,8 @@ def test_jobs_do_not_change_the_table(shop):
 def test_bad_input_is_named(shop, graph, options, message):
     with pytest.raises(ValueError, match=message):
         check_graph(graph, shop[0], **options)
+
+
+def test_a_dependence_that_cancels_over_all_rows_is_found(flipped):
+    assert set(check_graph("switch -> effect; cause", flipped)["edge"][0]) == {"cause", "effect"}
+    assert len(check_graph("cause; effect", flipped, domain="switch")) == 1

@@ -127,3 +127,7 @@ def test_an_empty_table_is_refused(shop):
         learn_graph(shop[0].head(0))
     with pytest.raises(ValueError, match="no columns"):
         learn_graph(pd.DataFrame(index=range(100)))
+
+
+def test_an_effect_that_turns_around_between_the_samples_is_an_edge(flipped):
+    assert links(learn_graph(flipped, domain="switch")) == {frozenset(("cause", "effect"))}
