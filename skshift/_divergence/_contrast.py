@@ -26,11 +26,13 @@ from skshift._regression import (
     fit_probability,
     fit_scale,
     hinges,
+    level_products,
     squares,
     structure_remains,
 )
 
 _SELECTION_ROWS = 50_000
+_MAX_SUBGROUPS = 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,10 +63,17 @@ def _differences(basis: Basis, n_rows: int) -> list[list[Term]]:
     """Groups of terms by which the samples may differ, each with the terms that they share."""
     inputs, label = basis.inputs, _label(basis.inputs)
     linear = [term for term in Basis.linear(inputs).terms[1:] if label not in term]
+    subgroups = [term for term in level_products(inputs) if label not in term][:_MAX_SUBGROUPS]
     present = {frozenset(term) for term in basis.terms}
     groups = (
         [*group, *((*term, label) for term in group)]
-        for group in ([()], linear, squares(inputs), hinges(inputs, 0, n_rows))
+        for group in (
+            [()],
+            linear,
+            [*linear, *subgroups] if subgroups else [],
+            squares(inputs),
+            hinges(inputs, 0, n_rows),
+        )
     )
     return [[term for term in group if frozenset(term) not in present] for group in groups]
 

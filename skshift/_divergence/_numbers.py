@@ -16,6 +16,8 @@ _ORDINARY, _MISSING, _FIRST_MASS = 0, 1, 2
 _MAX_LISTED = 256
 _ROWS_PER_LISTED = 20
 _COMMON = 30
+_NOVEL = 20
+_MAX_NOVEL = 3
 _STRAY_SHARE = 0.002
 _MIN_SMOOTH_ROWS = 3
 _NOTABLE_SHARE = 0.02
@@ -59,6 +61,21 @@ def _is_countable(present: Pair, values: Floats) -> bool:
     return bool(new[old == 0].sum() <= _STRAY_SHARE * new.sum() or old[old > 0].min() >= _COMMON)
 
 
+def _novel_values(present: Pair) -> Floats:
+    """The commonest values that many new rows hold, and no old row though it is in their midst."""
+    if not min(present.counts):
+        return np.empty(0)
+    old, new = present.y[~present.is_new], present.y[present.is_new]
+    values, counts = np.unique(new, return_counts=True)
+    common = counts >= _NOVEL * max(1, len(new) / len(old))
+    values, counts = values[common], counts[common]
+    if len(values):
+        low, high = np.quantile(old, [0.01, 0.99])
+        novel = (low < values) & (values < high) & ~np.isin(values, old)
+        values = values[novel][np.argsort(-counts[novel], kind="stable")[:_MAX_NOVEL]]
+    return values
+
+
 def _point_masses(present: Pair) -> Floats:
     """The values that are counted one by one: all of a short list, or those that stand out."""
     masses: list[float] = []
@@ -68,10 +85,10 @@ def _point_masses(present: Pair) -> Floats:
         masses += profile.atoms
         if profile.n_distinct <= _MAX_LISTED:
             values = np.unique(y)
-            few = len(values) <= 2 and len(y) > 2 * len(values)
+            few = len(values) <= 2 and len(y) >= 2 * len(values)
             if few or (sample == 0 and _is_countable(present, values)):
                 masses += values.tolist()
-    return np.unique(masses)
+    return np.union1d(masses, _novel_values(present))
 
 
 def _has_new_state(states: Pair) -> bool:

@@ -21,6 +21,7 @@ from skshift._regression import (
     Inputs,
     Ladder,
     Parents,
+    Predictor,
     Problem,
     Selection,
     Term,
@@ -36,6 +37,8 @@ _SELECTION_ROWS = 50_000
 _EDGE_ROWS = 10
 _CLIFF = 30.0
 _REACH = 3.0
+_UNIT = 3.0
+_MAX_CURVED_PARENTS = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,14 +80,23 @@ def _first_terms(limits: Floats) -> tuple[list[Term], list[Term]]:
     return of_parents, of_child
 
 
+def _fit_propensity(pair: Pair) -> Predictor:
+    """Its errors matter only times those of the means, so many parents get a linear fit."""
+    label = pair.is_new.astype(float)
+    if len(pair.parents) <= _MAX_CURVED_PARENTS or min(pair.counts) < 20 * len(pair.parents):
+        return fit_probability(pair.parents, label, pair.rows, boost=False).predictor
+    problem = Problem(pair.values, label, pair.rows, LOGIT, 0 * label)
+    glm = fit_glm(Basis.linear(Inputs.of(pair.parents)), problem)
+    return Ladder(glm.basis, glm.coefficients[:1], LOGIT)
+
+
 def _parents_log_odds(pair: Pair, basis: Basis, problem: Problem) -> Floats:
     """The log odds of a new row given its parents, with ``basis`` leaving nothing to add."""
     odds = np.bincount(pair.is_new, pair.rows.weights)
     if not pair.parents:
         return np.full(len(pair.y), np.log(odds[1] / odds[0]))
-    some = pair.thinned(max(_PROPENSITY_ROWS, len(pair.y) // 20))
-    fit = fit_probability(some.parents, some.is_new.astype(float), some.rows, boost=False)
-    chance = np.clip(fit.predictor.predict([x[None] for x in pair.values])[0], 1e-9, 1 - 1e-9)
+    predictor = _fit_propensity(pair.thinned(max(_PROPENSITY_ROWS, len(pair.y) // 20)))
+    chance = np.clip(predictor.predict([x[None] for x in pair.values])[0], 1e-9, 1 - 1e-9)
     index = Column("log odds", np.log(chance / (1 - chance)))
     profiles = (*basis.inputs.profiles, *Inputs.of([index]).profiles)
     widened = Basis(Inputs(profiles), (*basis.terms, (Factor("linear", len(profiles) - 1),)))
@@ -132,9 +144,9 @@ def fit_smooth(pair: Pair) -> Estimate:
     standard = standardise(pair.y, pair.values)
     limits = _limits(standard)
     features = _held(standard, limits)
-    # The features have natural units already, on which the ridge penalty is slight.
+    # In these units the ridge penalty keeps a handful of rows from being fitted perfectly.
     profiles = Inputs.of([Column("feature", x) for x in features]).numeric
-    inputs = Inputs(tuple(replace(p, center=0.0, scale=1.0, atoms=()) for p in profiles))
+    inputs = Inputs(tuple(replace(p, center=0.0, scale=_UNIT, atoms=()) for p in profiles))
     of_parents, of_child = _first_terms(limits)
     problem = Problem(features, pair.is_new.astype(float), pair.rows, LOGIT, np.zeros(len(pair.y)))
     offset = _parents_log_odds(pair, Basis(inputs, tuple(of_parents)), problem)

@@ -25,7 +25,7 @@ from skshift._regression._ladder import (
 )
 from skshift._regression._learners import Classifier, Regressor, as_table, check_learner
 from skshift._regression._profile import Profile, quantile_bins
-from skshift._regression._rungs import hinges, squares
+from skshift._regression._rungs import hinges, level_products, squares
 from skshift._regression._selection import Selection
 from skshift._regression._user_mean import (
     Formula,
@@ -73,6 +73,7 @@ __all__ = [
     "improves",
     "independent_units",
     "is_exact",
+    "level_products",
     "quantile_bins",
     "resample",
     "squares",
