@@ -186,7 +186,7 @@ class MeanStressExplainer(TransformerMixin, BaseEstimator):
         X = features_of.private_copy(X)
         flat, image_shape = flatten_images(X)
         table = Table.read(flat, self.categorical)
-        validate_data(self, flat, skip_check_array=True)
+        validate_data(self, table.frame, skip_check_array=True)
         features = features_of.read_features(table, self.features, self.hold)
         schemas, self.n_missing_ = features_of.survey(table, features)
         features_of.check_size(features, schemas, self.n_taus, n_scores=1)
@@ -326,10 +326,12 @@ class MeanStressExplainer(TransformerMixin, BaseEstimator):
 
     def _new_rows(self, X: Any) -> pd.DataFrame:
         check_is_fitted(self)
-        flat = flatten_images(X)[0]
-        frame = as_frame(flat)
-        validate_data(self, flat, reset=False, skip_check_array=True)
-        return frame.set_axis(self._evidence.table.frame.columns, axis=1)
+        frame = as_frame(flatten_images(X)[0]).copy(deep=False)
+        validate_data(self, frame, reset=False, skip_check_array=True)
+        fitted = self._evidence.table.frame.columns
+        if set(frame.columns) != set(fitted):
+            frame.columns = fitted
+        return frame
 
     def transform(self, X: Any) -> Floats:
         """Return each row's weight with each feature, or level, at tau -1 and at tau +1.

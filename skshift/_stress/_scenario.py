@@ -131,7 +131,8 @@ class StressScenario:
             title: np.bincount(codes, weights / weights.sum(), len(cells) + 1)
             for title, weights in (("original", self._base), ("stressed", self.weights))
         }
-        table = pd.DataFrame(shares, cells.insert(len(cells), np.nan).set_names([read.name]))
+        index = pd.Index([*cells, np.nan], dtype=cells.dtype, name=read.name, tupleize_cols=False)
+        table = pd.DataFrame(shares, index)
         return table if read.missing.any() else table.iloc[:-1]
 
     def concentration(self) -> pd.DataFrame:
@@ -162,6 +163,10 @@ def _cells(column: Column, bins: int | Floats) -> tuple[np.ndarray, pd.Index]:
     if np.ndim(bins) == 0 and len(distinct) <= bins:
         return distinct.searchsorted(column.values), pd.Index(distinct)
     edges = np.histogram_bin_edges(present, bins)
+    if np.ndim(bins) == 0 and not (distinct % 1).any():
+        # Bins that held unequal numbers of whole values would show bumps that are not there.
+        width = np.ceil((distinct[-1] - distinct[0] + 1) / bins)
+        edges = distinct[0] - 0.5 + width * np.arange(len(edges))
     if edges[0] > distinct[0] or edges[-1] < distinct[-1]:
         raise ValueError(f"`bins` must span the values, from {distinct[0]} to {distinct[-1]}.")
     codes = np.where(

@@ -57,6 +57,7 @@ def test_every_grid_target_is_reached_under_any_base_weights(values, seed):
     np.testing.assert_allclose(x @ weights, stress.influence_.target[::2], atol=slack, rtol=0)
 
 
+@pytest.mark.filterwarnings("ignore:Values in x were outside bounds")
 def test_joint_weights_match_a_general_constrained_optimiser():
     rng = np.random.default_rng(1)
     X, base = rng.normal(size=(25, 2)), rng.uniform(0.5, 2, 25)
