@@ -49,11 +49,10 @@ for ax, (name, stress) in zip(axes, stresses.items(), strict=True):
     ax.set_title(name)
 
 # %%
-# The two differ most where capital losses are common: the boosted model has learned what they
-# mean, and the linear one has not.
+# Long working hours hurt the linear model most. The boosted one loses less there.
 _, axes = plt.subplots(2, figsize=(8, 6), sharex=True, sharey=True, layout="constrained")
 for ax, (name, stress) in zip(axes, stresses.items(), strict=True):
-    stress.plot(features=["capital-loss"], metric="accuracy", ax=ax)
+    stress.plot(features=["hours-per-week"], metric="accuracy", ax=ax)
     ax.set_title(name)
 
 # %%
