@@ -12,8 +12,8 @@ import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from skshift._attribution import Answer, Settings, answer, choose_target, default_graph
-from skshift._data import like_input
 from skshift._detector import MechanismChangeDetector
+from skshift._parallel import resident
 from skshift._parameters import check_choice, check_count, check_fraction
 from skshift._two_sample import Evidence, TwoSampleEstimator
 from skshift.exceptions import ExtrapolationWarning
@@ -179,7 +179,9 @@ class DistributionChangeAttributor(TwoSampleEstimator):
         self
             The fitted attributor.
         """
-        return self._attribute(self._read(X, y, sample_weight, groups))
+        evidence = self._read(X, y, sample_weight, groups)
+        with resident(evidence.study):
+            return self._attribute(evidence)
 
     def _attribute(self, evidence: Evidence) -> Self:
         names = list(evidence.study.columns)
@@ -241,7 +243,8 @@ class DistributionChangeAttributor(TwoSampleEstimator):
         other = copy(self)
         other.statistic = self.statistic if statistic is None else statistic
         other.target = self.target if target is None else target
-        return other._attribute(self._evidence)
+        with resident(self._evidence.study):
+            return other._attribute(self._evidence)
 
     def compare(self, statistics: Mapping[Hashable, Any]) -> pd.DataFrame:
         """Attribute several statistics, such as the scores of several models, side by side.
@@ -301,7 +304,7 @@ class DistributionChangeAttributor(TwoSampleEstimator):
             Rows by nodes, in the target's units.
         """
         columns = self._later_columns(self._later_frame(X), self.graph_.columns)
-        return like_input(self._answer.of_rows(columns, self._library), X)
+        return self._rows_by_nodes(self._answer.of_rows(columns, self._library), X)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Return the names of the columns that :meth:`transform` gives.

@@ -9,7 +9,7 @@ import pandas as pd
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from skshift._data import like_input, read_labels, read_weights, select_columns
+from skshift._data import read_labels, read_weights, select_columns
 from skshift._divergence import Ratio, fit_ratios
 from skshift._model import CHANGED, UNTESTABLE, Factorisation
 from skshift._parameters import check_choice
@@ -256,7 +256,7 @@ class MechanismChangeDetector(TwoSampleEstimator):
         for k, node in enumerate(self._nodes):
             if node in ratios:
                 logs[:, k] = ratios[node].log_ratio(columns)
-        return like_input(pd.DataFrame(logs, columns=list(self._nodes), copy=False), X)
+        return self._rows_by_nodes(logs, X)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Return the names of the columns that :meth:`transform` gives.

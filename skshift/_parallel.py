@@ -1,7 +1,8 @@
 """Dispatch, seeds and progress: the one place that talks to joblib."""
 
-from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError
+from contextlib import AbstractContextManager, contextmanager
 from functools import cache
 from typing import Any, TypeVar
 
@@ -14,6 +15,9 @@ from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
 
 Result = TypeVar("Result")
+
+_ATTEMPTS = 3
+_SENT_INLINE = (str, int, float, tuple, list, dict, type(None))
 
 
 def spawn_seeds(random_state: int | np.random.RandomState | None, n: int) -> list[int]:
@@ -44,6 +48,49 @@ def n_workers(n_jobs: int | None, small: bool = False) -> int:
     return effective_n_jobs(n_jobs)
 
 
+@contextmanager
+def resident(*items: Any) -> Iterator[None]:
+    """Under Dask, keep one copy of each item on every worker until the block ends.
+
+    Tasks of any number of calls then refer to that copy, and losing a worker loses no data.
+    """
+    backend = get_active_backend()[0]
+    added = []
+    if hasattr(backend, "data_futures"):
+        for item in items:
+            known = backend.data_futures.get(id(item))
+            if not isinstance(item, _SENT_INLINE) and (known is None or known.status != "finished"):
+                added += [id(item)] * (known is None)
+                [future] = backend.client.scatter([item], broadcast=True, hash=False)
+                backend.data_futures[id(item)] = future
+    try:
+        yield
+    finally:
+        for key in added:
+            del backend.data_futures[key]
+
+
+def _dispatch(
+    function: Callable[..., Result],
+    tasks: Sequence[tuple[Any, ...]],
+    shared: tuple[Any, ...],
+    n_jobs: int | None,
+) -> Iterator[Result]:
+    done = 0
+    for attempts_left in reversed(range(_ATTEMPTS)):
+        try:
+            with resident(*shared):
+                calls = (delayed(_on_one_thread)(function, *shared, *t) for t in tasks[done:])
+                for result in Parallel(n_jobs=n_jobs, return_as="generator")(calls):
+                    done += 1
+                    yield result
+            return
+        except CancelledError:
+            # Dask cancels the tasks whose only copy of an argument was on a lost worker.
+            if not attempts_left:
+                raise
+
+
 def run_tasks(
     function: Callable[..., Result],
     tasks: Sequence[tuple[Any, ...]],
@@ -56,15 +103,15 @@ def run_tasks(
 ) -> list[Result]:
     """Return ``function(*shared, *task)`` for each task, in order.
 
-    ``shared`` holds what every task reads. Its items stay top-level arguments, because those
-    are the ones that a Dask backend sends to each worker once. ``small`` work takes less time
-    than handing it to local processes would, so it stays here unless a backend was chosen.
+    ``shared`` holds what every task reads, which a Dask backend sends to each worker once.
+    ``small`` work takes less time than handing it to local processes would, so it stays here
+    unless a backend was chosen.
     """
     with one_thread():
+        results: Iterator[Result]
         if len(tasks) < 2 or n_workers(n_jobs, small) == 1:
             results = (function(*shared, *task) for task in tasks)
         else:
-            results = Parallel(n_jobs=n_jobs, return_as="generator")(
-                delayed(_on_one_thread)(function, *shared, *task) for task in tasks
-            )
-        return list(tqdm(results, desc=description, total=len(tasks)) if verbose else results)
+            results = _dispatch(function, tasks, shared, n_jobs)
+        shown = verbose and len(tasks) > 0
+        return list(tqdm(results, desc=description, total=len(tasks)) if shown else results)

@@ -11,7 +11,15 @@ from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import ClassifierTags, Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from skshift._data import Column, as_frame, as_names, read_columns, read_samples, require_columns
+from skshift._data import (
+    Column,
+    as_frame,
+    as_names,
+    like_input,
+    read_columns,
+    read_samples,
+    require_columns,
+)
 from skshift._divergence import Ratio
 from skshift._model import Factorisation, LearnerChoice, Library, Study, Tests
 from skshift._parallel import spawn_seeds
@@ -151,6 +159,12 @@ class TwoSampleEstimator(TransformerMixin, BaseEstimator, metaclass=ABCMeta):
 
     def _later_columns(self, frame: pd.DataFrame, names: Iterable[Hashable]) -> dict[Any, Column]:
         return {name: self._evidence.study.columns[name].read(frame[name]) for name in names}
+
+    def _rows_by_nodes(self, values: np.ndarray, X: Any) -> Any:
+        """Label a result for ``X``, whose columns may have names that those in fit lacked."""
+        as_fitted = isinstance(X, pd.DataFrame) and X.columns.isin(self._evidence.header).all()
+        names = list(self.graph_.nodes) if as_fitted else self._node_names(None)
+        return like_input(pd.DataFrame(values, columns=names, copy=False), X)
 
     def _names_in(self, input_features: Any) -> np.ndarray:
         return OneToOneFeatureMixin.get_feature_names_out(self, input_features)

@@ -11,7 +11,7 @@ from skshift._attribution._game import ROW_COUNT, Game, Question
 from skshift._attribution._orientations import Orientations, across_orientations
 from skshift._attribution._players import extrapolated
 from skshift._attribution._rows import RowContributions
-from skshift._data import Column, require_columns
+from skshift._data import Column, Floats, require_columns
 from skshift._model import CHANGED, NOT_DETECTED, Library, Name, Tests
 from skshift.graph import CausalGraph
 from skshift.statistics import Statistic
@@ -58,7 +58,7 @@ class Answer:
         old, new = self.attributions[0].game.question.study.samples.totals
         return CHANGED if old != new else NOT_DETECTED
 
-    def of_rows(self, columns: Mapping[Name, Column], library: Library) -> pd.DataFrame:
+    def of_rows(self, columns: Mapping[Name, Column], library: Library) -> Floats:
         """Each node's contribution to each row's target value, averaged over orientations."""
         study, nodes = library.study, [node for node in self.table.index if node != ROW_COUNT]
         target = study.columns[self.attributions[0].game.question.measure.columns[0]]
@@ -74,7 +74,7 @@ class Answer:
                 rows = RowContributions(game, library, numbers, self.settings.max_coalitions)
                 share = self.attributions.count(fitted) / len(self.attributions)
                 total[:, [nodes.index(node) for node in game.players]] += share * rows(columns)
-        return pd.DataFrame(total, columns=nodes, copy=False)
+        return total
 
 
 def answer(

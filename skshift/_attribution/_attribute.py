@@ -1,6 +1,6 @@
 """One directed graph's attributions: choose the players, value coalitions, share out, bound."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -8,11 +8,11 @@ import pandas as pd
 
 from skshift._attribution._bootstrap import bootstrap_limits
 from skshift._attribution._game import Estimate, Game
-from skshift._attribution._players import first_players, widened, worth_checking
+from skshift._attribution._players import candidates, first_players, widened, worth_checking
 from skshift._attribution._robust import refuse_untestable, robust_estimate
 from skshift._attribution._simulation import Outcome, Simulation
 from skshift._data import Floats
-from skshift._model import NOT_DETECTED, Library, Tests
+from skshift._model import Library, Study, Tests
 
 
 @dataclass(frozen=True)
@@ -46,6 +46,7 @@ def _simulate(
         return Estimate(plan.coefficients @ outcome.values, np.zeros(0), np.zeros(0)), outcome
     estimate = outcome.combine(plan.coefficients)
     variances = estimate.variances + plan.sampling_variance(outcome.values)
+    variances += game.rounding_variance(plan, outcome.spread)
     return estimate._replace(variances=variances), outcome
 
 
@@ -59,8 +60,8 @@ def _estimate(
     return _simulate(game, library, settings, with_errors)
 
 
-def _values_alone(settings: Settings, game: Game) -> Floats:
-    return _estimate(game, Library(game.question.study, n_jobs=1), settings, False)[0].values
+def _values_alone(settings: Settings, game: Game, study: Study) -> Floats:
+    return _estimate(game.on(study), Library(study, n_jobs=1), settings, False)[0].values
 
 
 def attribute(
@@ -78,20 +79,22 @@ def attribute(
     with_errors = settings.interval == "auto"
     estimate, outcome = _estimate(game, library, settings, with_errors)
     unexplained = observed_change - estimate.values.sum()
-    undetected = [n for n in game.nodes if status[n] == NOT_DETECTED and n not in game.players]
+    undetected = candidates(game, status, tests)
     if undetected and worth_checking(unexplained, estimate.values):
         if game.names and (outcome is None or outcome.moves is None):
             outcome = _simulate(game, library, settings, with_errors=True)[1]
         wider = widened(game, outcome, unexplained, undetected, library, settings.n_draws)
         if wider.players != game.players:
             game, estimate = wider, _estimate(wider, library, settings, with_errors)[0]
+    # A player that changes no coalition's value gets 0, not the rounding error of a weighted sum.
+    estimate.values[np.abs(estimate.values) < 1e-13 * np.abs(estimate.values).sum()] = 0.0
     limits = np.full((2, len(game.names)), np.nan)
     if with_errors:
         limits = estimate.values + np.outer([-1, 1], estimate.margins(settings.confidence_level))
     elif settings.interval == "bca" and game.names:
         limits = bootstrap_limits(
-            game,
-            partial(_values_alone, replace(settings, interval=None)),
+            library.study,
+            partial(_values_alone, settings, game.on(None)),
             estimate.values,
             settings.confidence_level,
             settings.n_resamples,

@@ -5,7 +5,6 @@ from collections.abc import Callable
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from skshift._attribution._game import Game
 from skshift._data import Floats
 from skshift._model import Study
 from skshift._parallel import run_tasks, spawn_seeds
@@ -24,18 +23,19 @@ def _resample_counts(study: Study, seed: int) -> Floats:
     return counts[units]
 
 
-def _again(game: Game, estimate: Callable[[Game], Floats], seed: int, part: int | None) -> Floats:
+def _again(
+    study: Study, estimate: Callable[[Study], Floats], seed: int, part: int | None
+) -> Floats:
     """Estimate on a resample, or without one part of the folds.
 
     A repeated row is one row with more weight, so it never meets itself in cross-fitting.
     """
-    study = game.question.study
     if part is None:
-        return estimate(game.on(study.reweighted(_resample_counts(study, seed), seed)))
+        return estimate(study.reweighted(_resample_counts(study, seed), seed))
     kept = study.folds % _JACKKNIFE_PARTS != part
     if len(np.unique(study.samples.is_new[kept])) < 2:
         kept[:] = True
-    return estimate(game.on(study.reweighted(kept.astype(float), study.seed)))
+    return estimate(study.reweighted(kept.astype(float), study.seed))
 
 
 def bca_limits(values: Floats, resampled: Floats, jackknifed: Floats, confidence: float) -> Floats:
@@ -53,8 +53,8 @@ def bca_limits(values: Floats, resampled: Floats, jackknifed: Floats, confidence
 
 
 def bootstrap_limits(
-    game: Game,
-    estimate: Callable[[Game], Floats],
+    study: Study,
+    estimate: Callable[[Study], Floats],
     values: Floats,
     confidence: float,
     n_resamples: int,
@@ -62,12 +62,12 @@ def bootstrap_limits(
     verbose: bool,
 ) -> Floats:
     """Refit everything but the choice of players on each resample."""
-    seeds = spawn_seeds(game.question.study.seed, n_resamples)
+    seeds = spawn_seeds(study.seed, n_resamples)
     tasks = [(seed, None) for seed in seeds] + [(0, part) for part in range(_JACKKNIFE_PARTS)]
     again = run_tasks(
         _again,
         tasks,
-        shared=(game, estimate),
+        shared=(study, estimate),
         n_jobs=n_jobs,
         verbose=verbose,
         description="Bootstrapping",

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from math import ceil, log2, sqrt
 
 from skshift._attribution._network import Network
-from skshift._mechanisms import RowBlock
 from skshift._regression import N_FOLDS
 from skshift.statistics._base import Measure
 
@@ -47,6 +46,9 @@ class Effort:
             least = min(measure.appetite, 2) * max(4_096, min(sizes) / 4)
             if least * work > _HEAVY + 10 * budget:
                 least /= 2
+            whole = MIN_BATCHES * max(sizes)
+            if network.has_row_block and max(sizes) <= _MAX_BATCH and whole * work < _HEAVY:
+                least = max(least, whole)  # each batch then holds every row of the block
             n_draws = int(min(max(least, min(wanted, budget / work / 2)), _MAX_DRAWS))
         total = max(_power_of_two(n_draws), 16 * MIN_BATCHES)
         n_batches = max(MIN_BATCHES, total // _MAX_BATCH)
@@ -60,7 +62,7 @@ def _replicates(
 ) -> tuple[int, int]:
     mechanisms = [mechanism for step in network.steps for mechanism in step.mechanisms]
     size = 512 * measure.appetite // (2 if measure.appetite > 2 else 1)
-    if any(isinstance(mechanism, RowBlock) for mechanism in mechanisms):
+    if network.has_row_block:
         size = max(size, min(_power_of_two(max(sizes)), 8_192))
     if any(getattr(mechanism, "jumps", False) for mechanism in mechanisms):
         # A replicate moves a chance by about 1/√rows, and enough draws must cross over to show it.

@@ -1,7 +1,7 @@
 """A question about a statistic, and the game that its players make of it."""
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import stdtrit
@@ -74,9 +74,6 @@ class Game:
     players: Names = ()
     linear: frozenset[Name] = frozenset()
 
-    def __sizeof__(self) -> int:
-        return self.question.study.__sizeof__()
-
     @classmethod
     def of(
         cls, question: Question, graph: CausalGraph, linear: frozenset[Name] = frozenset()
@@ -90,7 +87,8 @@ class Game:
     def with_players(self, players: set[Name]) -> "Game":
         return replace(self, players=tuple(node for node in self.nodes if node in players))
 
-    def on(self, study: Study) -> "Game":
+    def on(self, study: Any) -> "Game":
+        """The same game on other rows; with None, on none, for a worker that has them already."""
         return replace(self, question=replace(self.question, study=study))
 
     @property
@@ -107,6 +105,14 @@ class Game:
         if isinstance(budget, str):
             budget = 2**n_players if n_players <= _ALWAYS_EXACT else max(512, 8 * n_players)
         return plan_coalitions(n_players, budget, self.question.study.seed)
+
+    def rounding_variance(self, plan: CoalitionPlan, spread: float) -> Floats:
+        """What steps in the statistic add, given the ``spread`` of its smoothed values.
+
+        A value that lies near a step lands on either side of it, in the sample and in truth.
+        """
+        gap = self.question.measure.gap
+        return min(gap**2 / 6, gap * spread) * np.sum(plan.coefficients**2, axis=1)
 
     def values(self, summaries: Floats, coalitions: Bools, finish: Finish | None = None) -> Floats:
         """Each coalition's value in each replicate, less that of the first, the empty one."""

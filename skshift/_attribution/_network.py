@@ -39,7 +39,6 @@ class Network:
 
     steps: tuple[Step, ...]
     n_players: int
-    n_rows: int
 
     @classmethod
     def of(cls, game: Game, library: Library) -> "Network":
@@ -59,11 +58,11 @@ class Network:
                 depends |= reaching[parent]
             reaching.update(dict.fromkeys(members, depends))
             steps.append(Step(members, parents, tuple(library.get(versions)), bit, depends))
-        return cls(tuple(steps), n_players, library.study.n_rows)
+        return cls(tuple(steps), n_players)
 
-    def __sizeof__(self) -> int:
-        """Dask sends an argument to each worker once only if it knows it to be large."""
-        return 8 * self.n_rows * len(self.steps)
+    @property
+    def has_row_block(self) -> bool:
+        return any(isinstance(step.mechanisms[0], RowBlock) for step in self.steps)
 
     def masks(self, coalitions: Bools) -> list[int]:
         """The coalitions as bit masks, without a player that has no mechanism."""

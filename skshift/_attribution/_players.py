@@ -8,12 +8,13 @@ import pandas as pd
 
 from skshift._attribution._game import Game
 from skshift._attribution._simulation import Outcome, Simulation
-from skshift._model import CHANGED, INVARIANT, UNTESTABLE, Library, Name, Tests
+from skshift._model import CHANGED, INVARIANT, NOT_DETECTED, UNTESTABLE, Library, Name, Tests
 from skshift._regression import N_FOLDS
 from skshift.graph import CausalGraph
 
 _CONFIDENCE = 0.99
 _NEGLIGIBLE = 0.02
+_OVERLAP = 0.4
 
 
 def first_players(game: Game, status: pd.Series, tests: Tests, everyone: bool) -> Game:
@@ -34,6 +35,15 @@ def extrapolated(game: Game, status: pd.Series, graph: CausalGraph) -> set[Name]
             above = set(game.players).intersection([node, *graph.ancestors(node)])
             affected |= {node, *above} if above else set()
     return affected
+
+
+def candidates(game: Game, status: pd.Series, tests: Tests) -> list[Name]:
+    """The nodes that might have changed undetected.
+
+    Where parents overlap little, separate fits differ by how they extrapolate, not by a change.
+    """
+    idle = ((node, way) for node, way in game.nodes.items() if node not in game.players)
+    return [n for n, way in idle if status[n] == NOT_DETECTED and tests.overlap(way) >= _OVERLAP]
 
 
 def worth_checking(unexplained: float, attributions: np.ndarray) -> bool:
@@ -60,7 +70,8 @@ def widened(
     observed = np.diff(game.question.observed(outcome.moves.shape[2] + 1), axis=0)
     whole = -np.eye(len(outcome.values))[-1:]
     error = outcome.combine(whole, observed[:, 1:] - observed[:, :1])
-    if abs(unexplained) <= error.margins(_CONFIDENCE)[0]:
+    margin = error.margins(_CONFIDENCE)[0]
+    if abs(unexplained) <= margin:
         return game
     wider = game.with_players({*game.players, *candidates})
     trials = [k for k, node in enumerate(wider.names) if node in candidates]
@@ -77,4 +88,5 @@ def widened(
             added.add(wider.names[trials[k]])
             left -= gains[k]
     # What no candidate accounts for is the model's doing, and stays unexplained.
-    return game.with_players({*game.players, *added}) if left < 2 / 3 * abs(unexplained) else game
+    accounted = left <= max(margin, abs(unexplained) / 3)
+    return game.with_players({*game.players, *added}) if accounted else game

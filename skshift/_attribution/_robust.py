@@ -7,6 +7,7 @@ stage, either the regression or the weights are right.
 """
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -41,17 +42,13 @@ class _Setting:
     ``buckets`` adds up each row's weighted score within independent sets of rows.
     """
 
-    study: Study
     stages: list[Stage]
     logs: Floats
     buckets: sparse.csr_array
 
-    def __sizeof__(self) -> int:
-        return self.study.__sizeof__()
-
-    def regress(self, k: int, sample: int, outcome: Floats) -> Floats:
+    def regress(self, study: Study, k: int, sample: int, outcome: Floats) -> Floats:
         """The mean of the outcome given stage k's frontier in that sample, never from own rows."""
-        study, index = self.study, self.study.index(None)
+        index = study.index(None)
         inside = (study.samples.is_new[index] == sample) | (sample == _POOLED)
         rows, y = study.rows(index[inside]), outcome[inside]
         if not self.stages[k].frontier or y.min() == y.max():
@@ -67,12 +64,14 @@ class _Setting:
         fit, means = fit_mean(columns, y, rows), np.empty(len(index))
         means[inside] = fit.held_out
         means[~inside] = fit.predictor.predict([c.values[None, ~inside] for c in everywhere])[0]
-        return means
+        return means.clip(y.min(), y.max())
 
-    def corrections(self, k: int, sources: Ints, residuals: Floats) -> tuple[Floats, Floats]:
+    def corrections(
+        self, study: Study, k: int, sources: Ints, residuals: Floats
+    ) -> tuple[Floats, Floats]:
         """Each coalition's reweighted mean residual at stage k, and its scores by bucket."""
-        sample, index = sources[0, k], self.study.index(None)
-        inside = np.flatnonzero((self.study.samples.is_new[index] == sample) | (sample == _POOLED))
+        sample, index = sources[0, k], study.index(None)
+        inside = np.flatnonzero((study.samples.is_new[index] == sample) | (sample == _POOLED))
         buckets, residuals, logs = (
             self.buckets[:, inside],
             residuals[inside],
@@ -83,13 +82,17 @@ class _Setting:
         means, scores = [], []
         for part in np.array_split(chosen, 1 + len(sources) * len(inside) // _CHUNK_VALUES):
             ratios = np.exp(steps.T @ part.T.astype(float) - logs[k, sample][:, None])
+            # Truncation at √rows times the mean bounds one row's pull, and fades as rows grow.
+            np.minimum(ratios, np.sqrt(len(inside)) * ratios.mean(axis=0), out=ratios)
             mass, moment = buckets @ ratios, buckets @ (ratios * residuals[:, None])
             means.append(moment.sum(axis=0) / mass.sum(axis=0))
             scores.append(((moment - means[-1] * mass) / mass.sum(axis=0)).T)
         return np.concatenate(means), np.concatenate(scores)
 
 
-def _descend(setting: _Setting, outcome: Floats, sources: Ints, k: int) -> tuple[Floats, Floats]:
+def _descend(
+    study: Study, setting: _Setting, outcome: Floats, sources: Ints, k: int
+) -> tuple[Floats, Floats]:
     """The mean of the outcome for coalitions that agree after stage k, with its bucket scores."""
     means = np.zeros(len(sources))
     scores = np.zeros((len(sources), setting.buckets.shape[0]))
@@ -97,9 +100,9 @@ def _descend(setting: _Setting, outcome: Floats, sources: Ints, k: int) -> tuple
         return means + outcome[0], scores
     for sample in np.unique(sources[:, k]):
         alike = sources[:, k] == sample
-        regression = setting.regress(k, sample, outcome)
-        own = setting.corrections(k, sources[alike], outcome - regression)
-        earlier = _descend(setting, regression, sources[alike], k - 1)
+        regression = setting.regress(study, k, sample, outcome)
+        own = setting.corrections(study, k, sources[alike], outcome - regression)
+        earlier = _descend(study, setting, regression, sources[alike], k - 1)
         means[alike], scores[alike] = own[0] + earlier[0], own[1] + earlier[1]
     return means, scores
 
@@ -123,54 +126,55 @@ def _buckets(study: Study) -> tuple[sparse.csr_array, Ints]:
 def _sources(stages: list[Stage], coalitions: Bools) -> Ints:
     pooled = np.full(len(coalitions), _POOLED)
     return np.column_stack(
-        [pooled if s.player is None else coalitions[:, s.player] for s in stages]
+        [pooled if s.player is None else 1 * coalitions[:, s.player] for s in stages]
     )
+
+
+def _coalition_means(
+    game: Game, coalitions: Bools, terms: Floats, library: Library
+) -> tuple[Floats, Floats, Ints]:
+    """Means (coalitions, 1, terms), scores (coalitions, buckets, terms), and the buckets' strata."""
+    study, stages = library.study, stages_of(game)
+    dispatch = partial(
+        run_tasks,
+        n_jobs=library.n_jobs,
+        verbose=library.verbose,
+        small=study.is_small(len(coalitions) * len(terms)),
+    )
+    logs = dispatch(log_chances, [(s,) for s in stages], shared=(study,), description="Weighting")
+    buckets, strata = _buckets(study)
+    setting = _Setting(stages, np.pad(logs, ((0, 0), (0, 1), (0, 0))), buckets)
+    sources = _sources(stages, coalitions)
+    halves = [sources[:, -1] == sample for sample in np.unique(sources[:, -1])]
+    ordered = terms[:, study.index(None)]
+    tasks = [(term, sources[half], len(stages) - 1) for term in ordered for half in halves]
+    parts = dispatch(_descend, tasks, shared=(study, setting), description="Regressing")
+    means = np.empty((len(sources), 1, len(terms)))
+    scores = np.empty((len(sources), len(strata), len(terms)))
+    for position, (mean, score) in enumerate(parts):
+        term, half = divmod(position, len(halves))
+        means[halves[half], 0, term], scores[halves[half], :, term] = mean, score
+    return means, scores, strata
 
 
 def robust_estimate(game: Game, plan: CoalitionPlan, library: Library) -> Estimate:
     """The Shapley values, with variances from the rows' scores."""
-    study, measure, stages = game.question.study, game.question.measure, stages_of(game)
+    study, measure = library.study, game.question.measure
     as_means = measure.as_means([study.columns[name] for name in measure.columns], study.samples)
     if as_means is None:
         raise ValueError(
             "method='robust' needs a statistic that is a function of means or of a binned "
             f"distribution, and {game.question.name!r} is neither. Use method='simulation'."
         )
-    options = {"n_jobs": library.n_jobs, "verbose": library.verbose}
-    small = study.is_small(len(plan.coalitions) * len(as_means.terms))
-    tasks = [(stage,) for stage in stages]
-    logs = np.array(
-        run_tasks(
-            log_chances, tasks, shared=(study,), small=small, description="Weighting", **options
-        )
-    )  # type: ignore[arg-type]
-    buckets, strata = _buckets(study)
-    setting = _Setting(study, stages, np.pad(logs, ((0, 0), (0, 1), (0, 0))), buckets)
-    sources = _sources(stages, plan.coalitions)
-    halves = [sources[:, -1] == sample for sample in np.unique(sources[:, -1])]
-    terms = as_means.terms[:, study.index(None)]
-    parts = run_tasks(
-        _descend,
-        [(term, sources[half], len(stages) - 1) for term in terms for half in halves],
-        shared=(setting,),
-        small=small,
-        description="Regressing",
-        **options,  # type: ignore[arg-type]
-    )
-    means = np.empty((len(sources), 1, len(terms)))
-    scores = np.empty((len(sources), len(strata), len(terms)))
-    for position, (mean, score) in enumerate(parts):
-        term, half = divmod(position, len(halves))
-        means[halves[half], 0, term], scores[halves[half], :, term] = mean, score
-    values = game.values(means, plan.coalitions, as_means.finish)[:, 0]
-    # Scores are combined with the Shapley coefficients first: coalitions share their rows.
+    means, scores, strata = _coalition_means(game, plan.coalitions, as_means.terms, library)
+    value = partial(game.values, coalitions=plan.coalitions, finish=as_means.finish)
+    # The statistic's slope is taken over about one standard error, which smooths a quantile's.
     reach = np.sqrt(len(strata))
-    up, down = (
-        game.values(means + step * scores, plan.coalitions, as_means.finish)
-        for step in (reach, -reach)
-    )
-    influence = plan.coefficients @ (up - down) / (2 * reach)
-    variances, doubt = plan.sampling_variance(values), 0.0
+    values, rise = value(means)[:, 0], value(means + reach * scores) - value(means - reach * scores)
+    # Scores are combined with the Shapley coefficients first: coalitions share their rows.
+    influence = plan.coefficients @ rise / (2 * reach)
+    variances = plan.sampling_variance(values) + game.rounding_variance(plan, rise.std() / 2)
+    doubt = np.zeros(len(variances))
     for stratum in np.unique(strata):
         within = influence[:, strata == stratum]
         count = within.shape[1]

@@ -102,9 +102,6 @@ class RowContributions:
         )
         return np.concatenate(parts)[inverse]
 
-    def __sizeof__(self) -> int:
-        return self._network.__sizeof__()
-
     def _streams(self, hashes: NDArray[np.uint64]) -> Floats:
         """One stratified set of couplings, shifted at random for each row and step."""
         n_steps = len(self._network.steps)

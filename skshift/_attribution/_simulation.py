@@ -58,9 +58,8 @@ def summarise_pass(network: Network, measure: Measure, spec: Pass, masks: Sequen
     summaries = []
     for columns in network.run(masks, advance, spec.n_replicates * spec.n_draws):
         values = [columns[name][0] for name in measure.columns]
-        weights = None
-        if blocks and spec.n_replicates > 1:
-            weights = np.prod([columns[name][1] for name in blocks], axis=0)
+        factors = [columns[name][1] for name in blocks if columns[name][1] is not None]
+        weights = np.prod(factors, axis=0) if factors else None
         if not isinstance(values[0], Pending):
             summaries.append(measure.summarise(values, weights))
         else:
@@ -129,6 +128,12 @@ class Outcome(NamedTuple):
     batches: Floats
     moves: Floats | None
     n_folds: int
+
+    @property
+    def spread(self) -> float:
+        """The typical standard error of a coalition's value."""
+        assert self.moves is not None
+        return float(np.sqrt(abs(np.mean(self.moves[0, 1:] * self.moves[1, 1:]))) / FAY)
 
     def combine(self, coefficients: Floats, offsets: Floats | float = 0.0) -> Estimate:
         """Estimate linear combinations of the values, to whose moves ``offsets`` are added."""

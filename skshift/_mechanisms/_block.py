@@ -28,17 +28,22 @@ class RowBlock:
         return [column[chosen] for column in self._columns]
 
     def draw(self, u: Floats, n_replicates: int) -> tuple[list[NDArray[Any]], Floats | None]:
-        """Return each column, and for replicates the weights of the draws.
-
-        For replicates, every stream picks the same evenly spaced rows, in its own order.
-        """
-        if n_replicates == 1:
+        """Return each column, and the weights of the draws if they need any."""
+        size, weights = u.shape[1], self._rows.weights
+        if size < len(weights) and n_replicates == 1:
             return self.pick(u), None
-        size = u.shape[1]
-        chosen = resample(self._rows.weights, size)[np.argsort(np.argsort(u[0]))]
-        columns = [column[chosen][None] for column in self._columns]
-        # Fewer draws than rows vary more than the rows do, so their weights vary less.
-        among_rows = np.bincount(self._units, self._rows.weights / self._rows.weights.sum())
-        among_draws = np.bincount(self._units[chosen]) / size
-        damping = min(1.0, np.sqrt((among_rows @ among_rows) / (among_draws @ among_draws)))
-        return columns, 1 + damping * (MULTIPLIERS[:n_replicates, self._rows.folds[chosen]] - 1)
+        shuffle = np.argsort(np.argsort(u[0]))
+        if size >= len(weights):
+            # Every row is drawn, and weights undo that some are drawn once more than others.
+            chosen = shuffle % len(weights)
+            exact = (weights / np.bincount(chosen))[chosen]
+            factors = exact * MULTIPLIERS[:n_replicates, self._rows.folds[chosen]]
+        else:
+            # Every stream takes the same rows. Being few, they vary more than all rows do, so
+            # their weights vary less.
+            chosen = resample(weights, size)[shuffle]
+            of_rows = np.bincount(self._units, weights / weights.sum())
+            of_draws = np.bincount(self._units[chosen]) / size
+            damping = min(1.0, np.sqrt((of_rows @ of_rows) / (of_draws @ of_draws)))
+            factors = 1 + damping * (MULTIPLIERS[:n_replicates, self._rows.folds[chosen]] - 1)
+        return [column[chosen][None] for column in self._columns], factors

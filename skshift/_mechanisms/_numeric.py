@@ -43,7 +43,7 @@ class Empirical(NumericMechanism):
         return self._table.means(self._cells(parents), n_replicates), None
 
     def rank(self, parents: Parents, y: Floats, u: Floats) -> Floats:
-        return self._table.rank(self._cells(parents), y, u)
+        return self._table.rank(self._cells(parents), y, y, u)
 
 
 class Regression(NumericMechanism):
@@ -63,10 +63,11 @@ class Regression(NumericMechanism):
         self.cost = 5.0 + self._mean.cost + (self._noise.cost if self._noise else 0.0)
 
     def draw(self, parents: Parents, u: Floats, n_replicates: int = 1) -> Floats:
-        values = self._mean.predict(parents, n_replicates)
-        if self._noise is not None:
-            values = values + self._noise.draw(parents, values, u, n_replicates)
-        return self._support.snap(values, u)
+        if self._noise is None:
+            return self._support.snap(self._mean.predict(parents, n_replicates), u)
+        # The noise was fitted against the fit's own mean, so that is what it reads in a replicate.
+        own, means = self._mean.predict_both(parents, n_replicates)
+        return self._support.snap(means + self._noise.draw(parents, own, u, n_replicates), u)
 
     def expect(
         self, parents: Parents, n_replicates: int = 1, numbers: Floats | None = None
@@ -80,7 +81,7 @@ class Regression(NumericMechanism):
     def rank(self, parents: Parents, y: Floats, u: Floats) -> Floats:
         if self._noise is None:
             return u
-        return self._noise.rank(parents, self._mean.predict(parents), y, u)
+        return self._noise.rank(parents, self._mean.predict(parents), y, self._support.gap, u)
 
 
 class Gated(NumericMechanism):

@@ -90,14 +90,14 @@ class QuantileTable:
         first = n_strata * np.arange(n_replicates)[:, None] + (0 if strata is None else strata)
         return self._slices.take(first * n_slices + (u * n_slices).astype(np.intp))
 
-    def rank(self, strata: Ints | None, values: Floats, u: Floats) -> Floats:
-        """Return where each value falls in its stratum; ``u`` spreads ties over their run."""
-        labels = np.broadcast_to(0 if strata is None else strata, values.shape)
-        ranks = np.empty(np.broadcast_shapes(values.shape, u.shape))
+    def rank(self, strata: Ints | None, low: Floats, high: Floats, u: Floats) -> Floats:
+        """Return a rank within the stratum's run of values from low to high, placed by ``u``."""
+        labels = np.broadcast_to(0 if strata is None else strata, low.shape)
+        ranks = np.empty(u.shape)
         for stratum in np.unique(labels):
             start, size = self._starts[stratum], self._sizes[stratum]
             table, members = self._values[start : start + size], (labels == stratum)[0]
-            left = np.searchsorted(table, values[:, members]).clip(max=size - 1)
-            right = np.searchsorted(table, values[:, members], "right")
+            left = np.searchsorted(table, low[:, members]).clip(max=size - 1)
+            right = np.searchsorted(table, high[:, members], "right")
             ranks[:, members] = (left + u[:, members] * np.maximum(right - left, 1)) / size
         return ranks

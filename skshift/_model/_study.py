@@ -68,10 +68,6 @@ class Study:
             own, samples, learners, seed, folds, np.argsort(folds, kind="stable"), precedence
         )
 
-    def __sizeof__(self) -> int:
-        """Dask sends an argument to each worker once only if it knows it to be large."""
-        return sum(column.values.nbytes for column in self.columns.values())
-
     @property
     def n_rows(self) -> int:
         return len(self.folds)

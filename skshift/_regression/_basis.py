@@ -192,25 +192,26 @@ class Basis:
         return Design(sparse.csc_array(entries, shape=(self.n_wide, n_rows)), dense)
 
     def combine(self, parents: Parents, coefficients: Floats) -> Floats:
-        """Evaluate one row of coefficients a replicate, on parents of shape (1 or replicates, m).
+        """Evaluate coefficients (replicates, k, size) on parents of shape (1 or replicates, m).
 
-        Small blocks keep the terms in the processor's cache.
+        The result has shape (replicates, k, m). Small blocks keep the terms in the cache.
         """
         depth, width = np.broadcast_shapes(*(parent.shape for parent in parents))
         if self.size == 1:
-            return np.broadcast_to(coefficients, (len(coefficients), width))
-        out = np.empty((len(coefficients), width))
-        dense = coefficients[:, self.n_wide :]
-        effects = np.pad(coefficients[:, : self.n_wide], ((0, 0), (0, 1))) if self.wide else dense
+            return np.broadcast_to(coefficients, (*coefficients.shape[:2], width))
+        out = np.empty((*coefficients.shape[:2], width))
+        dense = np.ascontiguousarray(coefficients[..., self.n_wide :])
+        # Position -1, the baseline, reads the zero at the end.
+        effects = np.concatenate([coefficients[..., : self.n_wide], 0 * dense[..., :1]], axis=2)
         step = _BLOCK // depth
         for start in range(0, width, step):
-            block = out[:, start : start + step]
+            block = out[..., start : start + step]
             encoded = self.inputs.encode([parent[:, start : start + step] for parent in parents])
-            terms = evaluate_terms(self.terms, encoded, (depth, block.shape[1]))
+            terms = evaluate_terms(self.terms, encoded, (depth, block.shape[2]))
             if depth == 1:
-                block[...] = dense @ terms[:, 0]
+                block[...] = (dense.reshape(-1, len(terms)) @ terms[:, 0]).reshape(block.shape)
             else:
-                block[...] = (dense[:, None] @ terms.transpose(1, 0, 2))[:, 0]
+                block[...] = dense @ terms.transpose(1, 0, 2)
             for positions in self._positions(encoded):
-                block += np.take_along_axis(effects, positions, axis=1)
+                block += np.take_along_axis(effects, positions[:, None], axis=2)
         return out

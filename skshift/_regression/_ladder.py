@@ -28,6 +28,9 @@ class Predictor(Protocol):
     def predict(self, parents: Parents, n_replicates: int = 1) -> Floats:
         """Map parents of shape (1 or replicates, m) to means of shape (replicates, m)."""
 
+    def predict_both(self, parents: Parents, n_replicates: int) -> tuple[Floats, Floats]:
+        """Return the fit's own means at these parents, and the replicates' means."""
+
 
 class Fit(NamedTuple):
     """A predictor, with its means for the training rows.
@@ -58,9 +61,19 @@ class Ladder:
         return smooth * (self.basis.size > 1) + (self.boosters.cost if self.boosters else 0.0)
 
     def predict(self, parents: Parents, n_replicates: int = 1) -> Floats:
-        eta = self.basis.combine(parents, self.coefficients[:n_replicates])
+        return self._means(parents, self.coefficients[:n_replicates, None])[:, 0]
+
+    def predict_both(self, parents: Parents, n_replicates: int) -> tuple[Floats, Floats]:
+        if n_replicates == 1:
+            return (means := self.predict(parents)), means
+        pairs = np.broadcast_arrays(self.coefficients[:1], self.coefficients[:n_replicates])
+        means = self._means(parents, np.stack(pairs, axis=1))
+        return means[:, 0], means[:, 1]
+
+    def _means(self, parents: Parents, coefficients: Floats) -> Floats:
+        eta = self.basis.combine(parents, coefficients)
         if self.boosters is not None:
-            eta = eta + self.boosters.predict(parents)
+            eta = eta + self.boosters.predict(parents)[:, None]
         return self.mean(eta)
 
     def mean(self, eta: Floats) -> Floats:

@@ -57,6 +57,13 @@ def _units(profile: Profile) -> tuple[float, float]:
     return (profile.low - profile.scale if far else 0.0), (profile.scale if extreme else 1.0)
 
 
+def _indicated(codes: Ints) -> Ints:
+    """The levels that get a column. The commonest is the baseline, so that none is redundant."""
+    counts = np.bincount(codes)
+    seen = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
+    return np.sort(seen[1:_MAX_INDICATORS] if len(seen) > 1 else seen)
+
+
 @dataclass(frozen=True, eq=False)
 class _Encoder:
     """A pipeline gets the parents as a table; a bare learner gets finite numbers."""
@@ -71,10 +78,7 @@ class _Encoder:
         if any(isinstance(part, Pipeline) for part in _parts(learner)):
             return cls(schema, None, False)
         details = tuple(
-            np.sort(np.argsort(-np.bincount(p.values), kind="stable")[:_MAX_INDICATORS])
-            if p.is_categorical
-            else Profile.of(p.values)
-            for p in parents
+            _indicated(p.values) if p.is_categorical else Profile.of(p.values) for p in parents
         )
         return cls(schema, details, get_tags(learner).input_tags.positive_only)
 
@@ -188,10 +192,12 @@ class Classifier:
         values = [parent.values for parent in parents]
         if len(self._seen) > 1:
             learner = _seeded(learner, rows.seed)
-            if not hasattr(learner, "predict_proba"):
-                learner, keep = _calibrated(learner, y, self._name)
+            if not hasattr(learner, "predict_proba") and hasattr(learner, "decision_function"):
+                learner, keep = _calibrated(learner, y)
                 values, y, rows = [x[keep] for x in values], y[keep], rows.take(keep)
             self._learner = _train(learner, self._encoder, values, y, rows, self._name)
+            if not hasattr(self._learner, "predict_proba"):
+                raise ValueError(f"{self._name} has neither predict_proba nor decision_function.")
         self.cost = _cost(self._learner) * max(1, len(self._seen) // 2)
 
     def probabilities(self, parents: Parents) -> Floats:
@@ -208,12 +214,10 @@ class Classifier:
         return out
 
 
-def _calibrated(learner: Any, y: Ints, name: str) -> tuple[Any, Ints]:
+def _calibrated(learner: Any, y: Ints) -> tuple[Any, Ints]:
     """Wrap the learner to give probabilities, and repeat levels too rare for every split."""
     from sklearn.calibration import CalibratedClassifierCV
 
-    if not hasattr(learner, "decision_function"):
-        raise ValueError(f"{name} has neither predict_proba nor decision_function.")
     repeats = -(-_CALIBRATION_SPLITS // np.bincount(y)[y])
     wrapped = CalibratedClassifierCV(learner, cv=_CALIBRATION_SPLITS, ensemble=False)
     return wrapped, np.repeat(np.arange(len(y)), repeats)

@@ -77,7 +77,12 @@ def quantile_bins(values: Floats, levels: int | Floats) -> Floats:
         return np.empty(0)
     cuts = sample[(shares * len(sample)).astype(np.intp)]
     # A tie at a cut ends up whole in one bin; a long run of ties gets a bin of its own.
-    repeated = cuts[1:][cuts[1:] == cuts[:-1]]
-    starts = np.union1d(np.searchsorted(sample, cuts), np.searchsorted(sample, repeated, "right"))
+    # Values that differ by rounding alone, as equal predictions do, are a tie.
+    slack = 64 * np.finfo(float).eps * (np.abs(cuts) + abs(sample[len(sample) // 2]))
+    repeated = (cuts + slack)[1:][np.diff(cuts) <= slack[1:]]
+    starts = np.union1d(
+        np.searchsorted(sample, cuts - slack), np.searchsorted(sample, repeated, "right")
+    )
     starts = starts[(starts > 0) & (starts < len(sample))]
+    starts = starts[np.nextafter(sample[starts - 1], np.inf) < sample[starts]]
     return sample[starts - 1] + (sample[starts] - sample[starts - 1]) / 2

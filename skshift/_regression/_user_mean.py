@@ -67,8 +67,11 @@ class UserMean:
         return self.function.cost + self.drift.cost
 
     def predict(self, parents: Parents, n_replicates: int = 1) -> Floats:
-        drift = self.drift.predict(parents, n_replicates) if n_replicates > 1 else 0.0
-        return self.function.predict(parents) + (self.level + drift)
+        return self.predict_both(parents, n_replicates)[1]
+
+    def predict_both(self, parents: Parents, n_replicates: int) -> tuple[Floats, Floats]:
+        own = self.function.predict(parents) + self.level
+        return own, own + self.drift.predict(parents, n_replicates) if n_replicates > 1 else own
 
 
 def _drift(basis: Basis, parents: Sequence[Column], residuals: Floats, rows: Rows) -> Ladder:
@@ -123,7 +126,19 @@ def fit_regressor(
     # A learner that aims at a median, or shrinks, still has to give the rows their mean.
     level = rows.mean(y - fitted)
     mean = UserMean(regressor, _drift(basis, parents, y - held_out, rows), level)
-    return Fit(mean, held_out + level, held_out + level)
+    return Fit(mean, held_out + level, y - _noise_share(y, held_out, rows) * (y - held_out - level))
+
+
+def _noise_share(y: Floats, held_out: Floats, rows: Rows) -> float:
+    """How far to shrink held-out residuals, so that draws vary as much as the rows do.
+
+    A learner that overfits puts some of the noise into its predictions, and the same error shows
+    again in its residuals. Their negative covariance measures it.
+    """
+    residuals = y - held_out - rows.mean(y - held_out)
+    products = (held_out - rows.mean(held_out)) * residuals
+    covariance = min(0.0, rows.mean(products) + products.std() / np.sqrt(len(y)))
+    return float(np.sqrt(max(0.25, 1 + 2 * covariance / max(rows.mean(residuals**2), 1e-300))))
 
 
 def fit_formula(formula: Formula, parents: Sequence[Column], y: Floats, rows: Rows) -> Fit:

@@ -50,6 +50,8 @@ class Measure(ABC):
     appetite: int = 2
     #: Roughly the nanoseconds that summarising one draw takes.
     cost: float = 10.0
+    #: The step between its possible values, such as 1 for a quantile of counts; 0 if continuous.
+    gap: float = 0.0
 
     @abstractmethod
     def summarise(self, values: Sequence[NDArray[Any]], weights: Floats | None) -> Floats:

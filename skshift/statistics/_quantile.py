@@ -48,6 +48,7 @@ class _QuantileMeasure(Measure):
 
     def __init__(self, target: Column, numbers: Floats | None, level: float) -> None:
         self.columns, self._numbers, self._level = (target.name,), numbers, level
+        self.gap = Support.of(as_numbers(target.values, numbers)).gap
 
     def summarise(self, values: Sequence[NDArray[Any]], weights: Floats | None) -> Floats:
         rows = by_replicate(as_numbers(values[0], self._numbers), weights)
@@ -62,7 +63,7 @@ class _QuantileMeasure(Measure):
         halves = (~samples.is_new, samples.is_new)
         edges = np.unique([_quantiles(y[rows], samples.weights[rows], levels) for rows in halves])
         between = np.unique(y[(y >= edges[0]) & (y <= edges[-1])])
-        steps = bool(Support.of(y).gap) and len(between) <= 4 * len(_GRID)
+        steps = bool(self.gap) and len(between) <= 4 * len(_GRID)
         edges = between if steps else edges
         terms = np.vstack([~np.isnan(y), y <= edges[:, None]]).astype(float)
         return Means(terms, partial(_invert, edges, self._level, steps))

@@ -1,0 +1,52 @@
+import numpy as np
+import pytest
+from sklearn.dummy import DummyClassifier, DummyRegressor
+from sklearn.linear_model import LinearRegression, LogisticRegression
+
+from skshift import DistributionChangeAttributor, datasets
+from skshift.exceptions import OverlapError
+from skshift.statistics import Quantile
+
+CHAIN = "a -> b -> c"
+
+
+def robust(X, y, graph=CHAIN, **options):
+    return DistributionChangeAttributor(graph, method="robust", **options).fit(X, y)
+
+
+@pytest.mark.parametrize(
+    ("regressor", "classifier", "holds"),
+    [
+        (LinearRegression(), LogisticRegression(), True),
+        (DummyRegressor(), LogisticRegression(), True),
+        (LinearRegression(), DummyClassifier(), True),
+        (DummyRegressor(), DummyClassifier(), False),
+    ],
+)
+def test_either_model_may_be_wrong_but_not_both(chain, regressor, classifier, holds):
+    X, y = chain(15_000, shifts=(0.5, -0.3, 0.3))
+    found = robust(X, y, regressor=regressor, classifier=classifier).attributions_
+    assert np.allclose(found, [0.5, -0.3, 0.3], atol=0.06) == holds
+
+
+def test_a_changed_variance_acts_through_a_convex_child():
+    data = datasets.make_convex(10_000)
+    found = robust(data.X, data.y, data.graph, players="all").attributions_
+    np.testing.assert_allclose(found, data.attributions(), atol=0.08)
+
+
+@pytest.mark.parametrize("statistic", ["median", Quantile(0.95)])
+def test_quantiles_come_from_a_binned_distribution(chain, statistic):
+    found = robust(*chain(10_000, shifts=(0.5, 0, 0.4)), statistic=statistic).attributions_
+    np.testing.assert_allclose(found, [0.5, 0, 0.4], atol=0.1)
+
+
+def test_a_function_is_refused_by_name(chain):
+    with pytest.raises(ValueError, match="function of means.*'ptp' is neither"):
+        robust(*chain(), statistic=np.ptp)
+
+
+@pytest.mark.parametrize("players", ["detected", "all"])
+def test_samples_without_overlap_are_refused_by_name(chain, players):
+    with pytest.raises(OverlapError, match=r"overlap too little.*\['a'\].*'b'"):
+        robust(*chain(shifts=(5, 0, 0)), players=players)
