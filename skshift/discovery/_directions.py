@@ -13,12 +13,14 @@ from skshift.graph._parse import Edge
 Triple = tuple[Hashable, Hashable, Hashable]
 
 
-def find_directions(search: Search, skeleton: nx.Graph, separators: Separators) -> CausalGraph:
+def find_directions(
+    search: Search, skeleton: nx.Graph, separators: Separators, by_shift: bool = True
+) -> CausalGraph:
     """Direct each link on which the evidence agrees, and leave the others undirected."""
     knowledge = search.knowledge
     pattern = _Pattern(skeleton.copy(), knowledge.order.copy(), knowledge.directed)
     pattern.accept(link for link in pattern.open_links() if not knowledge.allows(*link[::-1]))
-    if search.tests.is_new is not None and pattern.open_links():
+    if by_shift and search.tests.is_new is not None and pattern.open_links():
         # The label is a cause of each changed mechanism, which gives further triples to read.
         unchanged = search.find_unchanged(skeleton, skeleton)
         pattern.add_root(LABEL, [node for node in skeleton if (LABEL, node) not in unchanged])

@@ -23,6 +23,7 @@ def learn_graph(
     tiers: Any = None,
     required: Any = None,
     forbidden: Any = None,
+    orient_by_shift: bool = True,
     domain: Hashable | None = None,
     reference: Hashable | None = None,
     categorical: Any = None,
@@ -55,6 +56,10 @@ def learn_graph(
     required, forbidden : str or pairs, default=None
         Edges that the graph must have and must not have, in any form that a graph takes.
         ``"a -- b"`` requires an edge in either direction, or forbids both directions.
+    orient_by_shift : bool, default=True
+        Direct an edge if one way explains the two samples by a change in just one of its ends.
+        That is wrong if both ends changed, by amounts that happen to look like a single change;
+        ``False`` leaves such edges undirected.
     domain : str or int, default=None
         The column of `X` that holds the sample label, in place of `y`.
     reference : label, default=None
@@ -123,7 +128,7 @@ def learn_graph(
         test=test,
         seed=spawn_seeds(random_state, 1)[0],
     )
-    return _learn(Search(tests, knowledge, alpha, max_sets, n_jobs, verbose))
+    return _learn(Search(tests, knowledge, alpha, max_sets, n_jobs, verbose), orient_by_shift)
 
 
 def learn_from_columns(
@@ -144,6 +149,6 @@ def learn_from_columns(
     return _learn(Search(tests, Knowledge(list(columns)), _ALPHA, _MAX_SETS, n_jobs, verbose))
 
 
-def _learn(search: Search) -> CausalGraph:
+def _learn(search: Search, by_shift: bool = True) -> CausalGraph:
     search.tests.warn_if_few_rows(stacklevel=4)
-    return find_directions(search, *search.find_skeleton())
+    return find_directions(search, *search.find_skeleton(), by_shift)

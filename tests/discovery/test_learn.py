@@ -59,7 +59,9 @@ def test_a_change_in_one_mechanism_directs_its_edge(cause, effect):
     y = np.repeat([0, 1], 500)
     a, noise = np.random.default_rng(0).normal(size=(2, 1000))
     a += cause * y
-    assert learn_graph(np.c_[a, a + noise + effect * y], y).edges == [(0, 1)]
+    X = np.c_[a, a + noise + effect * y]
+    assert learn_graph(X, y).edges == [(0, 1)]
+    assert learn_graph(X, y, orient_by_shift=False).undirected_edges == [(0, 1)]
 
 
 def test_knowledge_overrides_the_data(shop):
