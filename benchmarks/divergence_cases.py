@@ -127,6 +127,8 @@ GAUSSIAN = {
     "sine, far parents": Case(lambda x, s: norm(np.sin(2 * x[0]) + 0.2 * s, 0.3), 1, 2),
     "square reversed": Case(lambda x, s: norm(x[0] + (0.25 - 0.5 * s) * x[1] ** 2), 2, 1),
     "product appears": Case(lambda x, s: norm(x[0] + 0.5 * s * x[0] * x[1]), 2, 1),
+    "sine appears": Case(lambda x, s: norm(x[0] + s * np.sin(4 * x[0])), 1, 0.5),
+    "cubic x1.2": Case(lambda x, s: norm(x[0] ** 3 * (1 + 0.2 * s)), 1, 0.5),
     "step, mean +0.3": Case(lambda x, s: norm(3 * (x[0] > 0.3) + 0.3 * s, 0.5), 2, 1),
     "subgroup": Case(lambda x, s: norm(x[1] + s * (x[0] == 2)), 2, 1, 5),
     "uneven noise": Case(lambda x, s: norm(x[0] + 0.4 * s, np.exp(0.4 * x[0])), 1, 1),

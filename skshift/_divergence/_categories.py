@@ -15,7 +15,7 @@ from skshift._regression import Parents, Profile
 _MANY_LEVELS = 32
 _MIN_SIDE_ROWS = 10
 _MIN_SAMPLE_ROWS = 5
-_BOOSTED_SHARE = 0.2
+_LARGE_SHARE = 0.2
 _IMPOSSIBLE_SHARE = 0.02
 _DETERMINED = 0.08
 
@@ -89,7 +89,9 @@ def _fit_choice(pair: Pair, cut: int, boost: bool) -> Estimate:
     some = pair.thinned(MODEL_ROWS)
     chance = contrast_chances(some.with_child((some.y >= cut).astype(float)), boost)
     choice = _Choice(cut, chance, 0.5 / some.sizes[0])
-    return Estimate(choice, some.chance(chance.n_differences), _is_rule_broken(some, choice))
+    # A term that was picked for its fit has found about twice what one fixed in advance would.
+    bias = some.chance(max(0, 2 * chance.n_differences - 1))
+    return Estimate(choice, bias, _is_rule_broken(some, choice))
 
 
 def _fit_tree(pair: Pair) -> Estimate:
@@ -108,12 +110,12 @@ def _fit_tree(pair: Pair) -> Estimate:
         if rarer < _MIN_SIDE_ROWS or min(run.counts) < _MIN_SAMPLE_ROWS:
             estimate = fit_counts(run, None, 0.0)._replace(lower_bound=False)
         else:
-            estimate = _fit_choice(run, cut, share > _BOOSTED_SHARE)
+            estimate = _fit_choice(run, cut, share > _LARGE_SHARE)
             pending += [(start, cut, run.take(run.y < cut)), (cut, stop, run.take(run.y >= cut))]
         parts.append((start, stop, estimate.log_ratio))
         bias += share * estimate.bias
         unshown += share * estimate.lower_bound
-    return Estimate(_Tree(ranks, parts), bias, bool(unshown > _BOOSTED_SHARE))
+    return Estimate(_Tree(ranks, parts), bias, bool(unshown > _LARGE_SHARE))
 
 
 def fit_categories(pair: Pair, slack: float = 3.0) -> Estimate:

@@ -26,6 +26,7 @@ from skshift._regression import (
     fit_probability,
     fit_scale,
     hinges,
+    improves,
     level_products,
     squares,
     structure_remains,
@@ -33,6 +34,7 @@ from skshift._regression import (
 
 _SELECTION_ROWS = 50_000
 _MAX_SUBGROUPS = 200
+_CLEAR_MARGIN = 1.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,44 +61,70 @@ def _label(inputs: Inputs) -> Factor:
     return Factor("linear", len(inputs.numeric) - 1)
 
 
-def _differences(basis: Basis, n_rows: int) -> list[list[Term]]:
-    """Groups of terms by which the samples may differ, each with the terms that they share."""
-    inputs, label = basis.inputs, _label(basis.inputs)
-    linear = [term for term in Basis.linear(inputs).terms[1:] if label not in term]
-    subgroups = [term for term in level_products(inputs) if label not in term][:_MAX_SUBGROUPS]
-    present = {frozenset(term) for term in basis.terms}
-    groups = (
-        [*group, *((*term, label) for term in group)]
-        for group in (
-            [()],
-            linear,
-            [*linear, *subgroups] if subgroups else [],
-            squares(inputs),
-            hinges(inputs, 0, n_rows),
-        )
-    )
-    return [[term for term in group if frozenset(term) not in present] for group in groups]
+def _differences(basis: Basis, shared: list[Term]) -> list[Term]:
+    """These terms and their products with the label, but for those that the basis holds."""
+    label, present = _label(basis.inputs), {frozenset(term) for term in basis.terms}
+    shared = [term for term in shared if label not in term]
+    terms = (*shared, *((*term, label) for term in shared))
+    return [term for term in terms if frozenset(term) not in present]
+
+
+class _Refinement:
+    """Lets the terms of a fit differ by sample, where held-out loss improves."""
+
+    def __init__(self, ladder: Ladder, problem: Problem) -> None:
+        self.basis, self.coefficients, self._problem = ladder.basis, ladder.coefficients[0], problem
+        linear = Ladder(ladder.basis, ladder.coefficients)
+        self.eta = linear.predict([values[None] for values in problem.parents])[0]
+        self._selection = self._select()
+
+    def _select(self) -> Selection:
+        some = self._problem.rows.thinned(_SELECTION_ROWS)
+        return Selection(self.basis, self._problem.take(some), self.eta[some])
+
+    def offer(self, shared: list[Term], curved: bool = False) -> bool:
+        """A curve needs clearer evidence: let in by chance, it runs wild beyond the old parents."""
+        if not self._selection.offer(_differences(self.basis, shared)):
+            return False
+        problem, accepted = self._problem, True
+        glm = fit_glm(self._selection.basis, problem, self.coefficients)
+        if curved:
+            before = problem.fold_losses(fit_glm(self.basis, problem, self.coefficients).held_out)
+            accepted = improves(before, problem.fold_losses(glm.held_out), _CLEAR_MARGIN)
+        if accepted:
+            self.basis, self.coefficients, self.eta = glm.basis, glm.coefficients[0], glm.fitted
+        self._selection = self._select()
+        return accepted
+
+    def climb(self) -> None:
+        inputs = self.basis.inputs
+        linear = list(Basis.linear(inputs).terms)
+        subgroups = [term for term in level_products(inputs) if _label(inputs) not in term]
+        self.offer([()])
+        self.offer(linear)
+        if subgroups:
+            self.offer([*linear, *subgroups[:_MAX_SUBGROUPS]])
+        self.offer(squares(inputs), curved=True)
+        if any(factor.kind == "hinge" for term in self.basis.terms for factor in term):
+            # Splines end in straight lines, and a steep curve's divergence lies in those ends.
+            cubes = [(square, Factor("linear", square.source)) for (square,) in squares(inputs)]
+            self.offer([*squares(inputs), *cubes], curved=True)
+        for depth in range(3):
+            if not self.offer(hinges(inputs, depth, len(self.eta)), curved=True):
+                break
 
 
 def _refine(ladder: Predictor, pair: Pair) -> tuple[Ladder, Problem, Floats]:
     """Let slopes and curves differ by sample; also return the problem and its linear predictor."""
     assert isinstance(ladder, Ladder)
-    values, y = (
-        [column.values for column in _labelled(pair)],
-        (pair.y - ladder.origin) / ladder.unit,
-    )
+    values = [column.values for column in _labelled(pair)]
+    y = (pair.y - ladder.origin) / ladder.unit
     problem = Problem(values, y, pair.rows, ladder.link, np.zeros(len(y)))
-    eta = Ladder(ladder.basis, ladder.coefficients).predict([x[None] for x in values])[0]
-    some = pair.rows.thinned(_SELECTION_ROWS)
-    basis, start = ladder.basis, ladder.coefficients[0]
-    selection = Selection(basis, problem.take(some), eta[some])
-    for group in _differences(basis, len(eta[some])):
-        if selection.offer(group):
-            glm = fit_glm(selection.basis, problem, start)
-            eta, start = glm.fitted, glm.coefficients[0]
-            selection = Selection(glm.basis, problem.take(some), eta[some])
+    refinement = _Refinement(ladder, problem)
+    refinement.climb()
+    basis, coefficients, eta = refinement.basis, refinement.coefficients[None], refinement.eta
     limits = (eta.min() - 1, eta.max() + 1) if ladder.link == LOG else None
-    refined = replace(ladder, basis=selection.basis, coefficients=start[None], limits=limits)
+    refined = replace(ladder, basis=basis, coefficients=coefficients, limits=limits)
     return refined, problem, eta
 
 

@@ -17,6 +17,7 @@ CASES = [
     ("gaussian", "noise x2, slope 100"),
     ("gaussian", "unchanged, curved"),
     ("gaussian", "square reversed"),
+    ("gaussian", "sine appears"),
     ("gaussian", "step, mean +0.3"),
     ("gaussian", "subgroup"),
     ("gaussian", "noise turns uneven"),
