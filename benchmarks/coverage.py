@@ -31,7 +31,11 @@ GENERATORS = {
     "thresholds": datasets.make_thresholds,
     "mediators": datasets.make_mediators,
 }
-OWN_DESIGNS = {"model_score": designs.model_score, "clusters": designs.clusters}
+OWN_DESIGNS = {
+    "model_score": designs.model_score,
+    "clusters": designs.clusters,
+    "orientations": designs.orientations,
+}
 STATISTICS = {"mean": ("mean", "mean"), "q95": (Quantile(0.95), partial(np.quantile, q=0.95))}
 
 

@@ -1,4 +1,4 @@
-"""Designs with known answers that the package's generators lack: a model's score, and clusters."""
+"""Designs with known answers that the package's generators lack."""
 
 from dataclasses import dataclass
 from functools import cache
@@ -10,7 +10,7 @@ from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import get_scorer
 
-from skshift import stack_samples
+from skshift import datasets, stack_samples
 from skshift.statistics import ModelScore
 
 MODEL_GRAPH = "cause -> outcome; other -> outcome; outcome -> symptom"
@@ -29,7 +29,7 @@ class Design:
 
 
 def outcomes(n_rows, seed, changed=()):
-    """Rows where `cause` may have shifted, `symptom` been corrupted, or the `outcome` rule moved."""
+    """Rows where `cause` may have shifted, `symptom` been corrupted, or `outcome` changed."""
     rng = np.random.default_rng(seed)
     cause, other, noise = rng.standard_normal((3, n_rows))
     cause = cause * (0.6 if "cause" in changed else 1) + (0.2 if "cause" in changed else 0)
@@ -84,3 +84,19 @@ def clusters(n_rows, seed, n_groups=50, shifts=(1.0, 0.0, 1.0)):
     a, b, c = np.cumsum(noise + np.outer(shifts, y), axis=0)
     X, truth = pd.DataFrame({"a": a, "b": b, "c": c}), pd.Series(shifts, ["a", "b", "c"])
     return Design(X, y, "a -> b -> c", "c", truth, groups=groups)
+
+
+def orientations(n_rows, seed):
+    """A generator's graph without the directions of the edges that do not end in the target."""
+    data = _ORIENTED[seed % len(_ORIENTED)](n_rows, random_state=seed)
+    edges = [f"{a} {'->' if b == data.target else '--'} {b}" for a, b in data.graph]
+    return Design(data.X, data.y, "; ".join(edges), data.target, _truth(seed % len(_ORIENTED)))
+
+
+@cache
+def _truth(number):
+    return _ORIENTED[number](1).attributions()
+
+
+# Each true graph is among the orientations, as it has no v-structure before the target.
+_ORIENTED = [datasets.make_quadratic, datasets.make_products, datasets.make_counts]

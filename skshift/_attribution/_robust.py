@@ -133,7 +133,7 @@ def _sources(stages: list[Stage], coalitions: Bools) -> Ints:
 def _coalition_means(
     game: Game, coalitions: Bools, terms: Floats, library: Library
 ) -> tuple[Floats, Floats, Ints]:
-    """Means (coalitions, 1, terms), scores (coalitions, buckets, terms), and the buckets' strata."""
+    """Means (coalitions, 1, terms), scores (coalitions, buckets, terms) and buckets' strata."""
     study, stages = library.study, stages_of(game)
     dispatch = partial(
         run_tasks,

@@ -45,7 +45,7 @@ class _Scored(Measure):
         return self._metric.bind(self._target.with_values(y).decode(), responses.take(rows))
 
     def _scores(self, y: NDArray[Any], inputs: Sequence[NDArray[Any]], weights: Floats) -> Floats:
-        """Score outcomes of shape (1 or replicates, copies × m): each input row serves all copies."""
+        """Score outcomes of shape (1 or replicates, copies × m); the copies share their inputs."""
         responses, depth = self._respond(inputs)
         width, scores = inputs[0].shape[1], []
         n_distinct = max(depth, len(y))

@@ -42,7 +42,7 @@ def test_quantiles_come_from_a_binned_distribution(chain, statistic):
 
 
 def test_a_function_is_refused_by_name(chain):
-    with pytest.raises(ValueError, match="function of means.*'ptp' is neither"):
+    with pytest.raises(ValueError, match=r"function of means.*'ptp' is neither"):
         robust(*chain(), statistic=np.ptp)
 
 

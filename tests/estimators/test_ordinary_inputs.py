@@ -66,7 +66,7 @@ def test_the_same_frame_twice_has_no_change(weeks, players, statistic):
         lambda t: t.replace({"region": {"north": "z", "south": "a"}}),
         pl.from_pandas,
     ],
-    ids=["nullable", "arrow", "object", "category", "index", "outside", "order", "renamed", "polars"],
+    ids=["nullable", "arrow", "object", "category", "index", "extra", "order", "names", "polars"],
 )
 def test_other_dtypes_and_layouts_give_the_same_result(weeks, plain, convert):
     assert_frame_equal(attribute(*stack_samples(*map(convert, weeks)), SHOP).summary(), plain)
