@@ -88,7 +88,7 @@ def test_parents_that_left_their_range_are_untestable(compare, shifted, test):
 
 
 def test_parents_that_part_only_jointly_are_untestable(compare, shifted):
-    x, mean, noise, is_new = shifted(500, 0.0)
+    x, _, noise, is_new = shifted(500, 0.0)
     assert not compare(x.assign(b=x.a + 0.02 * x.b + 0.3 * is_new, y=noise), is_new).testable
 
 
@@ -136,7 +136,7 @@ def test_one_rare_level_among_hundreds_is_found(compare, shifted):
 
 
 def test_a_function_gets_the_users_columns_and_gives_the_pvalue(compare, shifted):
-    x, mean, noise, is_new = shifted(300)
+    x, _, noise, is_new = shifted(300)
     frame = x.assign(c=np.where(x.c > 0, "up", "down"), y=noise + is_new)
 
     def test(child, parents, label):
