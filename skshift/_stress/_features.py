@@ -26,9 +26,13 @@ def check_parameters(settings: Any) -> None:
     """Refuse an explainer's parameter that is out of range."""
     taus, tail, level = settings.n_taus, settings.tail, settings.confidence_level
     for name, valid, wanted in (
-        ("n_taus", isinstance(taus, Integral) and 2 <= taus <= MAX_TAUS, f"from 2 to {MAX_TAUS:,}"),
-        ("tail", isinstance(tail, Real) and 0 < tail < 0.5, "between 0 and 0.5"),
-        ("confidence_level", isinstance(level, Real) and 0 < level < 1, "between 0 and 1"),
+        (
+            "n_taus",
+            isinstance(taus, Integral) and 2 <= int(taus) <= MAX_TAUS,
+            f"from 2 to {MAX_TAUS:,}",
+        ),
+        ("tail", isinstance(tail, Real) and 0 < float(tail) < 0.5, "between 0 and 0.5"),
+        ("confidence_level", isinstance(level, Real) and 0 < float(level) < 1, "between 0 and 1"),
         (
             "interval",
             settings.interval in ("auto", "subsample", None),

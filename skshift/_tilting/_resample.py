@@ -1,6 +1,6 @@
 """Standard errors from leaving rows out and solving again."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
@@ -8,14 +8,19 @@ from skshift._data import Bools, Floats
 
 N_SUBSAMPLES, N_GROUPS = 100, 10
 _KEPT = 0.8
+_ENOUGH_BEYOND = 8  # so many rows are all left out of 3 subsamples in a million
 
 
-def extreme_rows(values: Sequence[Floats], base: Floats) -> list[int]:
-    """Return the rows of each quantity's least and greatest value, which keep targets in reach."""
+def vital_rows(values: Floats, targets: Floats, base: Floats) -> list[int]:
+    """Return the extreme rows without which a subsample might not reach these targets.
+
+    Others must be free to drop out: extreme rows carry much of the variance.
+    """
     rows = []
-    for value in values:
-        unusable = np.isnan(value) | (base == 0)
-        rows += [int(np.where(unusable, np.inf, sign * value).argmin()) for sign in (1, -1)]
+    for sign in (1, -1):
+        beyond = np.flatnonzero((sign * values >= np.fmax.reduce(sign * targets)) & (base > 0))
+        if 0 < len(beyond) < _ENOUGH_BEYOND:
+            rows.append(int(beyond[(sign * values[beyond]).argmax()]))
     return rows
 
 

@@ -14,9 +14,9 @@ from skshift._tilting._intervals import Spread, limits, supported
 from skshift._tilting._resample import (
     N_GROUPS,
     N_SUBSAMPLES,
-    extreme_rows,
     jackknife_sums,
     subsample_error,
+    vital_rows,
 )
 from skshift._tilting._rows import Rows
 from skshift._tilting._tilts import Tilts
@@ -143,9 +143,13 @@ def _replicate(
     return np.array([[spread.value for spread in spreads] for _, spreads in results])
 
 
-def _extremes(columns: Columns, grids: Sequence[Grid], base: Floats) -> list[int]:
-    moved = dict.fromkeys(quantity for grid in grids for quantity in grid.moved)
-    return [row for one in moved for row in extreme_rows([one.values(columns)], base)]
+def _vital(columns: Columns, grids: Sequence[Grid], base: Floats) -> list[int]:
+    return [
+        row
+        for grid in grids
+        for quantity, targets in zip(grid.moved, grid.targets.T, strict=True)
+        for row in vital_rows(quantity.values(columns), targets, base)
+    ]
 
 
 def _jackknife(
@@ -164,7 +168,7 @@ def _jackknife(
         squares, cubes = jackknife_sums(
             lambda base: _replicate(columns, [grid.take(anchors)], [score], base)[0, 0],
             study.base,
-            _extremes(columns, [grid], study.base),
+            _vital(columns, [grid], study.base),
             study.seed,
         )
         found, root = Spread.from_sums(value[anchors], squares, cubes), np.sqrt(tilts.ess)
@@ -183,7 +187,7 @@ def sweep(
         errors = subsample_error(
             lambda base: _replicate(columns, grids, study.scores, base),
             study.base,
-            _extremes(columns, grids, study.base),
+            _vital(columns, grids, study.base),
             study.seed,
         )
     sweeps = []

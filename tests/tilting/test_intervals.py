@@ -49,6 +49,15 @@ def test_subsampling_agrees_with_the_closed_form(settings):
     np.testing.assert_allclose(width(resampled.performance_), width(closed.performance_), rtol=0.2)
 
 
+def test_subsampling_counts_the_variance_of_the_most_extreme_row():
+    x = np.append(np.random.default_rng(0).normal(size=999), 4)
+    closed, resampled = (
+        MeanStressExplainer(n_taus=3, tail=0.4, interval=interval).fit(x[:, None], x**6).influence_
+        for interval in ("auto", "subsample")
+    )
+    np.testing.assert_allclose(width(resampled), width(closed), rtol=0.2)
+
+
 def test_a_metric_without_a_derivative_gets_an_interval_of_the_right_size():
     def own(y_true, y_pred, sample_weight):
         return np.average(np.abs(y_true - y_pred), weights=sample_weight)
