@@ -16,7 +16,7 @@ from skshift import DistributionChangeAttributor, stack_samples
 from skshift.discovery import check_graph, learn_graph
 from skshift.display import GraphDisplay
 
-rng = np.random.default_rng(1)
+rng = np.random.default_rng(2)
 
 
 def month(n, new):

@@ -53,28 +53,14 @@ def check_graph(
     y : array-like, default=None
         Each row's sample label, if `X` stacks two samples. Every test is then also given the
         label, so a changed mechanism is no finding.
-    domain : str or int, default=None
-        The column of `X` that holds the sample label, in place of `y`.
-    reference : label, default=None
-        The old sample's label, required if the labels are text.
-    categorical : list, default=None
-        Further columns to read as categories.
-    sample_weight : array-like, default=None
-        Survey weights.
-    groups : array-like, default=None
-        Marks rows that are not independent of each other.
-    test : {"residual", "kci"}, default="residual"
-        The independence test, as in `learn_graph`.
+    domain, reference, categorical, sample_weight, groups, test
+        As for :func:`learn_graph`.
     alpha : float, default=0.05
         The level after correction: with ``"holm"``, the chance of any finding on a true graph.
     correction : {"holm", "fdr_bh", "fdr_by", None}, default="holm"
         The correction for the number of tests.
-    n_jobs : int, default=None
-        The number of parallel jobs. The result does not depend on it.
-    random_state : int, RandomState or None, default=0
-        Seeds the tests.
-    verbose : bool, default=False
-        Show progress bars.
+    n_jobs, random_state, verbose
+        As for :func:`learn_graph`.
 
     Returns
     -------
