@@ -118,7 +118,7 @@ class Game:
         """Each coalition's value in each replicate, less that of the first, the empty one."""
         measure = self.question.measure
         own = [measure.columns[0] in self.nodes[player].members for player in self.players]
-        renewed = coalitions[:, np.flatnonzero(own)].any(axis=1)
+        renewed = coalitions[:, np.flatnonzero(own)].sum(axis=1) > 0
         values = (finish or measure.finish)(summaries, renewed)
         if measure.is_total:
             totals = np.array(self.question.study.samples.totals)

@@ -63,8 +63,9 @@ class _Setting:
             return means[cells.of_rows(everywhere, len(index))]
         fit, means = fit_mean(columns, y, rows), np.empty(len(index))
         means[inside] = fit.held_out
-        means[~inside] = fit.predictor.predict([c.values[None, ~inside] for c in everywhere])[0]
-        return means.clip(y.min(), y.max())
+        if not inside.all():
+            means[~inside] = fit.predictor.predict([c.values[None, ~inside] for c in everywhere])[0]
+        return means
 
     def corrections(
         self, study: Study, k: int, sources: Ints, residuals: Floats
@@ -100,7 +101,7 @@ def _descend(
         return means + outcome[0], scores
     for sample in np.unique(sources[:, k]):
         alike = sources[:, k] == sample
-        regression = setting.regress(study, k, sample, outcome)
+        regression = setting.regress(study, k, sample, outcome).clip(outcome.min(), outcome.max())
         own = setting.corrections(study, k, sources[alike], outcome - regression)
         earlier = _descend(study, setting, regression, sources[alike], k - 1)
         means[alike], scores[alike] = own[0] + earlier[0], own[1] + earlier[1]

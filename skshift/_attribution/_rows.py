@@ -68,7 +68,7 @@ class RowContributions:
         target = library.study.columns[self._target]
         self._centre = float(np.nanmean(as_numbers(target.values, numbers)))
         # A missing target counts for nothing, so present ones count for more.
-        self._present = np.ones(len(masks))
+        self._present: Floats = np.ones(len(masks))
         if target.missing.any():
             spec = Pass(1, 16_384, (self._seed, 2))
             summaries = summarise_pass(self._network, game.question.measure, spec, self._masks)

@@ -118,7 +118,7 @@ class Simulation:
 
 
 def _filled_folds(study: Study) -> int:
-    return min(np.count_nonzero(np.bincount(study.folds[study.index(k)])) for k in (0, 1))
+    return min(len(np.unique(study.folds[study.index(k)])) for k in (0, 1))
 
 
 class Outcome(NamedTuple):

@@ -35,7 +35,7 @@ class RowBlock:
         shuffle = np.argsort(np.argsort(u[0]))
         if size >= len(weights):
             # Every row is drawn, and weights undo that some are drawn once more than others.
-            chosen = shuffle % len(weights)
+            chosen: Ints = shuffle % len(weights)
             exact = (weights / np.bincount(chosen))[chosen]
             factors = exact * MULTIPLIERS[:n_replicates, self._rows.folds[chosen]]
         else:

@@ -42,7 +42,7 @@ class Cells:
         thin = len(seen) > 1 and counts[counts < _FULL_CELL].sum() > _MAX_THIN_SHARE * len(y)
         if len(seen) > _MAX_CELLS or (thin and not always):
             return None
-        lookup = np.zeros(len(counts), dtype=np.intp)
+        lookup: Ints = np.zeros(len(counts), dtype=np.intp)
         if parents:
             means = np.bincount(combination, y - y.mean())[seen] / counts[seen]
             lookup = _nearest(

@@ -10,9 +10,10 @@ from skshift._data import Column, Floats
 from skshift._mechanisms._base import Mechanism, NumericMechanism
 from skshift._mechanisms._categorical import Ruled, fit_categorical
 from skshift._mechanisms._cells import Cells
-from skshift._mechanisms._numeric import Empirical, Gated, Regression
+from skshift._mechanisms._numeric import Empirical, Gated, Regression, Spiked
 from skshift._mechanisms._support import Support
 from skshift._regression import (
+    Fit,
     Formula,
     Profile,
     Rows,
@@ -21,6 +22,7 @@ from skshift._regression import (
     fit_mean,
     fit_regressor,
     is_exact,
+    usual_range,
 )
 
 _IDENTITY_ROWS = 1_000
@@ -103,15 +105,28 @@ def _fit_ordinary(
     learners: Learners,
     formula: Formula | None,
 ) -> NumericMechanism:
-    y = child.values
-    if formula is not None:
-        fit = fit_formula(formula, parents, y, rows)
-    elif (not parents or learners.default_mean) and (cells := Cells.of(parents, y)) is not None:
+    y, counted = child.values, formula is None and (not parents or learners.default_mean)
+    if counted and (cells := Cells.of(parents, y)) is not None:
         return Empirical(y, parents, rows, cells, support)
-    elif learners.linear:
-        fit = fit_linear(parents, y, rows)
-    elif learners.regressor is not None and y.min() < y.max():
-        fit = fit_regressor(learners.regressor, child.name, parents, y, rows)
-    else:
-        fit = fit_mean(parents, y, rows)
-    return Regression(y, parents, rows, fit, support)
+
+    def fit(parents: Sequence[Column], y: Floats, rows: Rows) -> Fit:
+        if formula is not None:
+            return fit_formula(formula, parents, y, rows)
+        if learners.linear:
+            return fit_linear(parents, y, rows)
+        if learners.regressor is not None and y.min() < y.max():
+            return fit_regressor(learners.regressor, child.name, parents, y, rows)
+        return fit_mean(parents, y, rows)
+
+    usual = usual_range(y)
+    if usual is None:
+        return Regression(y, parents, rows, fit(parents, y, rows), support)
+    # A wild value that its parents do not explain would drag every mean along with it.
+    calm = (y >= usual[0]) & (y <= usual[1])
+    trial = fit([parent.take(calm) for parent in parents], y[calm], rows.take(calm)).predictor
+    expected = trial.predict([parent.values[None, ~calm] for parent in parents])[0]
+    reach = np.abs(expected - np.median(y)) + np.abs(y[calm] - np.median(y)).max()
+    tamed = y.copy()
+    tamed[~calm] = np.where(np.abs(y[~calm] - expected) > reach, expected, y[~calm])
+    inner = Regression(tamed, parents, rows, fit(parents, tamed, rows), support)
+    return Spiked(inner, y - tamed, rows, support) if (tamed != y).any() else inner

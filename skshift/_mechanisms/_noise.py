@@ -33,7 +33,7 @@ class _Strata:
         own = counts >= _ROWS_PER_STRATUM
         if own.any() and counts[~own].sum() < _ROWS_PER_STRATUM:
             own[np.where(own, counts, counts.max() + 1).argmin()] = False
-        return cls(source, None, np.cumsum(own) * own)
+        return cls(source, None, np.where(own, np.cumsum(own), 0))
 
     def __call__(self, sources: Sequence[NDArray[Any]]) -> Ints:
         if self.lookup is not None:
@@ -74,15 +74,17 @@ class Noise:
     def __init__(
         self, parents: Sequence[Column], y: Floats, fit: Fit, rows: Rows, coarse: bool
     ) -> None:
-        residuals = y - fit.held_out
-        sources = [*parents, Column("mean", fit.fitted)]
+        residuals, self._origin = y - fit.held_out, fit.origin
+        sources = [*parents, Column("mean", self._level(fit.fitted))]
         self._scale, self._strata = None, None
-        strata = np.zeros(len(y), dtype=np.intp)
+        strata: Ints = np.zeros(len(y), dtype=np.intp)
         if len(y) >= _MIN_MODELLED_ROWS:
             scale = fit_scale(sources, np.abs(residuals), rows)
             if scale is not None:
                 self._scale = scale.predictor
-                self._least = max(np.quantile(scale.fitted, 0.01), 1e-4 * scale.fitted.mean())
+                # Noise that multiplies shrinks with its mean; any other keeps a least size.
+                least = np.quantile(scale.fitted, 0.01 if fit.origin is None else 0.0)
+                self._least = max(least, 1e-4 * scale.fitted.mean())
                 sources.append(Column("scale", np.maximum(scale.fitted, self._least)))
                 residuals = residuals / sources[-1].values
             source = len(parents) if coarse else _shape_source(sources, residuals, rows)
@@ -94,8 +96,15 @@ class Noise:
         self._table.centre(same_size=self._scale is not None)
         self.cost = 5.0 + (10 + self._scale.cost if self._scale else 0) + 20 * bool(self._strata)
 
+    def _level(self, mean: Floats) -> Floats:
+        """The mean on its link's scale, where noise that is a power of it is linear."""
+        if self._origin is None:
+            return mean
+        return np.log(np.maximum(np.abs(mean - self._origin), 1e-300))
+
     def _locate(self, parents: Parents, mean: Floats, n_replicates: int) -> tuple[Any, Ints | None]:
-        sources, scale = [*parents, mean], 1.0
+        sources = [*parents, self._level(mean)]
+        scale: Floats | float = 1.0
         if self._scale is not None:
             sources.append(np.maximum(self._scale.predict(sources, n_replicates), self._least))
             scale = sources[-1]

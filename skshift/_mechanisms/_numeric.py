@@ -84,6 +84,28 @@ class Regression(NumericMechanism):
         return self._noise.rank(parents, self._mean.predict(parents), y, self._support.gap, u)
 
 
+class Spiked(NumericMechanism):
+    """A mechanism whose most extreme draws also carry the wild values' excess."""
+
+    def __init__(self, inner: Regression, excess: Floats, rows: Rows, support: Support) -> None:
+        self._inner, self._support = inner, support
+        self._excess = QuantileTable(excess, np.zeros(len(excess), dtype=np.intp), rows)
+        self.cost, self.jumps = inner.cost + 5.0, inner.jumps
+
+    def draw(self, parents: Parents, u: Floats, n_replicates: int = 1) -> Floats:
+        values = self._inner.draw(parents, u, n_replicates)
+        return self._support.snap(values + self._excess.draw(None, u, n_replicates), u)
+
+    def expect(
+        self, parents: Parents, n_replicates: int = 1, numbers: Floats | None = None
+    ) -> tuple[Floats, Floats | None]:
+        mean, chance = self._inner.expect(parents, n_replicates)
+        return mean + self._excess.means(np.zeros((1, 1), dtype=np.intp), n_replicates), chance
+
+    def rank(self, parents: Parents, y: Floats, u: Floats) -> Floats:
+        return self._inner.rank(parents, y, u)
+
+
 class Gated(NumericMechanism):
     """A number that may take ``special`` values: NaN, or point masses such as zero.
 

@@ -32,7 +32,8 @@ class QuantileTable:
         order = np.argsort(values)
         if strata.any():
             order = order[np.argsort(strata[order].astype(np.uint16), kind="stable")]
-        values, rows, sizes = values[order], rows.take(order), np.bincount(strata)
+        values, rows = values[order], rows.take(order)
+        sizes: Ints = np.bincount(strata)
         self._slices = self._slice_means(values, rows, sizes)
         if (rows.weights != 1).any():
             values, sizes = self._equal_weights(values, rows.weights, sizes)

@@ -23,7 +23,7 @@ class Support:
     def of(cls, column: Floats) -> "Support":
         values, counts = np.unique(column[~np.isnan(column)], return_counts=True)
         if len(values) < 3:
-            return cls(values=values) if not len(values) else cls(*values[[0, -1]], values=values)
+            return cls(values[0], values[-1], values=values) if len(values) else cls(values=values)
         # An end is a bound if rows pile up on it, or if it is a natural one: zero, or 1 for shares.
         pile = max(5, counts.sum() / 100)
         low = values[0] if counts[0] >= pile else 0.0 if values[0] >= 0 else -np.inf
@@ -38,6 +38,9 @@ class Support:
                 high -= (high - values[0]) % step if np.isfinite(high) else 0.0
                 return cls(low, high, origin=values[0], step=step)
             return cls(low, high, values=values)
+        # A column that never reaches its bound of zero is not drawn there either.
+        hair = min(np.abs(values).min() / 2, (values[-1] - values[0]) * 1e-6)
+        low, high = low or hair, high or -hair
         all_seen = np.sum(counts == 1) <= counts.sum() / 100 and counts.mean() >= 5
         return cls(low, high, values=values if all_seen and len(values) <= _MAX_LISTED else None)
 

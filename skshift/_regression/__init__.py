@@ -24,7 +24,7 @@ from skshift._regression._ladder import (
     is_exact,
 )
 from skshift._regression._learners import Classifier, Regressor, as_table, check_learner
-from skshift._regression._profile import Profile, quantile_bins
+from skshift._regression._profile import Profile, quantile_bins, usual_range
 from skshift._regression._rungs import hinges, level_products, squares
 from skshift._regression._selection import Selection
 from skshift._regression._user_mean import (
@@ -76,6 +76,7 @@ __all__ = [
     "level_products",
     "quantile_bins",
     "resample",
+    "usual_range",
     "squares",
     "structure_remains",
 ]

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import zip_longest
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -9,7 +10,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from skshift._data import Column, Floats, Ints
-from skshift._regression._profile import Profile
+from skshift._regression._profile import Profile, usual_range
 
 Parents: TypeAlias = Sequence[NDArray[Any]]
 
@@ -47,10 +48,17 @@ class Inputs:
 
     profiles: tuple[Profile | None, ...]
     levels: tuple[Ints, ...] = ()
+    ranges: tuple[tuple[float, float] | None, ...] = ()
 
     @classmethod
-    def of(cls, parents: Sequence[Column]) -> "Inputs":
-        inputs = cls(tuple(None if p.is_categorical else Profile.of(p.values) for p in parents))
+    def of(cls, parents: Sequence[Column], tame: bool = True) -> "Inputs":
+        """With ``tame``, wild numbers are pulled in to their ``ranges``, and get a code too."""
+        ranges = [usual_range(p.values) if tame and not p.is_categorical else None for p in parents]
+        profiles = [
+            None if p.is_categorical else Profile.of(p.values.clip(*usual) if usual else p.values)
+            for p, usual in zip(parents, ranges, strict=True)
+        ]
+        inputs = cls(tuple(profiles), ranges=tuple(ranges))
         codes = inputs.encode([parent.values for parent in parents], numbers=False).codes
         counts = [np.bincount(code) for code in codes]
         levels = [np.argsort(-count, kind="stable")[: np.count_nonzero(count)] for count in counts]
@@ -62,19 +70,23 @@ class Inputs:
 
     def encode(self, parents: Parents, numbers: bool = True) -> Encoded:
         encoded = Encoded([], [])
-        for profile, values in zip(self.profiles, parents, strict=True):
+        for profile, usual, values in zip_longest(self.profiles, self.ranges, parents):
             if profile is None:
                 encoded.codes.append(values)
                 continue
             missing = np.isnan(values)
             if numbers:
-                standard = (values - profile.center) / profile.scale
+                standard = (
+                    (values.clip(*usual) if usual else values) - profile.center
+                ) / profile.scale
                 np.copyto(standard, 0.0, where=missing)
                 encoded.numbers.append(standard)
-            if profile.has_missing or profile.atoms:
+            if profile.has_missing or profile.atoms or usual:
                 state = missing.astype(np.intp)
                 for code, atom in enumerate(profile.atoms, start=2):
                     state[values == atom] = code
+                if usual:
+                    state[(values < usual[0]) | (values > usual[1])] = 2 + len(profile.atoms)
                 encoded.codes.append(state)
         return encoded
 

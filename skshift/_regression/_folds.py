@@ -81,7 +81,7 @@ class Rows:
         return float(self.weights @ values / self.weights.sum())
 
     def fold_sums(self, values: Floats) -> Floats:
-        return np.bincount(self.folds, values, N_FOLDS)
+        return np.bincount(self.folds, values, N_FOLDS).astype(float, copy=False)
 
     def replicate_sums(self, cells: Ints, n_cells: int, values: Floats | float = 1.0) -> Floats:
         """Weighted sums of ``values`` by cell, one row a replicate."""

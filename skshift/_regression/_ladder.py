@@ -35,12 +35,14 @@ class Predictor(Protocol):
 class Fit(NamedTuple):
     """A predictor, with its means for the training rows.
 
-    ``fitted`` places each row among the predictions; ``held_out`` gives honest residuals.
+    ``fitted`` places each row among the predictions; ``held_out`` gives honest residuals. A
+    mean with a log link has the ``origin`` that it stays to one side of.
     """
 
     predictor: Predictor
     fitted: Floats
     held_out: Floats
+    origin: float | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -128,10 +130,14 @@ def _finish(glm: Glm, problem: Problem, origin: float, unit: float, boost: bool)
         refit = fit_glm(glm.basis, problem._replace(offset=offset), glm.coefficients[0])
         if improves(problem.fold_losses(glm.held_out), problem.fold_losses(refit.held_out), 1.0):
             glm, boosters = refit, candidates
-    # An exponential may not run far beyond what the rows showed.
-    limits = (glm.fitted.min() - 1, glm.fitted.max() + 1) if problem.link == LOG else None
+    # An exponential, or odds, may not run far beyond what the rows showed.
+    reach = 1 if problem.link == LOG else 3
+    limits = (
+        None if problem.link == IDENTITY else (glm.fitted.min() - reach, glm.fitted.max() + reach)
+    )
     ladder = Ladder(glm.basis, glm.coefficients, problem.link, origin, unit, limits, boosters)
-    return Fit(ladder, ladder.mean(glm.fitted), ladder.mean(glm.held_out))
+    fitted, held_out = ladder.mean(glm.fitted), ladder.mean(glm.held_out)
+    return Fit(ladder, fitted, held_out, origin if problem.link == LOG else None)
 
 
 def _first_rung(inputs: Inputs, information: float) -> Basis:
@@ -150,28 +156,38 @@ def fit_linear(parents: Sequence[Column], y: Floats, rows: Rows) -> Fit:
     """Fit the first rung alone."""
     profile = Profile.of(y)
     problem = _problem(parents, (y - profile.center) / profile.scale, rows, IDENTITY)
-    glm = fit_glm(_first_rung(Inputs.of(parents), len(y)), problem)
+    glm = fit_glm(_first_rung(Inputs.of(parents, tame=False), len(y)), problem)
     return _finish(glm, problem, profile.center, profile.scale, boost=False)
 
 
 def fit_mean(parents: Sequence[Column], y: Floats, rows: Rows, boost: bool = True) -> Fit:
-    """Fit a numeric child. A skewed one that is not linear may take a log link."""
-    profile, start = Profile.of(y), _first_rung(Inputs.of(parents), len(y))
+    """Fit a numeric child. Wild values of a parent are taken as they are only if that pays."""
+    inputs = Inputs.of(parents)
+    fits = [_fit_mean(inputs, parents, y, rows, boost)]
+    if any(inputs.ranges):
+        fits.append(_fit_mean(Inputs.of(parents, tame=False), parents, y, rows, boost))
+    return min(fits, key=lambda fit: rows.mean(np.abs(y - fit.held_out)))
+
+
+def _fit_mean(inputs: Inputs, parents: Sequence[Column], y: Floats, rows: Rows, boost: bool) -> Fit:
+    """A skewed child that is not linear may take a log link."""
+    profile, start = Profile.of(y), _first_rung(inputs, len(y))
     problem = _problem(parents, (y - profile.center) / profile.scale, rows, IDENTITY)
     glm = climb(start, problem)
     additive = profile.center + profile.scale * glm.held_out
-    floor = profile.floor
+    # Losses and other amounts that crowd toward their high end are mirrored.
+    sign, floor = (1, profile.floor) if profile.floor is not None else (-1, profile.mirrored.floor)
     if floor is None or is_exact(y, additive):
         return _finish(glm, problem, profile.center, profile.scale, boost)
-    if glm.basis.size > start.size or np.mean(additive < floor) > 0.002:
-        unit = rows.mean(y) - floor
-        positive = _problem(parents, (y - floor) / unit, rows, LOG)
+    if glm.basis.size > start.size or np.mean(sign * additive < floor) > 0.002:
+        unit = sign * rows.mean(y) - floor
+        positive = _problem(parents, (sign * y - floor) / unit, rows, LOG)
         logged = rungs.logarithms(start.inputs) if len(y) > 10 * start.size else []
         rival = climb(start.extended(logged), positive)
-        before = positive.fold_losses(np.log(np.maximum((additive - floor) / unit, 0.02)))
+        before = positive.fold_losses(np.log(np.maximum((sign * additive - floor) / unit, 0.02)))
         capped = np.minimum(rival.held_out, rival.fitted.max() + 1)
         if positive.fold_losses(capped).sum() < before.sum():
-            return _finish(rival, positive, floor, unit, boost)
+            return _finish(rival, positive, sign * floor, sign * unit, boost)
     return _finish(glm, problem, profile.center, profile.scale, boost)
 
 

@@ -1,12 +1,15 @@
 """What one look at a numeric column's sorted values tells."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from skshift._data import Floats, Ints
 
 _SAMPLE = 16_384
+_WILD = 50
+_MIN_WILD_ROWS = 30
+_MIN_WILD_DISTINCT = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,12 +51,46 @@ class Profile:
         )
 
     @property
+    def mirrored(self) -> "Profile":
+        """The profile of the negated values."""
+        return replace(
+            self,
+            center=-self.center,
+            low=-self.high,
+            high=-self.low,
+            percentiles=-self.percentiles[::-1],
+            atoms=tuple(-atom for atom in self.atoms),
+        )
+
+    @property
     def floor(self) -> float | None:
         """The origin for logarithms if the values crowd toward their low end, else None."""
         low, middle, high = self.percentiles[[1, 50, 99]]
         if self.n_distinct < 3 or high - middle <= 1.4 * (middle - low):
             return None
         return float(self.low - min(low - self.low, 0.25 * (middle - low)) / 2)
+
+
+def usual_range(values: Floats) -> tuple[float, float] | None:
+    """The range without wild values, such as a code of 999999; None if there are none.
+
+    A value is wild if it lies 50 times further out than the middle 90% are wide.
+    """
+    sample = np.sort(values[:: -(-len(values) // _SAMPLE)])
+    sample = sample[~np.isnan(sample)]
+    if len(sample) < _MIN_WILD_ROWS:
+        return None
+    distinct = sample[np.diff(sample, prepend=-np.inf) > 0]
+    if len(distinct) < _MIN_WILD_DISTINCT:
+        return None
+    # Among distinct values, so that neither a mass at zero nor one at the code sets the width.
+    margin = max(1, len(distinct) // 20)
+    low, high = distinct[margin], distinct[-1 - margin]
+    low, high = low - _WILD * (high - low), high + _WILD * (high - low)
+    if np.nanmin(values) >= low and np.nanmax(values) <= high:
+        return None
+    usual = values[(values >= low) & (values <= high)]
+    return float(usual.min()), float(usual.max())
 
 
 def _atoms(sample: Floats, starts: Ints) -> tuple[float, ...]:

@@ -6,6 +6,7 @@ from math import comb
 import numpy as np
 from numpy.typing import NDArray
 
+from skshift._data import Floats
 from skshift._shapley._sampling import Pairs, sample_pairs
 
 
@@ -33,7 +34,7 @@ class CoalitionPlan:
         """Whether every coalition is listed."""
         return self.pairs is None
 
-    def sampling_variance(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
+    def sampling_variance(self, values: Floats) -> Floats:
         """Estimate each Shapley value's variance over the choice of coalitions.
 
         This is the jackknife over pairs, in closed form. A size counts only as far as its

@@ -297,3 +297,15 @@ def test_the_users_table_and_random_state_are_left_alone(weeks):
     expected = why.explain("variance").attributions_
     X.loc[:, "spend"] = 0.0
     assert why.explain("variance").attributions_.equals(expected)
+
+
+@pytest.mark.parametrize("column", list("abc"))
+@pytest.mark.parametrize("every", [4000, 100])
+def test_wild_values_leave_a_medians_attributions_alone(chain, column, every):
+    X, y = chain(2000)
+    expected = attribute(X, y, statistic="median", players="all").attributions_
+    X.loc[7::every, column] = 999_999
+    found = attribute(X, y, statistic="median", players="all")
+    np.testing.assert_allclose(found.attributions_, expected, atol=0.1)
+    mean = found.explain("mean")
+    assert abs(mean.unexplained_) < 0.05 + 0.1 * abs(mean.observed_change_)

@@ -55,6 +55,16 @@ def test_draws_follow_the_conditional_distribution(law):
         assert (drawn == np.rint(drawn)).all() == hasattr(truth, "pmf")
 
 
+@pytest.mark.parametrize("sign", [1, -1])
+def test_amounts_keep_their_sign_and_their_small_quantiles(sign):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=N)
+    drawn = sign * draws(fit(sign * rng.lognormal(1.5 * x), x), -1.5)
+    assert drawn.min() > 0
+    expected = stats.lognorm(1, scale=np.exp(-2.25)).ppf([0.1, 0.5, 0.9])
+    np.testing.assert_allclose(np.quantile(drawn, [0.1, 0.5, 0.9]), expected, rtol=0.3)
+
+
 def test_zeros_and_missing_values_have_their_own_chances():
     rng = np.random.default_rng(0)
     x = rng.normal(size=N)
