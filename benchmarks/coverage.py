@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
 
-from benchmarks import designs
+from benchmarks import accuracy, designs
 from benchmarks.peers import print_table, use_one_core
 from skshift import DistributionChangeAttributor, datasets
 from skshift.exceptions import ExtrapolationWarning, OverlapError
@@ -24,12 +24,7 @@ GENERATORS = {
     "linear": partial(datasets.make_linear_shift, shift=0.5),
     "linear_far": datasets.make_linear_shift,
     "quadratic": datasets.make_quadratic,
-    "counts": datasets.make_counts,
-    "money": datasets.make_money,
-    "products": datasets.make_products,
-    "convex": datasets.make_convex,
-    "thresholds": datasets.make_thresholds,
-    "mediators": datasets.make_mediators,
+    **accuracy.GENERATORS,
 }
 OWN_DESIGNS = {
     "model_score": designs.model_score,

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 import numpy as np
 from joblib import effective_n_jobs
 from joblib.parallel import LokyBackend, get_active_backend
+from sklearn.base import clone
 from sklearn.utils import check_random_state
 from sklearn.utils.parallel import Parallel, delayed
 from threadpoolctl import ThreadpoolController
@@ -24,6 +25,20 @@ def spawn_seeds(random_state: int | np.random.RandomState | None, n: int) -> lis
     """Draw one seed a task before dispatch, so that results do not depend on ``n_jobs``."""
     source = np.random.RandomState() if random_state is None else check_random_state(random_state)
     return source.randint(2**31 - 1, size=n).tolist()
+
+
+def seeded_clone(learner: Any, seed: int) -> Any:
+    """Return an unfitted copy that gives the same fit in any worker."""
+    learner = clone(learner)
+    settings = learner.get_params(deep=True)
+    unset = {name for name, value in settings.items() if value is None}
+    changes = {name: seed for name in unset if name.endswith("random_state")}
+    for name in unset:
+        # XGBoost reads None as every core, and would fight joblib for them.
+        owner = settings.get(name.rpartition("__")[0], learner)
+        if name.endswith("n_jobs") and hasattr(owner, "get_booster"):
+            changes[name] = 1
+    return learner.set_params(**changes)
 
 
 @cache

@@ -2,7 +2,7 @@
 
 from skshift._data._arrays import Bools, Floats, Ints
 from skshift._data._column import Column
-from skshift._data._samples import Samples, read_labels, read_samples, read_weights
+from skshift._data._samples import Samples, read_groups, read_labels, read_samples, read_weights
 from skshift._data._table import (
     as_frame,
     as_names,
@@ -25,6 +25,7 @@ __all__ = [
     "as_series",
     "like_input",
     "read_columns",
+    "read_groups",
     "read_labels",
     "read_samples",
     "read_weights",

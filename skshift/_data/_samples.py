@@ -61,6 +61,11 @@ def read_weights(sample_weight: Any, n_rows: int) -> Floats:
     return weights
 
 
+def read_groups(groups: Any, n_rows: int) -> Ints | None:
+    """Return each row's group as a code, if there are groups."""
+    return None if groups is None else pd.factorize(_one_per_row(groups, "groups", n_rows))[0]
+
+
 def _label_series(frame: pd.DataFrame, y: Any, domain: Hashable | None) -> pd.Series:
     if domain is not None:
         require_columns([domain], frame.columns, "`domain`")
@@ -132,5 +137,4 @@ def read_samples(
         # Equal weights of any size become exactly 1.
         part = part / part.max()
         weights[rows] = part * (np.count_nonzero(part) / part.sum())
-    codes = None if groups is None else pd.factorize(_one_per_row(groups, "groups", len(frame)))[0]
-    return Samples(is_new, weights, codes, labels, (totals[0], totals[1]))
+    return Samples(is_new, weights, read_groups(groups, len(frame)), labels, (totals[0], totals[1]))

@@ -76,7 +76,7 @@ __all__ = [
     "level_products",
     "quantile_bins",
     "resample",
-    "usual_range",
     "squares",
     "structure_remains",
+    "usual_range",
 ]

@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, clone, is_classifier, is_regressor
+from sklearn.base import BaseEstimator, is_classifier, is_regressor
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
 
 from skshift._data import Column, Floats, Ints
+from skshift._parallel import seeded_clone
 from skshift._regression._basis import Parents
 from skshift._regression._folds import Rows, resample
 from skshift._regression._profile import Profile
@@ -116,19 +117,6 @@ class _Encoder:
         return np.concatenate(chunks)[inverse]
 
 
-def _seeded(learner: Any, seed: int) -> Any:
-    learner = clone(learner)
-    settings = learner.get_params(deep=True)
-    unset = {name for name, value in settings.items() if value is None}
-    changes = {name: seed for name in unset if name.endswith("random_state")}
-    for name in unset:
-        # XGBoost reads None as every core, and would fight joblib for them.
-        owner = settings.get(name.rpartition("__")[0], learner)
-        if name.endswith("n_jobs") and hasattr(owner, "get_booster"):
-            changes[name] = 1
-    return learner.set_params(**changes)
-
-
 def _train(learner: Any, encoder: _Encoder, parents: Parents, y: Any, rows: Rows, name: str) -> Any:
     """Fit with the weights or, where the learner takes none, on rows repeated by weight."""
     keep: Any = slice(None)
@@ -170,7 +158,7 @@ class Regressor:
         self._encoder, self._name = _Encoder.of(learner, parents), _describe(learner, node)
         self._origin, self._unit = _units(Profile.of(y))
         values, scaled = [parent.values for parent in parents], (y - self._origin) / self._unit
-        learner = _seeded(learner, rows.seed)
+        learner = seeded_clone(learner, rows.seed)
         self._learner = _train(learner, self._encoder, values, scaled, rows, self._name)
         self.cost = _cost(self._learner)
 
@@ -191,7 +179,7 @@ class Classifier:
         self._n_levels, self._learner = child.n_levels, None
         values = [parent.values for parent in parents]
         if len(self._seen) > 1:
-            learner = _seeded(learner, rows.seed)
+            learner = seeded_clone(learner, rows.seed)
             if not hasattr(learner, "predict_proba") and hasattr(learner, "decision_function"):
                 learner, keep = _calibrated(learner, y)
                 values, y, rows = [x[keep] for x in values], y[keep], rows.take(keep)

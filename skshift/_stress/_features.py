@@ -4,13 +4,13 @@ from collections.abc import Hashable, Iterable, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
 from math import prod
-from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from skshift._data import Column, as_frame, read_columns, require_columns
+from skshift._parameters import check_choice, check_count, check_fraction
 from skshift._tilting import Study, Sweep, level_quantities, plan_grids, sweep
 
 MAX_TAUS = 1_001
@@ -24,24 +24,11 @@ Names = tuple[Hashable, ...]
 
 def check_parameters(settings: Any) -> None:
     """Refuse an explainer's parameter that is out of range."""
-    taus, tail, level = settings.n_taus, settings.tail, settings.confidence_level
-    for name, valid, wanted in (
-        (
-            "n_taus",
-            isinstance(taus, Integral) and 2 <= int(taus) <= MAX_TAUS,
-            f"from 2 to {MAX_TAUS:,}",
-        ),
-        ("tail", isinstance(tail, Real) and 0 < float(tail) < 0.5, "between 0 and 0.5"),
-        ("confidence_level", isinstance(level, Real) and 0 < float(level) < 1, "between 0 and 1"),
-        (
-            "interval",
-            settings.interval in ("auto", "subsample", None),
-            "'auto', 'subsample' or None",
-        ),
-        ("prefit", settings.prefit in (True, False), "True or False"),
-    ):
-        if not valid:
-            raise ValueError(f"`{name}` must be {wanted}, not {getattr(settings, name)!r}.")
+    check_count("n_taus", settings.n_taus, 2, MAX_TAUS)
+    check_fraction("tail", settings.tail, below=0.5)
+    check_fraction("confidence_level", settings.confidence_level)
+    check_choice("interval", settings.interval, ("auto", "subsample", None))
+    check_choice("prefit", settings.prefit, (True, False))
 
 
 def private_copy(X: Any) -> Any:

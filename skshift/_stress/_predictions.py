@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from sklearn import get_config
-from sklearn.base import clone, is_classifier
+from sklearn.base import is_classifier
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import check_cv
 from sklearn.pipeline import Pipeline
@@ -16,7 +16,7 @@ from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
 from skshift._data import Floats, Ints
-from skshift._parallel import run_tasks
+from skshift._parallel import run_tasks, seeded_clone
 from skshift._scoring import (
     DECISION,
     GIVEN,
@@ -147,12 +147,7 @@ class Training:
     seed: int
 
     def fit(self, rows: Ints | slice = slice(None)) -> Any:
-        model = clone(self.estimator)
-        unset = [
-            k for k, v in model.get_params().items() if k.endswith("random_state") and v is None
-        ]
-        if unset:
-            model.set_params(**dict.fromkeys(unset, self.seed))
+        model = seeded_clone(self.estimator, self.seed)
         name = _weight_parameter(model)
         weights = {name: self.weights[rows]} if name and self.weights is not None else {}
         model.fit(take_rows(self.X, rows), self.y[rows], **weights)

@@ -10,8 +10,9 @@ import pandas as pd
 from skshift._data import Floats, as_frame
 from skshift._independence import adjust_pvalues
 from skshift._parallel import run_tasks, spawn_seeds
+from skshift._parameters import check_fraction
 from skshift.discovery._implied import Claim, claims_between, implied_claims, is_linked
-from skshift.discovery._tests import Tests, check_alpha, read_tests
+from skshift.discovery._tests import Tests, read_tests
 from skshift.graph import CausalGraph, read_graph
 from skshift.graph._parse import Edge
 
@@ -87,7 +88,7 @@ def check_graph(
       first second given    edge
     0     a      c  (b,)  (a, c)
     """
-    check_alpha(alpha)
+    check_fraction("alpha", alpha)
     adjust_pvalues(np.empty(0), correction)  # refuses an unknown correction before the tests run
     frame = as_frame(X)
     graph = read_graph(graph, [name for name in frame.columns if domain is None or name != domain])

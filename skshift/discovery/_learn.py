@@ -6,10 +6,11 @@ from typing import Any
 
 from skshift._data import Column, Samples, as_frame
 from skshift._parallel import spawn_seeds
+from skshift._parameters import check_fraction
 from skshift.discovery._directions import find_directions
 from skshift.discovery._knowledge import Knowledge
 from skshift.discovery._skeleton import Search
-from skshift.discovery._tests import Tests, check_alpha, read_tests
+from skshift.discovery._tests import Tests, read_tests
 from skshift.graph import CausalGraph
 
 _ALPHA = 0.01
@@ -108,7 +109,7 @@ def learn_graph(
     >>> learn_graph(X, required="a -> b")
     CausalGraph('a -> b; b -> c')
     """
-    check_alpha(alpha)
+    check_fraction("alpha", alpha)
     if max_sets is not None and (not isinstance(max_sets, Integral) or max_sets < 2):
         raise ValueError(f"max_sets must be None or an integer of at least 2; got {max_sets!r}.")
     frame = as_frame(X)

@@ -5,7 +5,6 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum
 from functools import cached_property
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -17,10 +16,10 @@ from skshift._data import (
     Ints,
     Samples,
     read_columns,
+    read_groups,
     read_samples,
     read_weights,
 )
-from skshift._data._samples import _one_per_row
 from skshift._independence import IndependenceTester
 from skshift._independence._identity import deviations, find_identity
 
@@ -178,10 +177,5 @@ def read_tests(
     if not len(frame):
         raise ValueError("X is empty: it has no rows.")
     weights = read_weights(sample_weight, len(frame))
-    codes = None if groups is None else pd.factorize(_one_per_row(groups, "groups", len(frame)))[0]
+    codes = read_groups(groups, len(frame))
     return Tests(read_columns(frame, names, categorical), None, weights, codes, test, seed)
-
-
-def check_alpha(alpha: float) -> None:
-    if not isinstance(alpha, Real) or not 0 < alpha < 1:
-        raise ValueError(f"alpha must be a number between 0 and 1; got {alpha!r}.")
