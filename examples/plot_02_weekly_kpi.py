@@ -38,7 +38,7 @@ why.transform(this_week).groupby(this_week.device).mean().round(2)
 
 # %%
 # Mobile visitors pay less often than they did.
-MechanismDisplay.from_estimator(why, X, None, "takings")
+MechanismDisplay.from_estimator(why, X, None, "takings", parent="device")
 
 # %%
 # The graph shows what changed and what only passed a change on.

@@ -3,7 +3,7 @@ Tuning the learners
 ===================
 
 ``score`` measures mechanisms on held-out rows, so a grid search can choose their learner. These
-mechanisms jump at thresholds, and the learners that score better also attribute better.
+mechanisms jump at thresholds, and the two learners that score best also attribute best.
 """
 
 import matplotlib.pyplot as plt

@@ -18,6 +18,9 @@ from skshift._mechanisms import (
 from skshift._model._study import Factorisation, Name, Names, Study
 from skshift._parallel import run_tasks
 
+_FAR_SHARE = 0.05
+_CAUTIOUS_MARGIN = 1.5
+
 
 class Request(NamedTuple):
     """A mechanism of the old sample (0), the new one (1), or both (None).
@@ -57,12 +60,29 @@ def _training_index(study: Study, request: Request) -> Ints:
     return study.by_fold[used[study.by_fold]]
 
 
+def _extrapolates(study: Study, request: Request) -> bool:
+    """Whether many of the other sample's rows lie beyond this one's range of some parent."""
+    if request.sample is None:
+        return False
+    own = study.samples.is_new == request.sample
+    for parent in (study.columns[name] for name in request.parents):
+        seen = parent.values[own & ~parent.missing]
+        if not parent.is_categorical and len(seen):
+            beyond = (parent.values < seen.min()) | (parent.values > seen.max())
+            if beyond.sum() > _FAR_SHARE * np.count_nonzero(~own):
+                return True
+    return False
+
+
 def _fit(study: Study, request: Request) -> Mechanism | RowBlock:
     index = _training_index(study, request)
     members, rows = study.take(request.members, index), study.rows(index)
     if len(members) > 1:
         groups = study.samples.groups
         return RowBlock(members, rows, None if groups is None else groups[index])
+    if _extrapolates(study, request):
+        # A bend that chance alone put there costs little among the rows, and much beyond them.
+        rows = replace(rows, margin=_CAUTIOUS_MARGIN)
     whole = study.columns[request.members[0]]
     support = Support() if whole.is_categorical else Support.of(whole.values)
     learners = study.learners.of(whole.name)

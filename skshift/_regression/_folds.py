@@ -56,17 +56,21 @@ def resample(weights: Floats, size: int) -> Ints:
 
 @dataclass(frozen=True, eq=False)
 class Rows:
-    """The weights and folds of training rows, which are sorted by fold."""
+    """The weights and folds of training rows, which are sorted by fold.
+
+    ``margin`` is how many standard errors of held-out loss a more flexible fit must gain.
+    """
 
     weights: Floats
     folds: Ints
     seed: int = 0
+    margin: float = 0.5
 
     def __len__(self) -> int:
         return len(self.weights)
 
     def take(self, rows: NDArray[Any] | slice) -> "Rows":
-        return Rows(self.weights[rows], self.folds[rows], self.seed)
+        return Rows(self.weights[rows], self.folds[rows], self.seed, self.margin)
 
     def thinned(self, size: int) -> slice:
         """Evenly spaced rows, at most ``size`` of them. Folds are random, so these are too."""

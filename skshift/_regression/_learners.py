@@ -117,17 +117,30 @@ class _Encoder:
         return np.concatenate(chunks)[inverse]
 
 
+def _adds_rows_up(learner: Any) -> bool:
+    """XGBoost sees rows only through weighted sums, unless it samples them."""
+    return hasattr(learner, "get_booster") and learner.subsample in (None, 1)
+
+
+def _merged(parents: Parents, y: Any, weights: Floats) -> tuple[Ints, Floats]:
+    """One row for each set of equal rows, with their summed weight."""
+    table = pd.DataFrame(dict(enumerate([*parents, y])), copy=False)
+    sets = table.groupby(list(table), sort=False, dropna=False).ngroup().to_numpy()
+    return np.unique(sets, return_index=True)[1], np.bincount(sets, weights)
+
+
 def _train(learner: Any, encoder: _Encoder, parents: Parents, y: Any, rows: Rows, name: str) -> Any:
     """Fit with the weights or, where the learner takes none, on rows repeated by weight."""
     keep: Any = slice(None)
-    options = {}
-    if (rows.weights != 1).any():
-        if has_fit_parameter(learner, "sample_weight"):
-            options["sample_weight"] = rows.weights / rows.weights.mean()
-        else:
-            keep = resample(rows.weights, len(y))
-            if is_classifier(learner):
-                keep = np.concatenate([keep, np.flatnonzero(~np.isin(y, y[keep]))])
+    options, weights = {}, rows.weights / rows.weights.mean()
+    if _adds_rows_up(learner) and all(parent.is_categorical for parent in encoder.schema):
+        keep, options["sample_weight"] = _merged(parents, y, weights)
+    elif (rows.weights != 1).any() and has_fit_parameter(learner, "sample_weight"):
+        options["sample_weight"] = weights
+    elif (rows.weights != 1).any():
+        keep = resample(weights, len(y))
+        if is_classifier(learner):
+            keep = np.concatenate([keep, np.flatnonzero(~np.isin(y, y[keep]))])
     try:
         return learner.fit(encoder([values[keep] for values in parents]), y[keep], **options)
     except (ValueError, TypeError, KeyError, np.linalg.LinAlgError) as error:

@@ -204,7 +204,7 @@ def test_images_give_a_map_for_each_class():
         ({"hold": ["x"]}, "`hold` names 'x'"),
         ({"features": [("age", "hours", "member")]}, "68,921 cells.*Lower `n_taus`"),
         ({"n_taus": 10**6}, "`n_taus` must be"),
-        ({"tail": 0.5}, "`tail` must be"),
+        ({"tail": 0.5}, "`tail` must lie"),
         ({"interval": "bca"}, "`interval` must be"),
         ({"estimator": LinearRegression()}, "FrozenEstimator.*prefit=False"),
     ],
