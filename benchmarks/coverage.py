@@ -107,19 +107,15 @@ def main():
     parser.add_argument("--by-node", action="store_true")
     arguments = parser.parse_args()
     use_one_core(pin=False)
-    rows = [
-        study(
-            design,
-            statistic,
-            {"method": m, "players": p, "interval": arguments.interval},
-            arguments,
-        )
-        for design in arguments.designs
-        for statistic in (["its own"] if design in OWN_DESIGNS else arguments.statistics)
-        for m in arguments.methods
-        for p in arguments.players
+    settings = [
+        {"method": method, "players": players, "interval": arguments.interval}
+        for method in arguments.methods
+        for players in arguments.players
     ]
-    print_table(rows, f"{arguments.repeats} repeats of {arguments.rows:,} rows a sample")
+    for design in arguments.designs:
+        statistics = ["its own"] if design in OWN_DESIGNS else arguments.statistics
+        rows = [study(design, s, options, arguments) for s in statistics for options in settings]
+        print_table(rows, f"{arguments.repeats} repeats of {arguments.rows:,} rows a sample")
 
 
 if __name__ == "__main__":
