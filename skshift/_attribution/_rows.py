@@ -1,55 +1,27 @@
 """Each mechanism's contribution to each row's target value.
 
 A row is taken as new. Its noise is recovered under the new mechanisms and replayed under each
-coalition: a number keeps its rank, and a category stays as it is as often as its chances allow
-(the maximal coupling), which does not depend on any order of the levels.
+coalition.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from skshift._attribution._game import Game
 from skshift._attribution._network import Network
+from skshift._attribution._replay import distinct_rows, replay_of
 from skshift._attribution._simulation import Pass, summarise_pass, uniforms
 from skshift._data import Column, Floats
-from skshift._mechanisms import CategoricalMechanism, Mechanism, NumericMechanism, RowBlock
+from skshift._mechanisms import RowBlock
 from skshift._model import Library, Name
 from skshift._parallel import run_tasks
-from skshift._regression import Parents
 from skshift.statistics._base import as_numbers
 
 _COUPLINGS = 32
 _CHUNK_VALUES = 32_768
-
-
-def _recouple(
-    factual: Floats, other: Floats, codes: NDArray[Any], u: Floats, numbers: Floats | None
-) -> Any:
-    """Keep each level with chance min(1, other / factual), else move to a level that gained.
-
-    With ``numbers``, return the expected sum of present values and their chance instead.
-    """
-    factual, other = np.broadcast_arrays(factual[:, 0], other[:, 0], codes)[:2]
-    draws = np.arange(codes.shape[1])
-    before, after = factual[codes[0], draws], other[codes[0], draws]
-    known = (codes[0] >= 0) & (before > 0)
-    stays = np.where(known, np.minimum(after / np.where(known, before, 1), 1), 0)
-    gains = np.where(known, np.maximum(other - factual, 0), other)
-    gains = gains / np.maximum(gains.sum(axis=0), 1e-300) * (1 - stays)
-    if numbers is not None:
-        values = np.array([np.nan_to_num(numbers), ~np.isnan(numbers)])
-        return tuple(values @ gains + stays * values[:, codes[0]])
-    moved = np.sum(stays + np.cumsum(gains, axis=0)[:-1] <= u, axis=0)
-    return np.where(u < stays, codes, moved)
-
-
-def _hashes(columns: Sequence[NDArray[Any]]) -> NDArray[np.uint64]:
-    table = pd.DataFrame(dict(enumerate(columns)), copy=False)
-    return pd.util.hash_pandas_object(table, index=False).to_numpy()
 
 
 class RowContributions:
@@ -84,9 +56,7 @@ class RowContributions:
         """Return an array of shape (rows, players)."""
         names = [name for step in self._network.steps for name in step.members]
         # Randomness comes from a row's own values, so other rows cannot affect it.
-        inverse, hashes = pd.factorize(_hashes([columns[name].values for name in names]))
-        first = np.zeros(len(hashes), dtype=np.intp)
-        first[inverse] = np.arange(len(inverse))
+        first, inverse, hashes = distinct_rows([columns[name].values for name in names])
         widest = max(1, *(columns[name].n_levels // 16 for name in names))
         step = max(16, _CHUNK_VALUES // (self._n_couplings * widest))
         pieces = [slice(start, start + step) for start in range(0, len(first), step)]
@@ -112,26 +82,26 @@ class RowContributions:
 
     def _of_rows(self, rows: dict[Name, NDArray[Any]], hashes: NDArray[np.uint64]) -> Floats:
         steps, everyone, u = self._network.steps, self._masks[-1], self._streams(hashes)
-        seen = {name: np.repeat(values, self._n_couplings)[None] for name, values in rows.items()}
-        noise = [
-            _recover(s.mechanism(everyone), [seen[p] for p in s.parents], seen[s.members[0]], u[k])
-            for k, s in enumerate(steps)
-        ]
+        owners = np.repeat(np.arange(len(hashes)), self._n_couplings)
+        seen = {name: values[None, owners] for name, values in rows.items()}
+        replays = {
+            k: replay_of(new, [rows[p] for p in step.parents], rows[step.members[0]], owners, u[k])
+            for k, step in enumerate(steps)
+            if not isinstance(new := step.mechanism(everyone), RowBlock)
+        }
 
         def advance(k: int, mechanism: Any, parents: list[Any]) -> list[Any]:
             step = steps[k]
-            is_target = step.members == (self._target,)
+            is_target, as_new = (
+                step.members == (self._target,),
+                mechanism is step.mechanism(everyone),
+            )
             untouched = all(p is seen[name] for p, name in zip(parents, step.parents, strict=True))
-            if untouched and mechanism is step.mechanism(everyone) and not is_target:
+            if untouched and as_new and not is_target:
                 return [seen[name] for name in step.members]
             if isinstance(mechanism, RowBlock):
-                as_new = mechanism is step.mechanism(everyone)
-                return [seen[name] for name in step.members] if as_new else mechanism.pick(u[k])
-            if isinstance(mechanism, CategoricalMechanism):
-                numbers = self._numbers if is_target else None
-                chances = mechanism.probabilities(parents)
-                return [_recouple(noise[k], chances, seen[step.members[0]], u[k], numbers)]
-            return [mechanism.draw(parents, noise[k])]
+                return mechanism.pick(u[k])
+            return [replays[k](mechanism, parents, self._numbers if is_target else None)]
 
         shapley = np.zeros((len(hashes), len(self._coefficients)))
         for k, columns in enumerate(self._network.run(self._masks, advance, u.shape[2])):
@@ -144,10 +114,3 @@ class RowContributions:
             total, chance = target
             return total - self._centre * chance
         return np.nan_to_num(as_numbers(target, self._numbers) - self._centre)
-
-
-def _recover(mechanism: Mechanism | RowBlock, parents: Parents, y: NDArray[Any], u: Floats) -> Any:
-    """What a row's own values say of its noise: a rank, or the chances that its level had."""
-    if isinstance(mechanism, NumericMechanism):
-        return mechanism.rank(parents, y, u)
-    return mechanism.probabilities(parents) if isinstance(mechanism, CategoricalMechanism) else None

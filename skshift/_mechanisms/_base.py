@@ -41,5 +41,8 @@ class NumericMechanism(Mechanism):
     """A mechanism whose values are ordered, so that a row has a rank."""
 
     @abstractmethod
-    def rank(self, parents: Parents, y: Floats, u: Floats) -> Floats:
-        """Return the quantile at which ``draw`` gives ``y``; ``u`` breaks ties."""
+    def ranks(self, parents: Parents, y: Floats) -> tuple[Floats, Floats]:
+        """Return the start and width of the quantiles at which ``draw`` gives ``y``.
+
+        The width is 0 for a value without ties.
+        """

@@ -115,8 +115,8 @@ class Noise:
         standard = self._table.draw(strata, u, n_replicates)
         return standard if self._scale is None else scale * standard
 
-    def rank(self, parents: Parents, mean: Floats, y: Floats, gap: float, u: Floats) -> Floats:
+    def ranks(self, parents: Parents, mean: Floats, y: Floats, gap: float) -> tuple[Floats, Floats]:
         """A value on a lattice ties with all that would be rounded to it."""
         scale, strata = self._locate(parents, mean, 1)
         low, high = ((y - mean + side * gap / 2) / scale for side in (-1, 1))
-        return self._table.rank(strata, low, high, u)
+        return self._table.ranks(strata, low, high)

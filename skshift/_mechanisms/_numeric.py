@@ -42,8 +42,8 @@ class Empirical(NumericMechanism):
     ) -> tuple[Floats, None]:
         return self._table.means(self._cells(parents), n_replicates), None
 
-    def rank(self, parents: Parents, y: Floats, u: Floats) -> Floats:
-        return self._table.rank(self._cells(parents), y, y, u)
+    def ranks(self, parents: Parents, y: Floats) -> tuple[Floats, Floats]:
+        return self._table.ranks(self._cells(parents), y, y)
 
 
 class Regression(NumericMechanism):
@@ -78,10 +78,10 @@ class Regression(NumericMechanism):
             return np.where(undefined, 0.0, mean), 1.0 - undefined
         return mean, None
 
-    def rank(self, parents: Parents, y: Floats, u: Floats) -> Floats:
+    def ranks(self, parents: Parents, y: Floats) -> tuple[Floats, Floats]:
         if self._noise is None:
-            return u
-        return self._noise.rank(parents, self._mean.predict(parents), y, self._support.gap, u)
+            return np.zeros(y.shape), np.ones(y.shape)
+        return self._noise.ranks(parents, self._mean.predict(parents), y, self._support.gap)
 
 
 class Spiked(NumericMechanism):
@@ -102,8 +102,8 @@ class Spiked(NumericMechanism):
         mean, chance = self._inner.expect(parents, n_replicates)
         return mean + self._excess.means(np.zeros((1, 1), dtype=np.intp), n_replicates), chance
 
-    def rank(self, parents: Parents, y: Floats, u: Floats) -> Floats:
-        return self._inner.rank(parents, y, u)
+    def ranks(self, parents: Parents, y: Floats) -> tuple[Floats, Floats]:
+        return self._inner.ranks(parents, y)
 
 
 class Gated(NumericMechanism):
@@ -144,13 +144,15 @@ class Gated(NumericMechanism):
         chance = chance + ordinary
         return (total + ordinary * mean) / np.maximum(chance, 1e-300), chance
 
-    def rank(self, parents: Parents, y: Floats, u: Floats) -> Floats:
+    def ranks(self, parents: Parents, y: Floats) -> tuple[Floats, Floats]:
         below = self._gate.cumulative(parents, 1)
-        ranks = u
+        starts, widths = np.zeros(y.shape), np.ones(y.shape)
         if self._inner is not None:
-            ranks = below[-2] + (1 - below[-2]) * self._inner.rank(parents, y, u)
+            starts, widths = (side * (1 - below[-2]) for side in self._inner.ranks(parents, y))
+            starts = starts + below[-2]
         for level, value in enumerate(self._special):
             start = below[level - 1] if level else 0.0
             matches = np.isnan(y) if np.isnan(value) else y == value
-            ranks = np.where(matches, start + u * (below[level] - start), ranks)
-        return np.minimum(ranks, _BELOW_ONE)
+            starts = np.where(matches, start, starts)
+            widths = np.where(matches, below[level] - start, widths)
+        return starts, widths

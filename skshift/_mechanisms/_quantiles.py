@@ -91,14 +91,19 @@ class QuantileTable:
         first = n_strata * np.arange(n_replicates)[:, None] + (0 if strata is None else strata)
         return self._slices.take(first * n_slices + (u * n_slices).astype(np.intp))
 
-    def rank(self, strata: Ints | None, low: Floats, high: Floats, u: Floats) -> Floats:
-        """Return a rank within the stratum's run of values from low to high, placed by ``u``."""
-        labels = np.broadcast_to(0 if strata is None else strata, low.shape)
-        ranks = np.empty(u.shape)
-        for stratum in np.unique(labels):
+    def ranks(self, strata: Ints | None, low: Floats, high: Floats) -> tuple[Floats, Floats]:
+        """The start and width of the ranks of the stratum's values from low to high.
+
+        Without ties among them, that is the middle of the nearest value's ranks, and 0.
+        """
+        labels = np.broadcast_to(0 if strata is None else strata, low.shape)[0]
+        order, (starts, widths) = np.argsort(labels, kind="stable"), np.empty((2, *low.shape))
+        present, bounds = np.unique(labels[order], return_index=True)
+        for stratum, members in zip(present, np.split(order, bounds[1:]), strict=True):
             start, size = self._starts[stratum], self._sizes[stratum]
-            table, members = self._values[start : start + size], (labels == stratum)[0]
+            table = self._values[start : start + size]
             left = np.searchsorted(table, low[:, members]).clip(max=size - 1)
-            right = np.searchsorted(table, high[:, members], "right")
-            ranks[:, members] = (left + u[:, members] * np.maximum(right - left, 1)) / size
-        return ranks
+            ties = np.searchsorted(table, high[:, members], "right") - left
+            starts[:, members] = (left + 0.5 * (ties < 2)) / size
+            widths[:, members] = ties * (ties >= 2) / size
+        return starts, widths

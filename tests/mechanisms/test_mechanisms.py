@@ -106,7 +106,8 @@ def test_a_rank_draws_its_own_value_again():
     x = rng.normal(size=3000)
     y = x + rng.normal(0, np.exp(0.4 * x))
     mechanism = fit(y, x)
-    ranks = mechanism.rank([x[None]], y[None], rng.random((1, 3000)))
+    ranks, widths = mechanism.ranks([x[None]], y[None])
+    assert not widths.any()
     assert stats.kstest(ranks[0], "uniform").statistic < 0.02
     assert np.median(np.abs(mechanism.draw([x[None]], ranks) - y)) < 0.02
 
