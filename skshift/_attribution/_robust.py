@@ -8,6 +8,7 @@ stage, either the regression or the weights are right.
 
 from dataclasses import dataclass
 from functools import partial
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -15,11 +16,11 @@ from scipy import sparse
 
 from skshift._attribution._game import Estimate, Game
 from skshift._attribution._stages import Stage, cell_means, log_chances, no_overlap, stages_of
-from skshift._data import Bools, Floats, Ints
+from skshift._data import Bools, Column, Floats, Ints
 from skshift._mechanisms import Cells
 from skshift._model import UNTESTABLE, Library, Study, Tests
 from skshift._parallel import run_tasks
-from skshift._regression import cross_fit_mean, fit_mean, independent_units
+from skshift._regression import Rows, cross_fit_means, fit_mean, independent_units
 from skshift._shapley import CoalitionPlan
 
 _BUCKETS = 256
@@ -46,66 +47,87 @@ class _Setting:
     logs: Floats
     buckets: sparse.csr_array
 
-    def regress(self, study: Study, k: int, sample: int, outcome: Floats) -> Floats:
-        """The mean of the outcome given stage k's frontier in that sample, never from own rows."""
+    def regress(self, study: Study, k: int, sample: int, outcomes: Floats) -> Floats:
+        """Each outcome's mean given stage k's frontier in that sample, never from own rows."""
         index = study.index(None)
         inside = (study.samples.is_new[index] == sample) | (sample == _POOLED)
-        rows, y = study.rows(index[inside]), outcome[inside]
-        if not self.stages[k].frontier or y.min() == y.max():
-            return np.full(len(index), rows.mean(y))
-        everywhere = study.take(self.stages[k].frontier, index)
-        if study.learners.common.regressor is not None:
-            learner, node = study.learners.common.regressor, self.stages[k].nodes[0]
-            return cross_fit_mean(learner, node, everywhere, outcome, study.rows(index), inside)
-        columns = [column.take(inside) for column in everywhere]
-        if (cells := Cells.of(columns, y)) is not None:
-            means = cell_means(cells.of_rows(columns, len(y)), y, rows, cells.n_cells)
-            return means[cells.of_rows(everywhere, len(index))]
-        fit, means = fit_mean(columns, y, rows), np.empty(len(index))
-        means[inside] = fit.held_out
-        if not inside.all():
-            means[~inside] = fit.predictor.predict([c.values[None, ~inside] for c in everywhere])[0]
-        return means
+        rows, seen = study.rows(index), outcomes[:, inside]
+        means = np.average(seen, axis=1, weights=rows.weights[inside])[:, None] + 0 * outcomes
+        varied = np.flatnonzero(np.ptp(seen, axis=1))
+        columns = study.take(self.stages[k].frontier, index)
+        learner, node = study.learners.common.regressor, self.stages[k].nodes[0]
+        if columns and len(varied) and learner is not None:
+            means[varied] = cross_fit_means(learner, node, columns, outcomes[varied], rows, inside)
+        elif columns:
+            for j in varied:
+                means[j] = _default_means(columns, outcomes[j], rows, inside)
+        return means.clip(outcomes.min(axis=1)[:, None], outcomes.max(axis=1)[:, None])
 
     def corrections(
-        self, study: Study, k: int, sources: Ints, residuals: Floats
+        self, study: Study, k: int, sources: Ints, residuals: Floats, owners: Ints
     ) -> tuple[Floats, Floats]:
         """Each coalition's reweighted mean residual at stage k, and its scores by bucket."""
         sample, index = sources[0, k], study.index(None)
         inside = np.flatnonzero((study.samples.is_new[index] == sample) | (sample == _POOLED))
-        buckets, residuals, logs = (
-            self.buckets[:, inside],
-            residuals[inside],
-            self.logs[..., inside],
-        )
+        buckets, logs = self.buckets[:, inside], self.logs[..., inside]
+        residuals = np.ascontiguousarray(residuals[:, inside].T)
         steps = np.diff(logs[: k + 1, :_POOLED], axis=0).reshape(2 * k, len(inside))
         chosen = (sources[:, :k, None] == np.arange(_POOLED)).reshape(len(sources), 2 * k)
         means, scores = [], []
-        for part in np.array_split(chosen, 1 + len(sources) * len(inside) // _CHUNK_VALUES):
-            ratios = np.exp(steps.T @ part.T.astype(float) - logs[k, sample][:, None])
+        step = max(1, _CHUNK_VALUES // len(inside))
+        for part in (slice(start, start + step) for start in range(0, len(sources), step)):
+            ratios = np.exp(steps.T @ chosen[part].T.astype(float) - logs[k, sample][:, None])
             # Truncation at √rows times the mean bounds one row's pull, and fades as rows grow.
             np.minimum(ratios, np.sqrt(len(inside)) * ratios.mean(axis=0), out=ratios)
-            mass, moment = buckets @ ratios, buckets @ (ratios * residuals[:, None])
+            mass, moment = buckets @ ratios, buckets @ (ratios * residuals[:, owners[part]])
             means.append(moment.sum(axis=0) / mass.sum(axis=0))
             scores.append(((moment - means[-1] * mass) / mass.sum(axis=0)).T)
         return np.concatenate(means), np.concatenate(scores)
 
 
+def _default_means(columns: list[Column], outcome: Floats, rows: Rows, inside: Bools) -> Floats:
+    seen, y, rows = [column.take(inside) for column in columns], outcome[inside], rows.take(inside)
+    if (cells := Cells.of(seen, y)) is not None:
+        means = cell_means(cells.of_rows(seen, len(y)), y, rows, cells.n_cells)
+        return means[cells.of_rows(columns, len(outcome))]
+    fit, means = fit_mean(seen, y, rows), np.empty(len(outcome))
+    means[inside] = fit.held_out
+    if not inside.all():
+        means[~inside] = fit.predictor.predict([c.values[None, ~inside] for c in columns])[0]
+    return means
+
+
 def _descend(
-    study: Study, setting: _Setting, outcome: Floats, sources: Ints, k: int
+    study: Study, setting: _Setting, outcomes: Floats, owners: Ints, sources: Ints, k: int
 ) -> tuple[Floats, Floats]:
-    """The mean of the outcome for coalitions that agree after stage k, with its bucket scores."""
+    """Each coalition's mean of ``outcomes[owner]`` over stages k and before, with bucket scores.
+
+    Coalitions that agree after stage k share an outcome. Outcomes go down together while they fit
+    in memory, because some learners regress many for the price of one.
+    """
     means = np.zeros(len(sources))
     scores = np.zeros((len(sources), setting.buckets.shape[0]))
-    if k < 0 or outcome.min() == outcome.max():
-        return means + outcome[0], scores
+    if k < 0 or not np.ptp(outcomes, axis=1).any():
+        return outcomes[owners, 0], scores
+    if len(outcomes) > 1 and outcomes.size > _CHUNK_VALUES:
+        for start, stop in pairwise([0, len(outcomes) // 2, len(outcomes)]):
+            part = (start <= owners) & (owners < stop)
+            means[part], scores[part] = _descend(
+                study, setting, outcomes[start:stop], owners[part] - start, sources[part], k
+            )
+        return means, scores
+    regressions, heirs = outcomes[:0], np.empty_like(owners)
     for sample in np.unique(sources[:, k]):
         alike = sources[:, k] == sample
-        regression = setting.regress(study, k, sample, outcome).clip(outcome.min(), outcome.max())
-        own = setting.corrections(study, k, sources[alike], outcome - regression)
-        earlier = _descend(study, setting, regression, sources[alike], k - 1)
-        means[alike], scores[alike] = own[0] + earlier[0], own[1] + earlier[1]
-    return means, scores
+        used, places = np.unique(owners[alike], return_inverse=True)
+        fitted = setting.regress(study, k, sample, outcomes[used])
+        means[alike], scores[alike] = setting.corrections(
+            study, k, sources[alike], outcomes[used] - fitted, places
+        )
+        heirs[alike] = len(regressions) + places
+        regressions = np.vstack([regressions, fitted])
+    earlier = _descend(study, setting, regressions, heirs, sources, k - 1)
+    return means + earlier[0], scores + earlier[1]
 
 
 def _buckets(study: Study) -> tuple[sparse.csr_array, Ints]:
@@ -148,7 +170,8 @@ def _coalition_means(
     sources = _sources(stages, coalitions)
     halves = [sources[:, -1] == sample for sample in np.unique(sources[:, -1])]
     ordered = terms[:, study.index(None)]
-    tasks = [(term, sources[half], len(stages) - 1) for term in ordered for half in halves]
+    starts = [(np.zeros(half.sum(), np.intp), sources[half], len(stages) - 1) for half in halves]
+    tasks = [(term[None], *start) for term in ordered for start in starts]
     parts = dispatch(_descend, tasks, shared=(study, setting), description="Regressing")
     means = np.empty((len(sources), 1, len(terms)))
     scores = np.empty((len(sources), len(strata), len(terms)))

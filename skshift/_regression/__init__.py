@@ -29,7 +29,7 @@ from skshift._regression._rungs import hinges, level_products, squares
 from skshift._regression._selection import Selection
 from skshift._regression._user_mean import (
     Formula,
-    cross_fit_mean,
+    cross_fit_means,
     cross_fit_probability,
     fit_formula,
     fit_regressor,
@@ -60,7 +60,7 @@ __all__ = [
     "as_table",
     "assign_folds",
     "check_learner",
-    "cross_fit_mean",
+    "cross_fit_means",
     "cross_fit_probability",
     "fit_formula",
     "fit_glm",

@@ -117,6 +117,13 @@ class _Encoder:
         return np.concatenate(chunks)[inverse]
 
 
+def is_linear_in_outcome(learner: Any) -> bool:
+    """Whether one fit to several outcomes gives each its own fit, in any units."""
+    from sklearn.linear_model import LinearRegression, Ridge
+
+    return type(learner) in (LinearRegression, Ridge)
+
+
 def _adds_rows_up(learner: Any) -> bool:
     """XGBoost sees rows only through weighted sums, unless it samples them."""
     return hasattr(learner, "get_booster") and learner.subsample in (None, 1)
@@ -163,13 +170,14 @@ def _cost(learner: Any) -> float:
 
 
 class Regressor:
-    """A user's regressor, fitted on some rows."""
+    """A user's regressor, fitted on some rows. Several outcomes are the columns of ``y``."""
 
     def __init__(
         self, learner: Any, node: Hashable, parents: Sequence[Column], y: Floats, rows: Rows
     ) -> None:
         self._encoder, self._name = _Encoder.of(learner, parents), _describe(learner, node)
-        self._origin, self._unit = _units(Profile.of(y))
+        self._origin, self._unit = _units(Profile.of(y.ravel()))
+        self._outputs = y.shape[1:]
         values, scaled = [parent.values for parent in parents], (y - self._origin) / self._unit
         learner = seeded_clone(learner, rows.seed)
         self._learner = _train(learner, self._encoder, values, scaled, rows, self._name)
@@ -177,10 +185,10 @@ class Regressor:
 
     def predict(self, parents: Parents) -> Floats:
         shape = np.broadcast_shapes(*(values.shape for values in parents))
-        predicted = self._encoder.apply(self._learner.predict, parents).reshape(shape)
+        predicted = self._encoder.apply(self._learner.predict, parents)
         if not np.isfinite(predicted).all():
             raise ValueError(f"{self._name} predicts NaN or infinity for some of its inputs.")
-        return self._origin + self._unit * predicted
+        return self._origin + self._unit * predicted.reshape(shape + self._outputs)
 
 
 class Classifier:

@@ -13,7 +13,7 @@ from skshift._regression._basis import Basis, Inputs, Parents
 from skshift._regression._folds import Rows
 from skshift._regression._glm import IDENTITY, Problem, fit_glm
 from skshift._regression._ladder import Fit, Ladder, climb, is_exact
-from skshift._regression._learners import Classifier, Regressor, as_table
+from skshift._regression._learners import Classifier, Regressor, as_table, is_linear_in_outcome
 from skshift._regression._profile import Profile
 
 _CROSS_FITS = 3
@@ -90,14 +90,17 @@ def _thirds(rows: Rows, usable: Bools) -> list[tuple[Bools, Bools]]:
     return splits
 
 
-def cross_fit_mean(
-    learner: Any, node: Hashable, parents: Sequence[Column], y: Floats, rows: Rows, usable: Bools
+def cross_fit_means(
+    learner: Any, node: Hashable, parents: Sequence[Column], ys: Floats, rows: Rows, usable: Bools
 ) -> Floats:
-    """Predict every row from the ``usable`` rows of other folds."""
-    means = np.empty(len(y))
+    """Predict each outcome of ``ys``, in every row, from the ``usable`` rows of other folds."""
+    means = np.empty(ys.shape)
+    together = len(ys) > 1 and is_linear_in_outcome(learner)
     for kept, out in _thirds(rows, usable):
-        part = Regressor(learner, node, [p.take(kept) for p in parents], y[kept], rows.take(kept))
-        means[out] = part.predict([parent.values[out] for parent in parents])
+        seen, wanted = [p.take(kept) for p in parents], [p.values[out] for p in parents]
+        for k in [slice(None)] if together else range(len(ys)):
+            part = Regressor(learner, node, seen, ys[k, kept].T, rows.take(kept))
+            means[k, out] = part.predict(wanted).T
     return means
 
 
@@ -119,7 +122,7 @@ def fit_regressor(
     values = [parent.values for parent in parents]
     regressor = Regressor(learner, node, parents, y, rows)
     fitted = regressor.predict(values)
-    held_out = cross_fit_mean(learner, node, parents, y, rows, np.ones(len(y), dtype=bool))
+    held_out = cross_fit_means(learner, node, parents, y[None], rows, np.ones(len(y), bool))[0]
     profile = Profile.of(fitted)
     shape = Problem(values, (fitted - profile.center) / profile.scale, rows, IDENTITY, 0 * y)
     basis = climb(Basis.linear(Inputs.of(parents)), shape).basis

@@ -29,6 +29,22 @@ def test_either_model_may_be_wrong_but_not_both(chain, regressor, classifier, ho
     assert np.allclose(found, [0.5, -0.3, 0.3], atol=0.06) == holds
 
 
+class OneAtATime(LinearRegression):
+    """Not known to regress several outcomes at once."""
+
+
+def test_outcomes_regressed_together_or_apart_agree(monkeypatch):
+    data = datasets.make_random_graph(5, 2, n_rows=400)
+
+    def fit(regressor):
+        return robust(data.X, data.y, data.graph, regressor=regressor, players="all").intervals_
+
+    together = fit(LinearRegression())
+    np.testing.assert_allclose(fit(OneAtATime()), together, atol=1e-9)
+    monkeypatch.setattr("skshift._attribution._robust._CHUNK_VALUES", 1000)
+    np.testing.assert_allclose(fit(LinearRegression()), together, atol=1e-9)
+
+
 def test_a_changed_variance_acts_through_a_convex_child():
     data = datasets.make_convex(10_000)
     found = robust(data.X, data.y, data.graph, players="all").attributions_
