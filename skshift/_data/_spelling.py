@@ -1,4 +1,4 @@
-"""Refusals of categories that are really something else: identifiers, numbers, respellings."""
+"""Refusals of categories that are really something else: identifiers, numbers, dates, respellings."""
 
 import re
 import unicodedata
@@ -13,6 +13,7 @@ from skshift._data._column import Column
 MAX_LEVELS = 10_000
 _FEW_LEVELS = 20
 _NUMBER = re.compile(r"[-+−(]?[$€£]?\s?[-+]?(\d[\d\s'’.,]*|[.,]\d+)(e[-+]?\d+)?\s?[%$€£)]?", re.I)
+_DATE = re.compile(r"(\d{4}[-/]\d\d?[-/]\d\d?|\d\d?[-./]\d\d?[-./]\d{4})([ T]\d.*)?")
 _INTEGER = re.compile(r"[-+]?\d+")
 _DECIMAL = re.compile(r"[-+]?(0|[1-9]\d*)([.,]\d+)?")
 _WORD_BREAK = re.compile(r"(?<=\w)[\s_-]+(?=\w)")
@@ -26,7 +27,7 @@ def check_categories(column: Column, declared: bool, is_new: Bools | None) -> No
     """
     counts = np.bincount(column.values, minlength=column.n_levels)
     if not declared:
-        _refuse_numbers_as_text(column, counts)
+        _refuse_values_as_text(column, counts)
     _refuse_identifier(column)
     spellings: dict[Hashable, list[int]] = defaultdict(list)
     for code, level in enumerate(column.levels or ()):
@@ -63,19 +64,33 @@ def _refuse_identifier(column: Column) -> None:
         )
 
 
-def _refuse_numbers_as_text(column: Column, counts: np.ndarray) -> None:
+def _refuse_values_as_text(column: Column, counts: np.ndarray) -> None:
     if column.n_levels <= _FEW_LEVELS:
         return
     levels = (column.levels or ())[:MAX_LEVELS]
     texts = {code: level.strip() for code, level in enumerate(levels) if isinstance(level, str)}
+
+    def shown(codes: list[int]) -> str:
+        return ", ".join(repr(texts[code]) for code in codes[:3])
+
+    def are_most(codes: list[int]) -> bool:
+        return bool(counts[codes].sum() > counts[list(texts)].sum() / 2)
+
+    dates = [code for code, text in texts.items() if _DATE.fullmatch(text)]
+    if are_most(dates):
+        raise ValueError(
+            f"Column {column.name!r} holds dates as text, such as {shown(dates)}. Convert it with "
+            "pandas.to_datetime, or name it in `categorical` to make each date a category."
+        )
     numbers = [code for code, text in texts.items() if _NUMBER.fullmatch(text)]
     # Whole numbers alone are common as codes (a postcode, a store), so they stay categories.
-    formatted = [texts[code] for code in numbers if not _INTEGER.fullmatch(texts[code])]
-    if formatted and counts[numbers].sum() > counts[list(texts)].sum() / 2:
+    formatted = [code for code in numbers if not _INTEGER.fullmatch(texts[code])]
+    if formatted and are_most(numbers):
+        others = sorted(texts.keys() - set(numbers))
         raise ValueError(
-            f"Column {column.name!r} holds numbers as text, such as "
-            f"{', '.join(map(repr, formatted[:3]))}. Convert it with pandas.to_numeric, or name "
-            "it in `categorical` if these are codes."
+            f"Column {column.name!r} holds numbers as text, such as {shown(formatted)}"
+            + (f", beside {shown(others)}" if others else "")
+            + ". Convert it with pandas.to_numeric, or name it in `categorical` if these are codes."
         )
 
 

@@ -234,6 +234,8 @@ def test_a_spoiled_sample_is_refused_by_name(weeks, spoil, message):
     [
         (lambda t: t.assign(region=[f"id{k}" for k in range(len(t))]), "'region'.*identifier"),
         (lambda t: t.assign(spend=t.spend.map("{:.2f}".format)), "'spend' holds numbers as text"),
+        (lambda t: t.assign(spend=t.spend.astype(str).mask(t.index == 3, "?")), r"beside '\?'"),
+        (lambda t: t.assign(spend=[f"2024-03-{1 + k % 28:02}" for k in range(len(t))]), "dates as"),
         (lambda t: t.assign(region=t.region.where(t.member, t.region.str.upper())), "several ways"),
         (lambda t: pd.concat([t, t.spend], axis=1), "named 'spend'|'spend' 2 times"),
     ],
