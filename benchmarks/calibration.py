@@ -4,14 +4,14 @@ Run ``python -m benchmarks.calibration``; ``--help`` lists the parts and their s
 """
 
 import argparse
-import time
-import tracemalloc
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from benchmarks.calibration_cases import CHANGES, NULLS, draw_change
 from benchmarks.peers import plain_columns, print_table, run_peer, use_one_core
+from benchmarks.timing import peak_megabytes, seconds
 from skshift._data import read_columns, read_samples
 from skshift._independence import compare_mechanism
 
@@ -43,10 +43,10 @@ def ask_peer(peer, cases):
     for frame, is_new in cases:
         text = dict.fromkeys(frame.select_dtypes(["category", "bool"]), str)
         plain.append((plain_columns(frame.astype(text)), is_new))
-    pvalues, seconds = run_peer(
+    pvalues, took = run_peer(
         "benchmarks.calibration_peers", PEERS[peer], plain, warm_up=(plain[:1],)
     )
-    return pvalues, seconds / len(plain)
+    return pvalues, took / len(plain)
 
 
 def peer_rates(peers, cases):
@@ -105,16 +105,9 @@ def _categorical_case(n_rows):
 
 def _cost(case):
     """The median milliseconds of one test, and its peak of extra memory."""
-    arguments, seconds = read(*case), []
-    while len(seconds) < 3 or sum(seconds) < 0.5:
-        start = time.perf_counter()
-        compare_mechanism(*arguments, seed=0)
-        seconds.append(time.perf_counter() - start)
-    tracemalloc.start()
-    compare_mechanism(*arguments, seed=0)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    return {"skshift ms": 1000 * np.median(seconds), "peak MB": peak / 1e6}
+    call = partial(compare_mechanism, *read(*case), seed=0)
+    repeats = max(3, int(0.5 / seconds(call)[0]))
+    return {"skshift ms": 1000 * seconds(call, repeats)[0], "peak MB": peak_megabytes(call)}
 
 
 def timing(options):

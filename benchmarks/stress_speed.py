@@ -9,8 +9,7 @@
 """
 
 import argparse
-import time
-import tracemalloc
+from functools import partial
 
 import numpy as np
 from scipy.special import expit, softmax
@@ -18,6 +17,7 @@ from sklearn import metrics
 from sklearn.linear_model import LinearRegression
 
 from benchmarks.peers import print_table, run_peer, use_one_core
+from benchmarks.timing import peak_megabytes, seconds
 from skshift import MeanStressExplainer
 
 N_FEATURES = 10
@@ -31,18 +31,8 @@ def make_data(n_rows):
     return X, (rng.random(n_rows) < proba).astype(int), proba
 
 
-def timed(function, *args, repeats=5, **kwargs):
-    """Return the result and the median time."""
-    seconds = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        result = function(*args, **kwargs)
-        seconds.append(time.perf_counter() - start)
-    return result, np.median(seconds)
-
-
 def against_peer(X, y, proba):
-    stress, ours = timed(MeanStressExplainer().fit, X, y_pred=proba)
+    ours, stress = seconds(partial(MeanStressExplainer().fit, X, y_pred=proba), 5)
     table = stress.influence_
     targets = table.target.to_numpy().reshape(N_FEATURES, -1)
     (values, misses), theirs = run_peer(
@@ -69,27 +59,27 @@ def against_peer(X, y, proba):
 
 
 def against_metrics(X, y, proba):
-    plain, without = timed(MeanStressExplainer().fit, X, y_pred=proba)
+    plain = partial(MeanStressExplainer().fit, X, y_pred=proba)
     for function, response in (
         (metrics.accuracy_score, (proba > 0.5).astype(int)),
         (metrics.log_loss, proba),
         (metrics.mean_squared_error, proba),
         (metrics.roc_auc_score, proba),
     ):
-        repeats = 1 if function is metrics.roc_auc_score else 5
-        stress, total = timed(
-            MeanStressExplainer(scoring=function).fit, X, y, proba, repeats=repeats
-        )
+        scored = partial(MeanStressExplainer(scoring=function).fit, X, y, proba)
+        repeats = 1 if function is metrics.roc_auc_score else 9
+        ours = np.median([seconds(scored)[0] - seconds(plain)[0] for _ in range(repeats)])
+        stress = scored()
         calls = [
-            timed(function, y, response, sample_weight=softmax(xi * X[:, 0]), repeats=1)
-            for xi in plain.influence_.xi[: plain.n_taus]
+            seconds(partial(function, y, response, sample_weight=softmax(xi * X[:, 0])))
+            for xi in stress.influence_.xi[: stress.n_taus]
         ]
-        values, seconds = np.array(calls).T
+        times, values = np.array(calls).T
         yield {
             "metric": function.__name__,
-            "skshift (s)": total - without,
-            "scikit-learn (s)": N_FEATURES * seconds.sum(),
-            "speed-up": N_FEATURES * seconds.sum() / (total - without),
+            "skshift (s)": ours,
+            "scikit-learn (s)": N_FEATURES * times.sum(),
+            "speed-up": N_FEATURES * times.sum() / ours,
             "difference": np.abs(values - stress.performance_.value[: len(values)]).max(),
         }
 
@@ -97,12 +87,9 @@ def against_metrics(X, y, proba):
 def footprint(X, y, proba):
     stress = MeanStressExplainer(LinearRegression().fit(X[:1000], proba[:1000]))
     for method, arguments in (("fit", (X, proba)), ("transform", (X,)), ("score", (X, proba))):
-        _, seconds = timed(getattr(stress, method), *arguments, repeats=3)
-        tracemalloc.start()
-        getattr(stress, method)(*arguments)
-        peak = tracemalloc.get_traced_memory()[1]
-        tracemalloc.stop()
-        yield {"method": method, "seconds": seconds, "peak memory / X": peak / X.nbytes}
+        call = partial(getattr(stress, method), *arguments)
+        took, peak = seconds(call, 3)[0], 1e6 * peak_megabytes(call)
+        yield {"method": method, "seconds": took, "peak memory / X": peak / X.nbytes}
 
 
 def main():
