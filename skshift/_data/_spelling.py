@@ -1,4 +1,4 @@
-"""Refusals of categories that are really something else: identifiers, numbers, dates, respellings."""
+"""Refusals of categories that are really identifiers, numbers, dates or respellings."""
 
 import re
 import unicodedata

@@ -133,7 +133,7 @@ def _merged(parents: Parents, y: Any, weights: Floats) -> tuple[Ints, Floats]:
     """One row for each set of equal rows, with their summed weight."""
     table = pd.DataFrame(dict(enumerate([*parents, y])), copy=False)
     sets = table.groupby(list(table), sort=False, dropna=False).ngroup().to_numpy()
-    return np.unique(sets, return_index=True)[1], np.bincount(sets, weights)
+    return np.unique(sets, return_index=True)[1], np.bincount(sets, weights).astype(float)
 
 
 def _train(learner: Any, encoder: _Encoder, parents: Parents, y: Any, rows: Rows, name: str) -> Any:
