@@ -61,7 +61,7 @@ def read_rows(values: Any, role: str, n_rows: int) -> pd.DataFrame:
 
 def as_array(frame: pd.DataFrame) -> NDArray[Any]:
     """Return a copy as an array, which has one dimension for one column."""
-    return np.array(frame.iloc[:, 0] if frame.shape[1] == 1 else frame)
+    return np.asarray(frame.iloc[:, 0] if frame.shape[1] == 1 else frame).copy()
 
 
 def _by_class(classes: list[Any], values: Floats, kind: str) -> Outputs:

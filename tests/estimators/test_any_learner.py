@@ -34,7 +34,7 @@ REFUSED = {
     "OutputCodeClassifier": "neither predict_proba nor decision_function",
     "VotingClassifier": "neither predict_proba nor decision_function",
     "NuSVC": "nu is infeasible",
-    "QuadraticDiscriminantAnalysis": "not full rank",
+    "QuadraticDiscriminantAnalysis": "not full rank|gives no probabilities",
     "RadiusNeighborsRegressor": "predicts NaN",
     "FixedThresholdClassifier": "binary",
     "TunedThresholdClassifierCV": "binary",
@@ -60,6 +60,8 @@ def build(kind, role):
     options = {name: value for name, value in QUICK.items() if name in parameters}
     if kind.__name__.startswith(("MLP", "HistGradient")):
         options["max_iter"] = 20
+    if kind.__name__ == "GaussianProcessRegressor":
+        options["alpha"] = 0.1  # its default interpolates the noise, so rounding decides the fit
     if "estimators" in parameters:
         options["estimators"] = [("inner", inner)]
     elif kind.__name__.endswith("Chain"):
