@@ -113,23 +113,3 @@ class IndependenceTester:
                 result = levelwise(column.values, terms, expected, rows, scores.inflation)
                 evidence.append(Evidence(*result, 0.3))
         return evidence
-
-
-def independence_pvalue(
-    a: Column,
-    b: Column,
-    given: Sequence[Column],
-    *,
-    weights: Floats | None = None,
-    groups: Ints | None = None,
-    test: str = "residual",
-    seed: int,
-) -> float:
-    """The p-value that ``a`` and ``b`` are independent, given the other columns.
-
-    For many tests on one table, ``IndependenceTester`` gives the same results faster.
-    """
-    keys = [(column.name, k) for k, column in enumerate((a, b, *given))]
-    columns: dict[Hashable, Column] = dict(zip(keys, (a, b, *given), strict=True))
-    tester = IndependenceTester(columns, weights=weights, groups=groups, test=test, seed=seed)
-    return tester.pvalue(keys[0], keys[1], keys[2:])

@@ -23,7 +23,7 @@ from skshift._regression._ladder import (
     fit_scale,
     is_exact,
 )
-from skshift._regression._learners import Classifier, Regressor, as_table, check_learner
+from skshift._regression._learners import Classifier, as_table, check_learner
 from skshift._regression._profile import Profile, quantile_bins, usual_range
 from skshift._regression._rungs import hinges, level_products, squares
 from skshift._regression._selection import Selection
@@ -53,7 +53,6 @@ __all__ = [
     "Predictor",
     "Problem",
     "Profile",
-    "Regressor",
     "Rows",
     "Selection",
     "Term",

@@ -20,8 +20,7 @@ from skshift._data import (
     read_samples,
     read_weights,
 )
-from skshift._independence import IndependenceTester
-from skshift._independence._identity import deviations, find_identity
+from skshift._independence import IndependenceTester, deviations, find_identity
 
 _FEW_ROWS = 50
 _BINS = 6

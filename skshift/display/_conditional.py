@@ -8,8 +8,7 @@ import numpy as np
 import pandas as pd
 
 from skshift._data import Bools, Column, Floats, Ints, require_columns
-from skshift._independence._comparison import Obstacle, Table, prepare
-from skshift._independence._rows import Rows
+from skshift._independence import Obstacle, Rows, Table, prepare
 from skshift.display._style import short_names
 
 SAMPLES = ("old", "new")

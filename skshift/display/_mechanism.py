@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from skshift._data import Column, as_frame, read_columns, read_samples, require_columns
-from skshift._independence._comparison import Table, read_table
+from skshift._independence import Table, read_table
 from skshift.display import _conditional
 from skshift.display._bars import figure_size, label_rows
 from skshift.display._base import Display, is_attributor, require_fitted

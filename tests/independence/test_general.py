@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from skshift._data import read_columns
-from skshift._independence import IndependenceTester, independence_pvalue
+from skshift._independence import IndependenceTester
 
 FORMS = {
     "number": lambda values: values,
@@ -23,8 +23,7 @@ def fork(seed, link=0.0, first="number", second="number"):
 
 
 def pvalue(columns, given="zw", **options):
-    others = [columns[name] for name in given]
-    return independence_pvalue(columns["a"], columns["b"], others, seed=0, **options)
+    return IndependenceTester(columns, seed=0, **options).pvalue("a", "b", list(given))
 
 
 @pytest.mark.parametrize("first", FORMS)
