@@ -20,7 +20,13 @@ from skshift._data import Bools, Column, Floats, Ints
 from skshift._mechanisms import Cells
 from skshift._model import UNTESTABLE, Library, Study, Tests
 from skshift._parallel import run_tasks
-from skshift._regression import Rows, cross_fit_means, fit_mean, independent_units
+from skshift._regression import (
+    Rows,
+    cross_fit_means,
+    fit_mean,
+    independent_units,
+    is_linear_in_outcome,
+)
 from skshift._shapley import CoalitionPlan
 
 _BUCKETS = 256
@@ -167,18 +173,23 @@ def _coalition_means(
     logs = dispatch(log_chances, [(s,) for s in stages], shared=(study,), description="Weighting")
     buckets, strata = _buckets(study)
     setting = _Setting(stages, np.pad(logs, ((0, 0), (0, 1), (0, 0))), buckets)
-    sources = _sources(stages, coalitions)
-    halves = [sources[:, -1] == sample for sample in np.unique(sources[:, -1])]
-    ordered = terms[:, study.index(None)]
-    starts = [(np.zeros(half.sum(), np.intp), sources[half], len(stages) - 1) for half in halves]
-    tasks = [(term[None], *start) for term in ordered for start in starts]
+    # A job is one term under one coalition. Those of a task share their regressions.
+    ordered, shape = terms[:, study.index(None)], (len(coalitions), len(terms))
+    sources = _sources(stages, coalitions).repeat(len(terms), axis=0)
+    owners = np.tile(np.arange(len(terms)), len(coalitions))
+    learner = study.learners.common.regressor
+    apart = learner is None or not is_linear_in_outcome(learner)
+    keys = apart * (3 * owners + sources[:, -1])
+    jobs = [keys == key for key in np.unique(keys)]
+    tasks = []
+    for chosen in jobs:
+        used, places = np.unique(owners[chosen], return_inverse=True)
+        tasks.append((ordered[used[0] : used[-1] + 1], places, sources[chosen], len(stages) - 1))
     parts = dispatch(_descend, tasks, shared=(study, setting), description="Regressing")
-    means = np.empty((len(sources), 1, len(terms)))
-    scores = np.empty((len(sources), len(strata), len(terms)))
-    for position, (mean, score) in enumerate(parts):
-        term, half = divmod(position, len(halves))
-        means[halves[half], 0, term], scores[halves[half], :, term] = mean, score
-    return means, scores, strata
+    means, scores = np.empty(len(keys)), np.empty((len(keys), len(strata)))
+    for chosen, part in zip(jobs, parts, strict=True):
+        means[chosen], scores[chosen] = part
+    return means.reshape(shape)[:, None], scores.reshape(*shape, -1).transpose(0, 2, 1), strata
 
 
 def robust_estimate(game: Game, plan: CoalitionPlan, library: Library) -> Estimate:

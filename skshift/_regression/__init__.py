@@ -23,7 +23,7 @@ from skshift._regression._ladder import (
     fit_scale,
     is_exact,
 )
-from skshift._regression._learners import Classifier, as_table, check_learner
+from skshift._regression._learners import Classifier, as_table, check_learner, is_linear_in_outcome
 from skshift._regression._profile import Profile, quantile_bins, usual_range
 from skshift._regression._rungs import hinges, level_products, squares
 from skshift._regression._selection import Selection
@@ -72,6 +72,7 @@ __all__ = [
     "improves",
     "independent_units",
     "is_exact",
+    "is_linear_in_outcome",
     "level_products",
     "quantile_bins",
     "resample",

@@ -33,11 +33,13 @@ class OneAtATime(LinearRegression):
     """Not known to regress several outcomes at once."""
 
 
-def test_outcomes_regressed_together_or_apart_agree(monkeypatch):
+@pytest.mark.parametrize("statistic", ["mean", "variance"])
+def test_outcomes_regressed_together_or_apart_agree(monkeypatch, statistic):
     data = datasets.make_random_graph(5, 2, n_rows=400)
 
     def fit(regressor):
-        return robust(data.X, data.y, data.graph, regressor=regressor, players="all").intervals_
+        options = {"statistic": statistic, "regressor": regressor, "players": "all"}
+        return robust(data.X, data.y, data.graph, **options).intervals_
 
     together = fit(LinearRegression())
     np.testing.assert_allclose(fit(OneAtATime()), together, atol=1e-9)
