@@ -3,18 +3,22 @@
     python -m benchmarks.robust_speed [--rows 2000]
 
 Both get linear and logistic regression. skshift's time includes its tests and intervals. The last
-row gives each its default learners, where a changed variance acts through a convex child.
+row gives each its default learners, where a changed variance acts through a convex child. Times
+are medians of five rounds in which the two take turns, each after an untimed call.
 """
 
 import argparse
 from functools import partial
 
+import numpy as np
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
 from benchmarks import cases
 from benchmarks.peers import plain_columns, print_table, run_peer, use_one_core
 from benchmarks.timing import seconds
 from skshift import DistributionChangeAttributor, datasets
+
+ROUNDS = 5
 
 
 def plain(case):
@@ -24,9 +28,13 @@ def plain(case):
 def compare(data, **learners):
     case, small = cases.generated(data), cases.generated(datasets.make_quadratic(100))
     why = DistributionChangeAttributor(case.graph, method="robust", players="all", **learners)
-    ours, _ = seconds(partial(why.fit, case.X, case.y), repeats=3)
-    module = "benchmarks.peer_dowhy_robust"
-    found, theirs = run_peer(module, "attribute_mean", *plain(case), warm_up=plain(small))
+    fit, module = partial(why.fit, case.X, case.y), "benchmarks.peer_dowhy_robust"
+    fit()
+    times = []
+    for _ in range(ROUNDS):
+        found, took = run_peer(module, "attribute_mean", *plain(case), warm_up=plain(small))
+        times.append((seconds(fit, repeats=3)[0], took))
+    ours, theirs = np.median(times, axis=0)
     return {
         "skshift s": ours,
         "DoWhy s": theirs,

@@ -51,14 +51,15 @@ class _Setting:
 
     stages: list[Stage]
     logs: Floats
-    buckets: sparse.csr_array
+    buckets: sparse.csc_array
 
     def regress(self, study: Study, k: int, sample: int, outcomes: Floats) -> Floats:
         """Each outcome's mean given stage k's frontier in that sample, never from own rows."""
         index = study.index(None)
         inside = (study.samples.is_new[index] == sample) | (sample == _POOLED)
-        rows, seen = study.rows(index), outcomes[:, inside]
-        means = np.average(seen, axis=1, weights=rows.weights[inside])[:, None] + 0 * outcomes
+        rows, seen = study.rows(index), outcomes.compress(inside, axis=1)
+        weights, means = rows.weights[inside], np.empty(outcomes.shape)
+        means.T[:] = seen @ weights / weights.sum()
         varied = np.flatnonzero(np.ptp(seen, axis=1))
         columns = study.take(self.stages[k].frontier, index)
         learner, node = study.learners.common.regressor, self.stages[k].nodes[0]
@@ -75,9 +76,9 @@ class _Setting:
         """Each coalition's reweighted mean residual at stage k, and its scores by bucket."""
         sample, index = sources[0, k], study.index(None)
         inside = np.flatnonzero((study.samples.is_new[index] == sample) | (sample == _POOLED))
-        buckets, logs = self.buckets[:, inside], self.logs[..., inside]
-        residuals = np.ascontiguousarray(residuals[:, inside].T)
-        steps = np.diff(logs[: k + 1, :_POOLED], axis=0).reshape(2 * k, len(inside))
+        buckets, logs = self.buckets[:, inside], self.logs[: k + 1].take(inside, axis=2)
+        residuals = residuals.T.take(inside, axis=0)
+        steps = np.diff(logs[:, :_POOLED], axis=0).reshape(2 * k, len(inside))
         chosen = (sources[:, :k, None] == np.arange(_POOLED)).reshape(len(sources), 2 * k)
         means, scores = [], []
         step = max(1, _CHUNK_VALUES // len(inside))
@@ -136,7 +137,7 @@ def _descend(
     return means + earlier[0], scores + earlier[1]
 
 
-def _buckets(study: Study) -> tuple[sparse.csr_array, Ints]:
+def _buckets(study: Study) -> tuple[sparse.csc_array, Ints]:
     """Deal independent units into a bounded number of buckets; return each bucket's stratum too."""
     units, strata = independent_units(study.samples)
     index = study.index(None)
@@ -149,7 +150,7 @@ def _buckets(study: Study) -> tuple[sparse.csr_array, Ints]:
         strata[present].astype(np.intp) * _BUCKETS + place, return_inverse=True
     )
     entries = (study.samples.weights[index], (bucket[unit], np.arange(len(index))))
-    return sparse.csr_array(entries), labels // _BUCKETS
+    return sparse.csc_array(entries), labels // _BUCKETS
 
 
 def _sources(stages: list[Stage], coalitions: Bools) -> Ints:

@@ -1,12 +1,14 @@
 """A conditional mean from a user's regressor or formula, with replicates."""
 
 from collections.abc import Callable, Hashable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from sklearn import config_context
 
 from skshift._data import Bools, Column, Floats, as_series
 from skshift._regression._basis import Basis, Inputs, Parents
@@ -90,16 +92,22 @@ def _thirds(rows: Rows, usable: Bools) -> list[tuple[Bools, Bools]]:
     return splits
 
 
+def _checked_once(n_fits: int) -> AbstractContextManager[None]:
+    """Checking a learner's parameters is a good part of a small fit, and need not be repeated."""
+    return config_context(skip_parameter_validation=True if n_fits else None)
+
+
 def cross_fit_means(
     learner: Any, node: Hashable, parents: Sequence[Column], ys: Floats, rows: Rows, usable: Bools
 ) -> Floats:
     """Predict each outcome of ``ys``, in every row, from the ``usable`` rows of other folds."""
     means = np.empty(ys.shape)
     together = len(ys) > 1 and is_linear_in_outcome(learner)
-    for kept, out in _thirds(rows, usable):
+    for third, (kept, out) in enumerate(_thirds(rows, usable)):
         seen, wanted = [p.take(kept) for p in parents], [p.values[out] for p in parents]
         for k in [slice(None)] if together else range(len(ys)):
-            part = Regressor(learner, node, seen, ys[k, kept].T, rows.take(kept))
+            with _checked_once(third):
+                part = Regressor(learner, node, seen, ys[k, kept].T, rows.take(kept))
             means[k, out] = part.predict(wanted).T
     return means
 
@@ -107,10 +115,10 @@ def cross_fit_means(
 def cross_fit_probability(learner: Any, parents: Sequence[Column], y: Floats, rows: Rows) -> Floats:
     """Predict each row's chance that the 0/1 sample label ``y`` is 1, from other folds."""
     chances, label = np.empty(len(y)), Column("sample label", y.astype(np.intp), (0, 1))
-    for kept, out in _thirds(rows, np.ones(len(y), dtype=bool)):
-        part = Classifier(
-            learner, label.take(kept), [p.take(kept) for p in parents], rows.take(kept)
-        )
+    for third, (kept, out) in enumerate(_thirds(rows, np.ones(len(y), dtype=bool))):
+        seen = [parent.take(kept) for parent in parents]
+        with _checked_once(third):
+            part = Classifier(learner, label.take(kept), seen, rows.take(kept))
         chances[out] = part.probabilities([parent.values[out] for parent in parents])[1]
     return chances
 
