@@ -36,8 +36,9 @@ def test_supply_chain_blames_demand_and_confirmation():
 
 @pytest.mark.parametrize("regressor", [None, XGBRegressor()])
 def test_microservices_blames_the_cache_and_marks_extrapolation(regressor):
+    case = cases.microservices()
     with pytest.warns(ExtrapolationWarning, match="Product Service"):
-        table = attribute(cases.microservices(), regressor=regressor).summary()
+        table = attribute(case, regressor=regressor).summary()
     assert table.share["Caching Service"] >= 0.95
     assert table.extrapolated[["Caching Service", "Product Service"]].all()
     assert not table.extrapolated["Order DB"]
