@@ -45,7 +45,8 @@ def test_held_out_predictions_and_replicates_match_refits():
 def test_a_logistic_fit_matches_scikit_learn():
     rng, X, parents, rows = problem(3000)
     y = (rng.random(3000) < expit(X @ [1, -2])).astype(float)
-    expected = LogisticRegression(C=1e6).fit(X, y, rows.weights).predict_proba(X)[:, 1]
+    # Heavy weights drown the penalty, whose parameter differs between versions.
+    expected = LogisticRegression().fit(X, y, 1e6 * rows.weights).predict_proba(X)[:, 1]
     np.testing.assert_allclose(fit_probability(parents, y, rows).fitted, expected, atol=1e-3)
 
 

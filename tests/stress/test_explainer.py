@@ -43,7 +43,7 @@ def test_tables_have_a_row_for_each_feature_level_and_tau(people):
 def test_three_classes_match_scikit_learn_with_the_same_weights():
     X, y = load_iris(return_X_y=True)
     y = np.array(["c", "a", "b"])[y]
-    model = LogisticRegression(C=0.1).fit(X, y)
+    model = LogisticRegression().fit(X, y, sample_weight=np.full(len(y), 0.1))
     names = ["neg_log_loss", "accuracy", "roc_auc_ovr", "f1_macro", "matthews_corrcoef"]
     stress = MeanStressExplainer(model, scoring=names, n_taus=3).fit(X, y)
     weights = stress.transform(X).T
