@@ -5,32 +5,18 @@ coupling), which does not depend on any order of the levels. Where a row leaves 
 has several copies. Most of those come out alike, so a mechanism runs once for each distinct one.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
-from skshift._data import Floats, Ints
+from skshift._data import Floats, Ints, distinct_rows
 from skshift._mechanisms import CategoricalMechanism, Mechanism, NumericMechanism
 from skshift._regression import Parents
 
 Replay = Callable[[Any, Parents, Floats | None], Any]
-
-_MIX = np.uint64(0x9E3779B97F4A7C15)
-
-
-def distinct_rows(columns: Sequence[NDArray[Any]]) -> tuple[Ints, Ints, NDArray[np.uint64]]:
-    """A position for each distinct row, each row's number among those, and their hashes."""
-    hashes = np.zeros(columns[0].size, dtype=np.uint64)
-    for column in columns:
-        hashes = hashes * _MIX + pd.util.hash_array(column.ravel())
-    inverse, hashes = pd.factorize(hashes)
-    first = np.zeros(len(hashes), dtype=np.intp)
-    first[inverse] = np.arange(len(inverse))
-    return first, inverse, hashes
 
 
 def replay_of(

@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 
 from skshift._attribution._game import Game
 from skshift._attribution._network import Network
-from skshift._attribution._replay import distinct_rows, replay_of
+from skshift._attribution._replay import replay_of
 from skshift._attribution._simulation import Pass, summarise_pass, uniforms
-from skshift._data import Column, Floats
+from skshift._data import Column, Floats, distinct_rows
 from skshift._mechanisms import RowBlock
 from skshift._model import Library, Name
 from skshift._parallel import run_tasks
@@ -92,12 +92,9 @@ class RowContributions:
 
         def advance(k: int, mechanism: Any, parents: list[Any]) -> list[Any]:
             step = steps[k]
-            is_target, as_new = (
-                step.members == (self._target,),
-                mechanism is step.mechanism(everyone),
-            )
+            is_target = step.members == (self._target,)
             untouched = all(p is seen[name] for p, name in zip(parents, step.parents, strict=True))
-            if untouched and as_new and not is_target:
+            if untouched and mechanism is step.mechanism(everyone) and not is_target:
                 return [seen[name] for name in step.members]
             if isinstance(mechanism, RowBlock):
                 return mechanism.pick(u[k])

@@ -2,6 +2,7 @@
 
 from skshift._data._arrays import Bools, Floats, Ints
 from skshift._data._column import Column
+from skshift._data._distinct import distinct_rows
 from skshift._data._samples import Samples, read_groups, read_labels, read_samples, read_weights
 from skshift._data._table import (
     as_frame,
@@ -23,6 +24,7 @@ __all__ = [
     "as_frame",
     "as_names",
     "as_series",
+    "distinct_rows",
     "like_input",
     "read_columns",
     "read_groups",

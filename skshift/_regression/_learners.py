@@ -12,7 +12,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
 
-from skshift._data import Column, Floats, Ints
+from skshift._data import Column, Floats, Ints, distinct_rows
 from skshift._parallel import seeded_clone
 from skshift._regression._basis import Parents
 from skshift._regression._folds import Rows, resample
@@ -129,19 +129,13 @@ def _adds_rows_up(learner: Any) -> bool:
     return hasattr(learner, "get_booster") and learner.subsample in (None, 1)
 
 
-def _merged(parents: Parents, y: Any, weights: Floats) -> tuple[Ints, Floats]:
-    """One row for each set of equal rows, with their summed weight."""
-    table = pd.DataFrame(dict(enumerate([*parents, y])), copy=False)
-    sets = table.groupby(list(table), sort=False, dropna=False).ngroup().to_numpy()
-    return np.unique(sets, return_index=True)[1], np.bincount(sets, weights).astype(float)
-
-
 def _train(learner: Any, encoder: _Encoder, parents: Parents, y: Any, rows: Rows, name: str) -> Any:
     """Fit with the weights or, where the learner takes none, on rows repeated by weight."""
     keep: Any = slice(None)
     options, weights = {}, rows.weights / rows.weights.mean()
     if _adds_rows_up(learner) and all(parent.is_categorical for parent in encoder.schema):
-        keep, options["sample_weight"] = _merged(parents, y, weights)
+        keep, sets, _ = distinct_rows([*parents, y])
+        options["sample_weight"] = np.bincount(sets, weights).astype(float)
     elif (rows.weights != 1).any() and has_fit_parameter(learner, "sample_weight"):
         options["sample_weight"] = weights
     elif (rows.weights != 1).any():
