@@ -1,86 +1,17 @@
 """A fitted model's score as a statistic of the outcome and the model's inputs."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-from scipy import sparse
 from sklearn.base import BaseEstimator, is_classifier
 from sklearn.utils.validation import check_is_fitted
 
-from skshift._data import Bools, Column, Floats, Samples
-from skshift._mechanisms import CategoricalMechanism
-from skshift._regression import as_table
-from skshift._scoring import MeanScore, Metric, Responses, Score, read_metric, respond
-from skshift.statistics._base import Means, Measure, Pending, Statistic
-
-_MAX_AVERAGED_LEVELS = 4
-
-
-def _combine(score: MeanScore, means: Floats, renewed: Bools) -> Floats:
-    return score.combine(means[..., 1:] / means[..., :1])
-
-
-class _Scored(Measure):
-    cost = 500.0
-
-    def __init__(self, model: Any, metric: Metric, target: Column, inputs: list[Column]) -> None:
-        self.columns = (target.name, *(column.name for column in inputs))
-        self._model, self._metric = model, metric
-        self._target, self._inputs = target.schema(), [column.schema() for column in inputs]
-        self.integrates = 0 < target.n_levels <= _MAX_AVERAGED_LEVELS
-
-    def _respond(self, inputs: Sequence[NDArray[Any]]) -> tuple[Responses, int]:
-        """The model's answers on every distinct replicate of its inputs, and how many that is."""
-        whole = np.broadcast_arrays(*inputs)
-        table: Any = as_table(self._inputs, [values.ravel() for values in whole])
-        if not hasattr(self._model, "feature_names_in_"):
-            table = table.to_numpy()
-        return respond(self._model, table, self._metric.methods), len(whole[0])
-
-    def _score(self, y: NDArray[Any], responses: Responses, rows: NDArray[Any]) -> Score:
-        return self._metric.bind(self._target.with_values(y).decode(), responses.take(rows))
-
-    def _scores(self, y: NDArray[Any], inputs: Sequence[NDArray[Any]], weights: Floats) -> Floats:
-        """Score outcomes of shape (1 or replicates, copies × m); the copies share their inputs."""
-        responses, depth = self._respond(inputs)
-        width, scores = inputs[0].shape[1], []
-        n_distinct = max(depth, len(y))
-        weights = np.broadcast_to(weights, (max(n_distinct, len(weights)), y.shape[1]))
-        for r, part in enumerate(np.split(weights, n_distinct)):
-            present = np.flatnonzero(~self._target.with_values(y[r % len(y)]).missing)
-            rows = r % depth * width + present % width
-            score = self._score(y[r % len(y), present], responses, rows)
-            scores.append(score.values(part[:, present]))
-        return np.concatenate(scores)[:, None]
-
-    def summarise(self, values: Sequence[NDArray[Any]], weights: Floats | None) -> Floats:
-        return self._scores(values[0], values[1:], np.ones((1, 1)) if weights is None else weights)
-
-    def summarise_pending(
-        self, target: Pending, others: Sequence[NDArray[Any]], weights: Floats | None
-    ) -> Floats:
-        """Give each draw every outcome, weighted by its chance, rather than drawing one."""
-        assert isinstance(target.mechanism, CategoricalMechanism)
-        width = others[0].shape[1]
-        chances = target.mechanism.probabilities(target.parents, target.n_replicates)
-        chances = chances * (np.ones(width) if weights is None else weights)
-        y = np.repeat(np.arange(len(chances)), width)[None]
-        return self._scores(y, others, np.hstack(list(chances)))
-
-    def as_means(self, columns: Sequence[Column], samples: Samples) -> Means | None:
-        present = np.flatnonzero(~columns[0].missing)
-        responses, _ = self._respond([column.values[None] for column in columns[1:]])
-        score = self._score(columns[0].values[present], responses, present)
-        if not isinstance(score, MeanScore):
-            return None
-        terms = np.zeros((1 + score.terms.shape[0], len(samples.is_new)))
-        terms[0, present] = 1.0
-        terms[1:, present] = score.terms.toarray() if sparse.issparse(score.terms) else score.terms
-        return Means(terms, partial(_combine, score))
+from skshift._data import Column, Samples
+from skshift._scoring import read_metric
+from skshift.statistics._base import Measure, Statistic
+from skshift.statistics._scored import Scored
+from skshift.statistics._scored_model import ScoredModel
 
 
 @dataclass(frozen=True, eq=False)
@@ -150,5 +81,6 @@ class ModelScore(Statistic):
             check_is_fitted(
                 self.model, msg="ModelScore needs a fitted model; this %(name)s is not."
             )
-        inputs = [columns[name] for name in self._inputs(target, columns)]
-        return _Scored(self.model, read_metric(self.scoring, self.model), target, inputs)
+        inputs = tuple(columns[name].schema() for name in self._inputs(target, columns))
+        metric = read_metric(self.scoring, self.model)
+        return Scored(ScoredModel(self.model, metric, target.schema(), inputs))
