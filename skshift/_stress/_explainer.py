@@ -13,6 +13,7 @@ from sklearn.utils import Tags, get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from skshift._atomic import all_or_nothing
 from skshift._data import Floats, as_frame, read_weights
 from skshift._parallel import run_tasks, spawn_seeds
 from skshift._scoring import read_metrics, respond
@@ -181,8 +182,12 @@ class MeanStressExplainer(TransformerMixin, BaseEstimator):
         self
             The fitted explainer.
         """
+        with all_or_nothing(self):
+            self._fit(X, y, y_pred, sample_weight)
+        return self
+
+    def _fit(self, X: Any, y: Any, y_pred: Any, sample_weight: Any) -> None:
         features_of.check_parameters(self)
-        self.__dict__.pop("_evidence", None)
         X = features_of.private_copy(X)
         flat, image_shape = flatten_images(X)
         table = Table.read(flat, self.categorical)
@@ -198,7 +203,6 @@ class MeanStressExplainer(TransformerMixin, BaseEstimator):
         self._ends = Ends(self._sweeps, schemas, greatest_factor(evidence.study.base))
         self._tabulate(evidence, image_shape)
         self._evidence = evidence
-        return self
 
     def _run(self, function: Callable[..., Any], tasks: list[Any], *shared: Any) -> list[Any]:
         dispatch: dict[str, Any] = {"n_jobs": self.n_jobs, "verbose": self.verbose}

@@ -14,7 +14,7 @@ from skshift._stress._features import Table, index_of
 from skshift._stress._outputs import Outputs
 from skshift._stress._scenario import StressScenario
 from skshift._stress._targets import grid_at, read_row, read_scenario, with_transform
-from skshift._tilting import Study, greatest_factor, sweep, why_infeasible
+from skshift._tilting import Study, greatest_factor, reconcile, sweep, why_infeasible
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,9 +49,10 @@ class Evidence:
         table = self.table if phi is None else with_transform(self.table, phi)
         base = self.study.base
         grid, columns = read_scenario(table, base, means, variances, hold)
+        values = [quantity.values(columns) for quantity in grid.quantities]
+        grid = reconcile(grid, values, base)
         (solved,) = sweep(self.study, columns, [grid])
         if not solved.tilts.feasible[0]:
-            values = [quantity.values(columns) for quantity in grid.quantities]
             raise ValueError(why_infeasible(grid, values, base))
         weights = base * solved.factors(0, columns, greatest_factor(base))
         return StressScenario(

@@ -1,6 +1,7 @@
 """Entropic tilting: the row weights nearest in KL to the given ones that meet targets on means."""
 
 from skshift._tilting._grid import Grid, Quantity, level_quantities, plan_grids, weighted_mean
+from skshift._tilting._margins import reconcile
 from skshift._tilting._reach import why_infeasible
 from skshift._tilting._sweep import Study, Sweep, sweep
 from skshift._tilting._tilts import Tilts, greatest_factor
@@ -14,6 +15,7 @@ __all__ = [
     "greatest_factor",
     "level_quantities",
     "plan_grids",
+    "reconcile",
     "sweep",
     "weighted_mean",
     "why_infeasible",

@@ -9,8 +9,9 @@ import numpy as np
 
 from skshift._data import Column, Floats, Ints
 
-#: A quantile is a useful target only beyond this share of the way from the mean to the tail's mean.
-_USEFUL_REACH = 0.05
+#: A quantile counts in full as a target from this share of the way from the mean to the tail's
+#: mean. More would displace it in ordinary skewed columns: a lognormal with σ = 2 has 0.22.
+_USEFUL_REACH = 0.1
 
 
 @dataclass(frozen=True)
@@ -94,14 +95,22 @@ def _quantiles(values: Floats, counts: Floats, levels: Floats) -> Floats:
 def _reach(rise: Floats, weights: Floats, quantile: float, tail: float) -> float:
     """Return how far above the mean tau = 1 lies, given values and their quantile above the mean.
 
-    A sparse column's quantile lies below its mean, so its top rows' mean stands in. A quantile at
-    the maximum would leave all other rows without weight, so the target stops short of it.
+    It is u × quantile + (1 - u) × the mean of the top ``tail`` of the rows. The quantile's
+    usefulness u is 0 while it lies below the mean, as a sparse column's does. It rises to 1 as the
+    share of rows above the mean grows from ``tail`` to twice that, and as the quantile clears the
+    mean, so a few more rows move the end only a little. A target at the maximum would leave all
+    other rows without weight, so it stops short.
     """
-    top = rise.max()
-    tail_mean = quantile + np.maximum(rise, quantile) @ weights / tail - quantile / tail
-    if _USEFUL_REACH * tail_mean < quantile < top:
-        return quantile
-    return max(min(float(tail_mean), (1 - tail) * top), 0.0)
+    short_of_top = (1 - tail) * rise.max()
+    tail_mean = quantile + np.maximum(rise - quantile, 0) @ weights / tail
+    stand_in = max(min(float(tail_mean), short_of_top), 0.0)
+    if not 0 < quantile < rise.max():
+        return stand_in
+    # A wide tail gets a shorter ramp, which ends well before the half that symmetry gives.
+    ramp = min(tail, (0.5 - tail) / 4)
+    by_rows, by_size = (weights @ (rise > 0) - tail) / ramp, quantile / tail_mean / _USEFUL_REACH
+    useful = float(np.clip(min(by_rows, by_size), 0, 1))
+    return useful * quantile + (1 - useful) * stand_in
 
 
 def _tau_targets(values: Floats, counts: Floats, taus: Floats, tail: float) -> Floats:

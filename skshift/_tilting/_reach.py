@@ -1,13 +1,17 @@
 """Why a scenario is infeasible: the range that one mean can take, given the others."""
 
+from bisect import bisect_left
+
 import numpy as np
 from scipy.optimize import linprog
 
-from skshift._data import Floats
+from skshift._data import Floats, distinct_rows
 from skshift._tilting._grid import Grid
+from skshift._tilting._margins import reconcile
 from skshift._tilting._rows import Rows
 
-_PENALTY, _BATCH, _MAX_ROUNDS = 1e6, 50, 200
+_PENALTY, _BATCH, _MAX_ROUNDS = 1e6, 200, 200
+_MAX_NAMED = 6
 
 
 def _least(cost: Floats, offsets: Floats) -> float:
@@ -31,24 +35,43 @@ def _least(cost: Floats, offsets: Floats) -> float:
     return float(best.fun)
 
 
+def _first(count: int, grid: Grid, values: list[Floats], base: Floats) -> tuple[Floats, Rows]:
+    """Return the first ``count`` targets, and the rows of these and of the held quantities."""
+    values = values[:count] + values[len(grid.moved) :]
+    part = Grid(grid.moved[:count], grid.targets[:, :count], None, grid.held)
+    return reconcile(part, values, base).targets, Rows(values, count, base)
+
+
 def why_infeasible(grid: Grid, values: list[Floats], base: Floats) -> str:
     """Name the first target that those before it put out of reach, and its reachable range."""
     for quantity, value in zip(grid.quantities, values, strict=True):
         if np.isnan(value[base > 0]).all():
             return f"{quantity.column!r} is missing in every row, so it cannot be stressed."
-    rows, n_moved, targets = Rows(values, len(grid.moved), base), len(grid.moved), grid.targets[0]
-    offsets = rows.offsets(targets)[:, base > 0]
-    for j, quantity in enumerate(grid.moved):
-        others = np.delete(offsets, slice(j, n_moved), axis=0)
-        unit = rows.scales[j] / (rows.base @ ~rows.missing[j])
-        low, high = _least(offsets[j], others) * unit, -_least(-offsets[j], others) * unit
-        if low > 0 or high < 0:
-            given = ", ".join(map(str, grid.moved[:j] + grid.held))
-            # Rounding keeps the noise of the subtraction out of the message.
-            low, high = np.round(targets[j] + np.array([low, high]), 9 - int(np.log10(unit)))
-            return (
-                f"No reweighting of these rows brings {quantity} to {targets[j]:.12g}. "
-                f"{f'Given the targets for {given}, its' if given else 'Its'} reachable range is "
-                f"{low + 0:.12g} to {high + 0:.12g}."
-            )
-    return "These targets lie on the very edge of the reachable range. Move them towards the means."
+    used = [value[base > 0] for value in values]
+    kept, sets, _ = distinct_rows(used)
+    values, base = [value[kept] for value in used], np.bincount(sets, base[base > 0]) * 1.0
+
+    def fails(last: int) -> bool:
+        targets, rows = _first(last + 1, grid, values, base)
+        return not rows.solve(targets).feasible[0]
+
+    # A further target never makes the others easier, so the first to fail is found by bisection.
+    j = bisect_left(range(len(grid.moved) - 1), True, key=fails)
+    before = _first(j, grid, values, base)[0][0]
+    rows, target = _first(j + 1, grid, values, base)[1], grid.targets[0, j]
+    offsets = rows.offsets(np.append(before, target))
+    others, unit = np.delete(offsets, j, axis=0), rows.scales[j] / (rows.base @ ~rows.missing[j])
+    low, high = _least(offsets[j], others) * unit, -_least(-offsets[j], others) * unit
+    if low <= 0 <= high:
+        return "These targets lie on the very edge of the reachable range. Move them inwards."
+    names = [str(quantity) for quantity in grid.moved[:j] + grid.held]
+    if len(names) > _MAX_NAMED:
+        names = list(dict.fromkeys(str(one.column) for one in grid.moved[:j] + grid.held))
+    given = ", ".join(names[:_MAX_NAMED]) + (" and others" if len(names) > _MAX_NAMED else "")
+    # Rounding keeps the noise of the subtraction out of the message.
+    low, high = np.round(target + np.array([low, high]), 9 - int(np.log10(unit)))
+    return (
+        f"No reweighting of these rows brings {grid.moved[j]} to {target:.12g}. "
+        f"{f'Given the targets for {given}, its' if given else 'Its'} reachable range is "
+        f"{low + 0:.12g} to {high + 0:.12g}."
+    )
