@@ -1,5 +1,6 @@
 """One column as plain numbers or category codes, and the way back."""
 
+import datetime
 from collections.abc import Hashable
 from dataclasses import dataclass
 from numbers import Real
@@ -8,15 +9,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from pandas.api.types import infer_dtype, is_integer_dtype
+from pandas.api.types import infer_dtype, is_object_dtype
 
 from skshift._data._arrays import Bools, Floats
+from skshift._data._libraries import to_polars
+from skshift._data._numbers import DATES, DURATIONS, NUMBERS, as_floats
+from skshift._data._origin import Origin
+from skshift._data._rounding import replace_aliases
 
-_NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "empty"}
-_DATES = {"datetime64", "datetime", "date", "period"}
-_DURATIONS = {"timedelta64", "timedelta", "time"}
 _CATEGORIES = {"string", "categorical", "boolean", "bytes", "interval"}
-_SECOND = pd.Timedelta(seconds=1)
+_KINDS = NUMBERS | DATES | DURATIONS | _CATEGORIES
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,13 +27,15 @@ class Column:
 
     Levels stand in order of first appearance, so nothing depends on their names or on the order
     of a pandas category. Missing is a level of its own, ``None``, placed last. Dates and
-    durations are seconds. ``dtype`` is what the user gave.
+    durations are seconds. ``dtype`` is what the user gave, as pandas reads it, and ``origin``
+    the rest of what it takes to give the values back; a column that was made here has neither.
     """
 
     name: Hashable
     values: NDArray[Any]
     levels: tuple[Hashable, ...] | None = None
     dtype: Any = None
+    origin: Origin | None = None
 
     @property
     def is_categorical(self) -> bool:
@@ -53,7 +57,7 @@ class Column:
         return self.with_values(self.values[rows])
 
     def with_values(self, values: NDArray[Any]) -> "Column":
-        return Column(self.name, values, self.levels, self.dtype)
+        return Column(self.name, values, self.levels, self.dtype, self.origin)
 
     def schema(self) -> "Column":
         """The column without its rows."""
@@ -66,33 +70,53 @@ class Column:
             return np.array(levels, dtype=float)
         return None
 
-    def decode(self) -> pd.Series:
-        """Return the values as the user gave them, in their dtype where that can hold them."""
-        if self.levels is not None:
-            labels = pd.Series(
-                list(self.levels), dtype=object if self.dtype is None else self.dtype
-            )
-            return pd.Series(labels.array.take(self.values, allow_fill=True), name=self.name)
-        series = pd.Series(self.values, name=self.name)
-        kind = getattr(self.dtype, "kind", "O")
-        if kind == "M":
-            dates = pd.to_datetime(series, unit="s", utc=True).dt.round("us")
-            return dates.dt.tz_convert(getattr(self.dtype, "tz", None))
-        if kind == "m":
-            return pd.to_timedelta(series, unit="s")
-        if kind == "O" or (is_integer_dtype(self.dtype) and not self._fits_integer_dtype()):
-            return series
-        return series.astype(self.dtype)
+    @property
+    def library(self) -> str | None:
+        """What the user's table was: "pandas", "polars" or "numpy"."""
+        return None if self.origin is None else self.origin.library
 
-    def _fits_integer_dtype(self) -> bool:
-        present = self.values[~self.missing]
-        if isinstance(self.dtype, np.dtype) and len(present) < len(self.values):
-            return False
-        limits = np.iinfo(getattr(self.dtype, "numpy_dtype", self.dtype))
-        return bool(np.all(present == np.clip(np.rint(present), limits.min, limits.max)))
+    def decode(self) -> pd.Series:
+        """Return the values in pandas as the user gave them, in a dtype that can hold them."""
+        if self.levels is not None:
+            dtype = object if self.dtype is None else self.dtype
+            labels = pd.Series(list(self.levels), dtype=dtype).array
+            taken = labels.take(self.values, allow_fill=True)
+            series = pd.Series(taken, dtype=object if is_object_dtype(dtype) else None)
+        elif self.origin is None:
+            series = pd.Series(self.values)
+        else:
+            series = self.origin.numbers(self.values, self.dtype)
+        series = series if self.origin is None else self.origin.with_gaps(series)
+        series.name = self.name
+        return series
+
+    def in_polars(self) -> Any:
+        """Return the values in polars as the user gave them, in a dtype that can hold them."""
+        if self.levels is not None and len(self.values) > len(self.levels) + 1:
+            codes, present = pd.factorize(self.values)
+            return self.with_values(present).in_polars().gather(codes)
+        series = self.decode()
+        if self.origin is None:
+            return to_polars(series)
+        dtype = self.origin.polars_dtype if series.dtype == self.dtype else None
+        return to_polars(series, dtype, nulls=not self.origin.gaps or self.origin.gaps[0] is None)
+
+    def as_given(self) -> Any:
+        """Return the values as a series of the user's own library."""
+        return self.in_polars() if self.library == "polars" else self.decode()
+
+    def read_value(self, value: Any) -> float:
+        """Read one value of a numeric column, such as a date or a duration given as text."""
+        example = None if self.origin is None else self.origin.example
+        if isinstance(example, datetime.date | pd.Period):
+            value = read_date(value, example, f"Column {self.name!r}")
+        elif isinstance(value, str) and isinstance(example, datetime.timedelta | datetime.time):
+            value = pd.Timedelta(value)
+        return float(self.read(pd.Series([value])).values[0])
 
     def read(self, series: pd.Series) -> "Column":
         """Read further rows of this column. A level that it never held gets the code -1."""
+        series = replace_aliases(series, None if self.origin is None else self.origin.aliases)
         other = read_column(self.name, series, as_category=self.is_categorical)
         if self.levels is None:
             if other.levels is None:
@@ -118,7 +142,7 @@ def read_column(name: Hashable, series: pd.Series, as_category: bool = False) ->
         if (codes < 0).any():
             codes, levels = np.where(codes < 0, len(levels), codes), (*levels, None)
         return Column(name, codes.astype(np.intp, copy=False), levels, series.dtype)
-    values = np.ascontiguousarray(_as_floats(series, kind))
+    values = np.ascontiguousarray(as_floats(series, kind))
     if np.isinf(values).any():
         raise ValueError(
             f"Column {name!r} holds infinity, first in row {np.isinf(values).argmax()}. "
@@ -127,22 +151,33 @@ def read_column(name: Hashable, series: pd.Series, as_category: bool = False) ->
     return Column(name, values, None, series.dtype)
 
 
+def read_date(value: Any, example: Any, role: str) -> Any:
+    """Read a date that may be text. Without a zone of its own, it is in that of ``example``."""
+    if not isinstance(value, str | datetime.date | np.datetime64):
+        return value
+    try:
+        date = pd.Timestamp(value)
+        return date if date.tzinfo else date.tz_localize(getattr(example, "tzinfo", None))
+    except ValueError as error:
+        raise ValueError(f"{role} holds dates, but {value!r} is not one: {error}") from error
+
+
 def has_order(series: pd.Series) -> bool:
     """Whether "smaller" means something for these values: not so for text."""
     if isinstance(series.dtype, pd.CategoricalDtype):
         return bool(series.dtype.ordered) or has_order(series.dtype.categories.to_series())
-    return _kind(series.name, series) in _NUMBERS | _DATES | _DURATIONS | {"boolean"}
+    return _kind(series.name, series) in NUMBERS | DATES | DURATIONS | {"boolean"}
 
 
 def _kind(name: Hashable, series: pd.Series) -> str:
     kind = infer_dtype(series, skipna=True)
     if kind == "complex":
         raise ValueError(f"Complex data not supported: column {name!r} holds complex numbers.")
-    if kind in _NUMBERS | _DATES | _DURATIONS | _CATEGORIES:
+    if kind in _KINDS:
         return kind
     present = series.dropna().astype(object)
     kind = infer_dtype(present)
-    if kind in _NUMBERS | _DATES | _DURATIONS | _CATEGORIES:
+    if kind in _KINDS:
         return kind
     examples = {type(value): value for value in present}.values()
     if all(isinstance(value, Real | np.bool_) for value in examples):
@@ -157,17 +192,3 @@ def _kind(name: Hashable, series: pd.Series) -> str:
         f"Column {name!r} holds values such as {shown}. Every value of the argument must be a "
         "string or a number, a boolean, a date or a duration, all of one kind."
     )
-
-
-def _as_floats(series: pd.Series, kind: str) -> Floats:
-    if kind == "period":
-        series = pd.Series(pd.PeriodIndex(series).to_timestamp())
-    if kind == "time":
-        series = series.astype(object).map(str, na_action="ignore")
-    if kind in _DATES:
-        series = (pd.to_datetime(series, utc=True) - pd.Timestamp(0, unit="s", tz="UTC")) / _SECOND
-    elif kind in _DURATIONS:
-        series = pd.to_timedelta(series) / _SECOND
-    elif series.dtype == np.float64:
-        return series.to_numpy()
-    return series.to_numpy(dtype=float, na_value=np.nan)

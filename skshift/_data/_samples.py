@@ -9,8 +9,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from skshift._data._arrays import Bools, Floats, Ints
-from skshift._data._column import has_order
-from skshift._data._table import as_series, one_column, require_columns
+from skshift._data._column import has_order, read_date
+from skshift._data._libraries import as_series
+from skshift._data._table import one_column, require_columns
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,9 +62,12 @@ def read_weights(sample_weight: Any, n_rows: int) -> Floats:
     return weights
 
 
-def read_groups(groups: Any, n_rows: int) -> Ints | None:
-    """Return each row's group as a code, if there are groups."""
-    return None if groups is None else pd.factorize(_one_per_row(groups, "groups", n_rows))[0]
+def read_groups(groups: Any, n_rows: int, sort: bool = False) -> Ints | None:
+    """Return each row's group as a code, in order of first appearance or sorted."""
+    if groups is None:
+        return None
+    series = _one_per_row(groups, "groups", n_rows)
+    return pd.factorize(series.to_numpy(), sort=True)[0] if sort else pd.factorize(series)[0]
 
 
 def _label_series(frame: pd.DataFrame, y: Any, domain: Hashable | None) -> pd.Series:
@@ -109,7 +113,7 @@ def _find_labels(series: pd.Series, reference: Hashable | None) -> tuple[Hashabl
         labels = distinct.sort_values().tolist()
         return labels[0], labels[1]
     if isinstance(labels[0], pd.Timestamp):
-        reference = pd.Timestamp(reference)
+        reference = read_date(reference, labels[0], "The sample label")
     require_columns([reference], labels, "`reference`")
     return (labels[0], labels[1]) if labels[0] == reference else (labels[1], labels[0])
 

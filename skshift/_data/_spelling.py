@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Hashable
 
 import numpy as np
+import pandas as pd
 
 from skshift._data._arrays import Bools
 from skshift._data._column import Column
@@ -13,7 +14,24 @@ from skshift._data._column import Column
 MAX_LEVELS = 10_000
 _FEW_LEVELS = 20
 _NUMBER = re.compile(r"[-+−(]?[$€£]?\s?[-+]?(\d[\d\s'’.,]*|[.,]\d+)(e[-+]?\d+)?\s?[%$€£)]?", re.I)
-_DATE = re.compile(r"(\d{4}[-/]\d\d?[-/]\d\d?|\d\d?[-./]\d\d?[-./]\d{4})([ T]\d.*)?")
+_DAY, _YEAR, _MONTH = r"(0?[1-9]|[12]\d|3[01])", r"(1[6-9]|2[01])\d\d", r"(0?[1-9]|1[0-2])"
+_MONTH_NAME = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
+_DATE_FORMS = (
+    rf"{_YEAR}[-/.]{_MONTH}[-/.]{_DAY}",
+    rf"{_YEAR}(0[1-9]|1[0-2])[0-3]\d",
+    rf"{_DAY}[-/.]{_DAY}[-/.]{_YEAR}",
+    # With a short year, only two digits in each place tell a dotted date from a version number.
+    rf"\d\d?[-/]{_DAY}[-/]\d\d|[0-3]\d\.[01]\d\.\d\d",
+    rf"{_DAY}(st|nd|rd|th|\.)?[-/ ]?{_MONTH_NAME}(,?[-/ ]?(\d\d)?\d\d)?",
+    rf"{_MONTH_NAME}[-/ ]{_DAY}(st|nd|rd|th)?(,?[-/ ](\d\d)?\d\d)?",
+    rf"{_YEAR}[-/ ]{_MONTH_NAME}([-/ ]{_DAY})?|{_MONTH_NAME},?[-/ ](\d\d)?\d\d",
+    rf"{_YEAR}[-/](0[1-9]|1[0-2])|{_MONTH}/{_YEAR}|{_YEAR}[- ]?(q[1-4]|w\d\d)|q[1-4][- ]{_YEAR}",
+)
+_WEEKDAY = r"(mon|tue|wed|thu|fri|sat|sun)[a-z]*,? "
+_DATE = re.compile(rf"({_WEEKDAY})?({'|'.join(_DATE_FORMS)})((,? |T)\d.*)?", re.I)
+_RANGE = re.compile(r"[<>≤≥]=?\s*\d+|\d+\s*(\+|(or )?more|[-–]\s*\d+)", re.I)
+#: Among few whole numbers, a word in more than this share of the rows is a level like the others.
+_STRAY_SHARE = 0.01
 _INTEGER = re.compile(r"[-+]?\d+")
 _DECIMAL = re.compile(r"[-+]?(0|[1-9]\d*)([.,]\d+)?")
 _WORD_BREAK = re.compile(r"(?<=\w)[\s_-]+(?=\w)")
@@ -27,7 +45,9 @@ def check_categories(column: Column, declared: bool, is_new: Bools | None) -> No
     """
     counts = np.bincount(column.values, minlength=column.n_levels)
     if not declared:
-        _refuse_values_as_text(column, counts)
+        text = _Text(column, counts)
+        _refuse_dates_as_text(text, is_new)
+        _refuse_numbers_as_text(text)
     _refuse_identifier(column)
     spellings: dict[Hashable, list[int]] = defaultdict(list)
     for code, level in enumerate(column.levels or ()):
@@ -64,32 +84,61 @@ def _refuse_identifier(column: Column) -> None:
         )
 
 
-def _refuse_values_as_text(column: Column, counts: np.ndarray) -> None:
-    if column.n_levels <= _FEW_LEVELS:
+class _Text:
+    """A column's levels that are text, by code."""
+
+    def __init__(self, column: Column, counts: np.ndarray) -> None:
+        levels = enumerate((column.levels or ())[:MAX_LEVELS])
+        self.levels = {code: level.strip() for code, level in levels if isinstance(level, str)}
+        self.column, self.many = column, column.n_levels > _FEW_LEVELS
+        self._counts = counts
+
+    def matching(self, pattern: re.Pattern[str]) -> list[int]:
+        return [code for code, text in self.levels.items() if pattern.fullmatch(text)]
+
+    def share(self, codes: list[int]) -> float:
+        return self._counts[codes].sum() / max(self._counts[list(self.levels)].sum(), 1)
+
+    def shown(self, codes: list[int]) -> str:
+        return ", ".join(repr(self.levels[code]) for code in codes[:3])
+
+
+def _refuse_dates_as_text(text: _Text, is_new: Bools | None) -> None:
+    """A few dates do no harm as categories, unless one sample has a date that the other lacks."""
+    dates, column = text.matching(_DATE), text.column
+    if text.share(dates) <= 0.5:
         return
-    levels = (column.levels or ())[:MAX_LEVELS]
-    texts = {code: level.strip() for code, level in enumerate(levels) if isinstance(level, str)}
-
-    def shown(codes: list[int]) -> str:
-        return ", ".join(repr(texts[code]) for code in codes[:3])
-
-    def are_most(codes: list[int]) -> bool:
-        return bool(counts[codes].sum() > counts[list(texts)].sum() / 2)
-
-    dates = [code for code, text in texts.items() if _DATE.fullmatch(text)]
-    if are_most(dates):
+    shared = is_new is None or all(
+        np.isin(dates, column.values[rows]).all() for rows in (is_new, ~is_new)
+    )
+    if text.many or not shared:
         raise ValueError(
-            f"Column {column.name!r} holds dates as text, such as {shown(dates)}. Convert it with "
-            "pandas.to_datetime, or name it in `categorical` to make each date a category."
+            f"Column {column.name!r} holds dates as text, such as {text.shown(dates)}. Convert it "
+            "with pandas.to_datetime, or name it in `categorical` to make each date a category."
         )
-    numbers = [code for code, text in texts.items() if _NUMBER.fullmatch(text)]
-    # Whole numbers alone are common as codes (a postcode, a store), so they stay categories.
-    formatted = [code for code in numbers if not _INTEGER.fullmatch(texts[code])]
-    if formatted and are_most(numbers):
-        others = sorted(texts.keys() - set(numbers))
+
+
+def _refuse_numbers_as_text(text: _Text) -> None:
+    """Whole numbers alone are common as codes (a postcode, a store), so they stay categories.
+
+    Beside a stray word they are a count that this word turned into text, unless zeros pad them.
+    """
+    numbers = text.matching(_NUMBER)
+    if text.share(numbers) <= 0.5:
+        return
+    formatted = sorted(set(numbers) - set(text.matching(_INTEGER)))
+    words = sorted(text.levels.keys() - {*numbers, *text.matching(_RANGE)})
+    padded = any(re.match(r"0\d", text.levels[code]) for code in numbers)
+    stray = (
+        text.share(words) <= _STRAY_SHARE
+        or any(text.levels[code].startswith("#") for code in words)  # a spreadsheet's error
+        or (text.many and not isinstance(text.column.dtype, pd.CategoricalDtype))
+    )
+    if (formatted and text.many) or (words and stray and not padded):
         raise ValueError(
-            f"Column {column.name!r} holds numbers as text, such as {shown(formatted)}"
-            + (f", beside {shown(others)}" if others else "")
+            f"Column {text.column.name!r} holds numbers as text, such as "
+            + text.shown(formatted or numbers)
+            + (f", beside {text.shown(words)}" if words else "")
             + ". Convert it with pandas.to_numeric, or name it in `categorical` if these are codes."
         )
 

@@ -21,7 +21,6 @@ from skshift._scoring._responses import (
     Replay,
     Responses,
     respond,
-    take_rows,
 )
 from skshift._scoring._score import MeanScore, Score
 
@@ -38,5 +37,4 @@ __all__ = [
     "read_metric",
     "read_metrics",
     "respond",
-    "take_rows",
 ]

@@ -121,7 +121,11 @@ def positive_code(responses: Responses) -> int:
 
 
 def _from_counts(kind: str, average: str, means: Array) -> Array:
-    """Score from each class's shares of hits, of true labels and of predictions."""
+    """Score from each class's shares of hits, of true labels and of predictions.
+
+    A macro average is over the classes that have weight, as true labels or as predictions: those
+    that scikit-learn would find in a sample drawn with these weights.
+    """
     hit, true, called = np.split(means, 3, axis=-1)
     if kind == "precision":
         by_class = _ratio(hit, called)
@@ -135,7 +139,7 @@ def _from_counts(kind: str, average: str, means: Array) -> Array:
         return _ratio((by_class * true).sum(axis=-1), true.sum(axis=-1))
     if average == "balanced":
         return _ratio(by_class.sum(axis=-1), (true.real > 0).sum(axis=-1))
-    return by_class.mean(axis=-1)
+    return _ratio(by_class.sum(axis=-1), ((true + called).real > 0).sum(axis=-1))
 
 
 def confusion(

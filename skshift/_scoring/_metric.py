@@ -12,7 +12,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from sklearn import metrics
 
-from skshift._data import require_columns
+from skshift._data import require_columns, take_rows
 from skshift._scoring import _means
 from skshift._scoring._ranking import AveragePrecision, RocAuc, ranking
 from skshift._scoring._responses import (
@@ -99,16 +99,18 @@ class Metric:
         if score is not None and np.isclose(score.value(weights), value, rtol=1e-6, atol=0):
             return score
         if not self.is_scorer:
-            called.greater_is_better = self._rewards_truth(y, called.arguments[1], responses)
+            called.greater_is_better = self._rewards_truth(
+                y, called.arguments(slice(None))[1], responses
+            )
         return called
 
     def _called(self, y: NDArray[Any], responses: Responses) -> CalledScore:
         if self.is_scorer:
-            return CalledScore(self.function, (Replay(responses), responses.table, y), len(y))
+            return CalledScore(self.function, partial(_scorer_arguments, y, responses), len(y))
         response: Any = responses.first(self.reads)
         if responses.classes is not None and response.shape[1:] == (2,):
             response = response[:, 1]
-        return CalledScore(self.function, (y, response), len(y))
+        return CalledScore(self.function, partial(_rows_of, (y, response)), len(y))
 
     def _try(self, score: Score, weights: NDArray[Any]) -> float:
         try:
@@ -133,9 +135,21 @@ class Metric:
                 soft = 0.99 * hits + 0.01 / hits.shape[1]
                 perfect = soft if response.ndim == 2 else soft[:, -1]
         shuffled = np.random.default_rng(0).permutation(perfect)
-        best, worse = (CalledScore(self.function, (y, p), len(y)) for p in (perfect, shuffled))
+        best, worse = (
+            CalledScore(self.function, partial(_rows_of, (y, p)), len(y))
+            for p in (perfect, shuffled)
+        )
         with np.errstate(all="ignore"):
             return not best.value() < worse.value()
+
+
+def _rows_of(tables: tuple[Any, ...], rows: Any) -> tuple[Any, ...]:
+    return tuple(take_rows(table, rows) for table in tables)
+
+
+def _scorer_arguments(y: Any, responses: Responses, rows: Any) -> tuple[Any, ...]:
+    responses = responses.take(rows)
+    return Replay(responses), responses.table, take_rows(y, rows)
 
 
 def _read_outcomes(y: Any, responses: Responses) -> NDArray[Any]:

@@ -11,7 +11,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 
-from skshift._data import Ints
+from skshift._data import Ints, take_rows
 
 PREDICT, PROBA, DECISION = "predict", "predict_proba", "decision_function"
 GIVEN = "given"  # predictions exactly as the user passed them, where there is no model
@@ -42,15 +42,6 @@ class Responses:
         position = {label: code for code, label in enumerate(known)}
         codes, found = pd.factorize(labels)
         return np.array([position.setdefault(label, len(position)) for label in found])[codes]
-
-
-def take_rows(table: Any, rows: NDArray[Any] | slice) -> Any:
-    """Return these rows of a table of any library, in that library."""
-    if table is None:
-        return None
-    if isinstance(table, list | tuple):
-        return [table[row] for row in np.arange(len(table))[rows]]
-    return getattr(table, "iloc", table)[rows]
 
 
 def classes_of(model: Any) -> NDArray[Any] | None:

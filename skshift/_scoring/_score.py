@@ -99,11 +99,17 @@ class MeanScore(Score):
 
 @dataclass(eq=False)
 class CalledScore(Score):
-    """Any scorer or metric function, called once for each weighting."""
+    """Any scorer or metric function, called once for each weighting.
+
+    ``arguments`` gives what it is called with, for some of the rows. Those without weight are left
+    out, or a class that only they hold would count in a macro average.
+    """
 
     function: Callable[..., float]
-    arguments: tuple[Any, ...]
+    arguments: Callable[[Ints | slice], tuple[Any, ...]]
     n_rows: int
 
     def _value(self, weights: Floats) -> float:
-        return float(self.function(*self.arguments, sample_weight=weights / weights.mean()))
+        rows = slice(None) if weights.all() else np.flatnonzero(weights)
+        weights = weights[rows]
+        return float(self.function(*self.arguments(rows), sample_weight=weights / weights.mean()))

@@ -15,7 +15,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
-from skshift._data import Floats, Ints
+from skshift._data import Floats, Ints, take_rows
 from skshift._parallel import run_tasks, seeded_clone
 from skshift._scoring import (
     DECISION,
@@ -26,7 +26,6 @@ from skshift._scoring import (
     Responses,
     read_metrics,
     respond,
-    take_rows,
 )
 from skshift._stress._features import flatten_images
 from skshift._stress._outputs import (

@@ -1,6 +1,7 @@
 """From the means, shares and variances that a user asks for to one scenario's targets."""
 
 from collections.abc import Callable, Hashable, Mapping
+from numbers import Number
 from typing import Any
 
 import numpy as np
@@ -33,14 +34,18 @@ def with_transform(table: Table, phi: Callable[[pd.DataFrame], Any]) -> Table:
 
 def _number(column: Column, value: Any) -> float:
     """Read a target in the column's own terms, such as a date."""
-    if isinstance(value, str) and getattr(column.dtype, "kind", "") == "M":
-        value = pd.Timestamp(value)
-    if isinstance(value, str) or np.ndim(value) or isinstance(value, Mapping) or pd.isna(value):
+    is_plain = column.origin is None or isinstance(column.origin.example, Number | None)
+    if (
+        np.ndim(value)
+        or isinstance(value, Mapping)
+        or pd.isna(value)
+        or (isinstance(value, str) and is_plain)
+    ):
         raise ValueError(
             f"The target for {column.name!r} must be a number, not {value!r}. To set the shares "
             "of a numeric column's values, name it in `categorical`."
         )
-    return float(column.read(pd.Series([value])).values[0])
+    return column.read_value(value)
 
 
 def _shares(column: Column, wanted: Any) -> dict[Quantity, float]:

@@ -130,3 +130,14 @@ def test_unusable_metrics_and_outcomes_are_refused_by_name():
         bind(None, model, X, np.where(y, 1, np.nan))
     with pytest.raises(ValueError, match="share a name"):
         read_metrics([cost, cost])
+
+
+@pytest.mark.parametrize(
+    "scoring", ["f1_macro", "jaccard_macro", partial(metrics.fbeta_score, beta=2, average="macro")]
+)
+def test_a_class_without_weight_is_not_in_a_macro_average(scoring):
+    model, X, y = problem("three")
+    expected = bind(scoring, model, X[20:], y[20:]).value()
+    score = bind(scoring, model, X, np.where(np.arange(150) < 20, 7, y))
+    assert score.value(1.0 * (np.arange(150) >= 20)) == pytest.approx(expected)
+    assert score.value() < 0.8 * expected
