@@ -115,7 +115,7 @@ class TwoSampleEstimator(TransformerMixin, BaseEstimator, metaclass=ABCMeta):
             names = [name for name in names if name in wanted]
         if not samples.weights.all():
             frame, samples = frame[samples.weights > 0], samples.take(samples.weights > 0)
-        columns = read_columns(frame, names, self._categorical(graph, names), samples.is_new)
+        columns = read_columns(frame, names, self._categorical(graph, names), samples.is_new, X)
         [seed] = spawn_seeds(self.random_state, 1)
         if learn:
             test = self.test if isinstance(self.test, str) else "residual"
