@@ -1,15 +1,16 @@
 """Dispatch, seeds and progress: the one place that talks to joblib."""
 
+import sys
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import CancelledError
-from contextlib import AbstractContextManager, contextmanager
-from functools import cache
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from functools import lru_cache
+from threading import Lock
 from typing import Any, TypeVar
 
 import numpy as np
 from joblib import effective_n_jobs
 from joblib.parallel import LokyBackend, get_active_backend
-from sklearn.base import clone
 from sklearn.utils import check_random_state
 from sklearn.utils.parallel import Parallel, delayed
 from threadpoolctl import ThreadpoolController
@@ -27,28 +28,55 @@ def spawn_seeds(random_state: int | np.random.RandomState | None, n: int) -> lis
     return source.randint(2**31 - 1, size=n).tolist()
 
 
-def seeded_clone(learner: Any, seed: int) -> Any:
-    """Return an unfitted copy that gives the same fit in any worker."""
-    learner = clone(learner)
-    settings = learner.get_params(deep=True)
-    unset = {name for name, value in settings.items() if value is None}
-    changes = {name: seed for name in unset if name.endswith("random_state")}
-    for name in unset:
-        # XGBoost reads None as every core, and would fight joblib for them.
-        owner = settings.get(name.rpartition("__")[0], learner)
-        if name.endswith("n_jobs") and hasattr(owner, "get_booster"):
-            changes[name] = 1
-    return learner.set_params(**changes)
-
-
-@cache
-def _thread_pools() -> ThreadpoolController:
+@lru_cache(maxsize=1)
+def _thread_pools(n_modules: int) -> ThreadpoolController:
+    """Find the loaded libraries, which is slow, again only after an import that may add one."""
     return ThreadpoolController()
 
 
-def one_thread() -> AbstractContextManager[Any]:
+class _ProcessLimit:
+    """One limit on the pools that all threads share, for as long as any block is open.
+
+    If overlapping blocks each restored what they found, one would restore another's limit for
+    good. A thread of its own holds the limit, because threadpoolctl lets only the thread that set
+    OpenBLAS's limit lift it.
+    """
+
+    def __init__(self) -> None:
+        self._lock, self._n_blocks, self._release = Lock(), 0, ExitStack()
+
+    def enter(self, pools: ThreadpoolController) -> None:
+        with self._lock:
+            if not self._n_blocks:
+                blas = pools.select(user_api="blas")
+                if any(library.num_threads != 1 for library in blas.lib_controllers):
+                    keeper = self._release.enter_context(ThreadPoolExecutor(1))
+                    held = ExitStack()
+                    self._release.callback(keeper.submit, held.close)
+                    keeper.submit(lambda: held.enter_context(blas.limit(limits=1))).result()
+            self._n_blocks += 1
+
+    def leave(self) -> None:
+        with self._lock:
+            self._n_blocks -= 1
+            if not self._n_blocks:
+                self._release.close()
+
+
+_PROCESS_LIMIT = _ProcessLimit()
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
     """Hold BLAS and OpenMP to one thread: sums then round alike in every process."""
-    return _thread_pools().limit(limits=1)
+    pools = _thread_pools(len(sys.modules))
+    _PROCESS_LIMIT.enter(pools)
+    try:
+        # The limits of OpenMP, and of some builds of BLAS, are each thread's own.
+        with pools.limit(limits=1):
+            yield
+    finally:
+        _PROCESS_LIMIT.leave()
 
 
 def _on_one_thread(function: Callable[..., Result], *arguments: Any) -> Result:
@@ -91,12 +119,15 @@ def _dispatch(
     shared: tuple[Any, ...],
     n_jobs: int | None,
 ) -> Iterator[Result]:
-    done = 0
+    # The multiprocessing backend gives its results only when all are done.
+    lazy, done = get_active_backend()[0].supports_return_generator, 0
     for attempts_left in reversed(range(_ATTEMPTS)):
         try:
             with resident(*shared):
                 calls = (delayed(_on_one_thread)(function, *shared, *t) for t in tasks[done:])
-                for result in Parallel(n_jobs=n_jobs, return_as="generator")(calls):
+                for result in Parallel(n_jobs=n_jobs, return_as="generator" if lazy else "list")(
+                    calls
+                ):
                     done += 1
                     yield result
             return

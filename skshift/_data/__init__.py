@@ -9,6 +9,7 @@ from skshift._data._stack import stack_samples
 from skshift._data._table import (
     as_names,
     in_table_order,
+    parents_table,
     read_columns,
     require_columns,
     users_table,
@@ -26,6 +27,7 @@ __all__ = [
     "distinct_rows",
     "in_table_order",
     "like_input",
+    "parents_table",
     "read_columns",
     "read_groups",
     "read_labels",

@@ -91,7 +91,9 @@ def to_polars(series: pd.Series, dtype: Any = None, nulls: bool = True) -> Any:
     elif series.dtype.kind in "mM":
         made = nw.new_series(name, series.to_numpy(), backend="polars")
     else:
-        made = nw.new_series(name, np.where(gaps, None, series).tolist(), backend="polars")
+        made = nw.new_series(
+            name, series.astype(object).mask(gaps, None).tolist(), backend="polars"
+        )
     return made.to_native() if dtype is None else made.to_native().cast(dtype)
 
 

@@ -96,6 +96,8 @@ def _without_singles(values: Floats, counts: np.ndarray, one_is_single: bool) ->
         _to_single(doubles), return_index=True, return_counts=True
     )
     paired = (n_doubles == 1) & np.isin(singles, values[~is_double])
+    if not paired.any():
+        return values
     twins = pd.Series(doubles[first[paired]], singles[paired])
     most = 2 * counts[np.isin(values, twins)].sum() > counts[is_double].sum()
     stored = (most or one_is_single) if (singles[paired] % 1).any() else most and len(twins) > 1

@@ -80,6 +80,14 @@ def users_table(columns: Sequence[Column]) -> Any:
     return pd.DataFrame({column.name: column.decode() for column in columns})
 
 
+def parents_table(parents: Sequence[Column], child: Column | None = None) -> Any:
+    """Return parents in the order of the user's table. A root's has the kind of its ``child``."""
+    if child is not None and not parents:
+        is_polars = child.library == "polars"
+        return polars_table({}) if is_polars else pd.DataFrame(index=range(len(child.values)))
+    return users_table([parents[k] for k in in_table_order(parents)])
+
+
 def in_table_order(columns: Sequence[Column]) -> list[int]:
     """Sort columns as they stand in the user's table, before any that were made here."""
     places = [float("inf") if one.origin is None else one.origin.position for one in columns]

@@ -1,26 +1,31 @@
 """A user's scikit-learn learner, fitted on parents and given the input it expects."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, is_classifier, is_regressor
+from sklearn.base import is_classifier, is_regressor
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
-from sklearn.utils.validation import has_fit_parameter
 
-from skshift._data import Column, Floats, Ints, distinct_rows
-from skshift._parallel import seeded_clone
+from skshift._boosters import booster_of
+from skshift._data import Column, Floats, Ints, distinct_rows, in_table_order, parents_table
+from skshift._fitting import fit_copy, is_estimator, parts_of, seeded_clone, takes_weights
 from skshift._regression._basis import Parents
 from skshift._regression._folds import Rows, resample
 from skshift._regression._profile import Profile
+from skshift._wrappers import call
 
 _MAX_INDICATORS = 256
 _CHUNK_VALUES = 4_000_000
 _CALIBRATION_SPLITS = 3
+#: Parameters of scikit-learn's and the other boosters that can name or number the input's columns.
+_CONSTRAINTS = ("monotonic_cst", "monotone_constraints")
+_CATEGORY_LISTS = ("categorical_features", "cat_features")
 
 
 def _parts(learner: Any) -> list[Any]:
@@ -30,7 +35,7 @@ def _parts(learner: Any) -> list[Any]:
 def check_learner(learner: Any, parameter: str, kind: str) -> None:
     """Refuse what cannot serve as a ``kind`` ("regressor" or "classifier") of a mechanism."""
     is_kind = is_regressor if kind == "regressor" else is_classifier
-    if not isinstance(learner, BaseEstimator) or not is_kind(learner):
+    if not is_estimator(learner) or not is_kind(learner):
         raise ValueError(f"{parameter} must be a scikit-learn {kind}, but is {learner!r}.")
     final = learner.steps[-1][1] if isinstance(learner, Pipeline) else learner
     if any(isinstance(p, FrozenEstimator) and hasattr(p, "predict") for p in _parts(final)):
@@ -45,10 +50,25 @@ def check_learner(learner: Any, parameter: str, kind: str) -> None:
         raise ValueError(f"{parameter} needs a precomputed matrix, but gets the parents' values.")
 
 
-def as_table(schema: Sequence[Column], parents: Parents) -> pd.DataFrame:
-    """The parents with their own names and dtypes."""
-    columns = zip(schema, parents, strict=True)
-    return pd.DataFrame({p.name: p.with_values(values).decode() for p, values in columns})
+def as_table(schema: Sequence[Column], parents: Parents) -> Any:
+    """The parents as the user's table has them: its library, order, names and dtypes."""
+    return parents_table([p.with_values(values) for p, values in zip(schema, parents, strict=True)])
+
+
+def _reads_tables(learner: Any, parents: Sequence[Column]) -> bool:
+    """Whether the learner encodes its input itself, or has settings that refer to its columns."""
+    for part in parts_of(learner):
+        settings = part.get_params(deep=False)
+        by_name = any(isinstance(settings.get(name), Mapping) for name in _CONSTRAINTS)
+        listed = (settings.get(name) for name in _CATEGORY_LISTS)
+        if isinstance(part, Pipeline) or by_name or any(np.ndim(one) for one in listed):
+            return True
+        if settings.get("enable_categorical") and booster_of(part) == "xgboost":
+            dtypes = [parent.dtype for parent in parents]
+            declared = [isinstance(dtype, pd.CategoricalDtype) for dtype in dtypes]
+            plain = [isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in dtypes]
+            return any(declared) and all(np.logical_or(declared, plain))
+    return False
 
 
 def _units(profile: Profile) -> tuple[float, float]:
@@ -67,7 +87,10 @@ def _indicated(codes: Ints) -> Ints:
 
 @dataclass(frozen=True, eq=False)
 class _Encoder:
-    """A pipeline gets the parents as a table; a bare learner gets finite numbers."""
+    """A pipeline gets the parents as a table; a bare learner gets finite numbers.
+
+    Either way they stand as in the user's table. Indicators of missing values come last.
+    """
 
     schema: tuple[Column, ...]
     details: tuple[Profile | Ints, ...] | None
@@ -76,7 +99,7 @@ class _Encoder:
     @classmethod
     def of(cls, learner: Any, parents: Sequence[Column]) -> "_Encoder":
         schema = tuple(parent.schema() for parent in parents)
-        if any(isinstance(part, Pipeline) for part in _parts(learner)):
+        if _reads_tables(learner, parents):
             return cls(schema, None, False)
         details = tuple(
             _indicated(p.values) if p.is_categorical else Profile.of(p.values) for p in parents
@@ -86,8 +109,9 @@ class _Encoder:
     def __call__(self, parents: Parents) -> Any:
         if self.details is None:
             return as_table(self.schema, parents)
-        columns = []
-        for detail, values in zip(self.details, parents, strict=True):
+        columns, gaps = [], []
+        for k in in_table_order(self.schema):
+            detail, values = self.details[k], parents[k]
             if not isinstance(detail, Profile):
                 columns.append(values[:, None] == detail)
                 continue
@@ -98,8 +122,8 @@ class _Encoder:
                 columns.append(np.clip(filled, detail.low, detail.high) - detail.low)
             else:
                 columns.append((filled - origin) / unit)
-            columns += [missing] if detail.has_missing else []
-        return np.column_stack(columns).astype(float, copy=False)
+            gaps += [missing] if detail.has_missing else []
+        return np.column_stack(columns + gaps).astype(float, copy=False)
 
     def apply(self, method: Callable[[Any], Any], parents: Parents) -> Floats:
         """Call a prediction method in bounded chunks, and once for each cell of categories."""
@@ -126,29 +150,29 @@ def is_linear_in_outcome(learner: Any) -> bool:
 
 def _adds_rows_up(learner: Any) -> bool:
     """XGBoost sees rows only through weighted sums, unless it samples them."""
-    return hasattr(learner, "get_booster") and learner.subsample in (None, 1)
+    return booster_of(learner) == "xgboost" and learner.subsample in (None, 1)
 
 
 def _train(learner: Any, encoder: _Encoder, parents: Parents, y: Any, rows: Rows, name: str) -> Any:
     """Fit with the weights or, where the learner takes none, on rows repeated by weight."""
     keep: Any = slice(None)
-    options, weights = {}, rows.weights / rows.weights.mean()
+    taken, weights = None, rows.weights / rows.weights.mean()
     if _adds_rows_up(learner) and all(parent.is_categorical for parent in encoder.schema):
         keep, sets, _ = distinct_rows([*parents, y])
-        options["sample_weight"] = np.bincount(sets, weights).astype(float)
-    elif (rows.weights != 1).any() and has_fit_parameter(learner, "sample_weight"):
-        options["sample_weight"] = weights
+        taken = np.bincount(sets, weights).astype(float)
+    elif (rows.weights != 1).any() and takes_weights(learner):
+        taken = weights
     elif (rows.weights != 1).any():
         keep = resample(weights, len(y))
         if is_classifier(learner):
             keep = np.concatenate([keep, np.flatnonzero(~np.isin(y, y[keep]))])
     try:
-        return learner.fit(encoder([values[keep] for values in parents]), y[keep], **options)
+        return fit_copy(learner, encoder([values[keep] for values in parents]), y[keep], taken)
     except (ValueError, TypeError, KeyError, np.linalg.LinAlgError) as error:
         given = "numbers" if encoder.details is not None else "a DataFrame in their own dtypes"
+        names = [encoder.schema[k].name for k in in_table_order(encoder.schema)]
         raise ValueError(
-            f"{name} could not be fitted on the parents "
-            f"{[parent.name for parent in encoder.schema]}, given as {given}: {error}"
+            f"{name} could not be fitted on the parents {names}, given as {given}: {error}"
         ) from error
 
 
@@ -179,7 +203,7 @@ class Regressor:
 
     def predict(self, parents: Parents) -> Floats:
         shape = np.broadcast_shapes(*(values.shape for values in parents))
-        predicted = self._encoder.apply(self._learner.predict, parents)
+        predicted = self._encoder.apply(partial(call, self._learner, "predict"), parents)
         if not np.isfinite(predicted).all():
             raise ValueError(f"{self._name} predicts NaN or infinity for some of its inputs.")
         return self._origin + self._unit * predicted.reshape(shape + self._outputs)
@@ -210,7 +234,7 @@ class Classifier:
         if self._learner is None:
             out[self._seen] = 1.0
             return out
-        found = self._encoder.apply(self._learner.predict_proba, parents)
+        found = self._encoder.apply(partial(call, self._learner, "predict_proba"), parents)
         if not (np.isfinite(found).all() and (found.sum(axis=1) > 0).all()):
             raise ValueError(f"{self._name} gives no probabilities for some of its inputs.")
         out[self._seen] = (found / found.sum(axis=1, keepdims=True)).T.reshape(-1, *shape)

@@ -12,7 +12,8 @@
 array([-1., -1., -4.])
 """
 
-from skshift._scoring._metric import Metric, read_metric, read_metrics
+from skshift._scoring._metric import Metric
+from skshift._scoring._read import read_metric, read_metrics
 from skshift._scoring._responses import (
     DECISION,
     GIVEN,
@@ -20,6 +21,7 @@ from skshift._scoring._responses import (
     PROBA,
     Replay,
     Responses,
+    classes_of,
     respond,
 )
 from skshift._scoring._score import MeanScore, Score
@@ -34,6 +36,7 @@ __all__ = [
     "Replay",
     "Responses",
     "Score",
+    "classes_of",
     "read_metric",
     "read_metrics",
     "respond",

@@ -114,10 +114,11 @@ def accuracy(y: Array, predicted: Array, responses: Responses, sign: float) -> S
     return MeanScore(np.equal(*codes).astype(float)[None], None, (0.0, 1.0), is_rate=True)
 
 
-def positive_code(responses: Responses) -> int:
-    """Return the position of the positive class: the label 1 if there is one, else the last."""
+def positive_code(responses: Responses) -> int | None:
+    """Return the position of the positive class among two; None if it is not one of them."""
     classes = [] if responses.classes is None else responses.classes.tolist()
-    return classes.index(1) if 1 in classes else len(classes) - 1
+    found = len(classes) == 2 and responses.positive in classes
+    return classes.index(responses.positive) if found else None
 
 
 def _from_counts(kind: str, average: str, means: Array) -> Array:
@@ -150,9 +151,10 @@ def confusion(
         return None
     true, called = codes
     if average == "binary":
-        if max(true.max(), called.max(), positive_code(responses)) > 1:
+        positive = positive_code(responses)
+        if positive is None or max(true.max(), called.max()) > 1:
             return None
-        is_true, is_called = true == positive_code(responses), called == positive_code(responses)
+        is_true, is_called = true == positive, called == positive
         terms: Any = np.array([is_true & is_called, is_true, is_called], dtype=float)
     else:
         seen, inverse = np.unique(np.concatenate(codes), return_inverse=True)

@@ -1,10 +1,9 @@
-"""From a user's ``scoring`` to metrics that can be bound to outcomes and responses."""
+"""A metric, bound to outcomes and responses: in a fast form where one gives the same value."""
 
 import inspect
-import re
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from functools import cache, partial
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from sklearn import metrics
 
-from skshift._data import require_columns, take_rows
+from skshift._data import Floats, distinct_rows, take_rows
 from skshift._scoring import _means
 from skshift._scoring._ranking import AveragePrecision, RocAuc, ranking
 from skshift._scoring._responses import (
@@ -22,36 +21,33 @@ from skshift._scoring._responses import (
     PROBA,
     Replay,
     Responses,
-    classes_of,
 )
 from skshift._scoring._score import CalledScore, Score
 
-_LABELS, _NUMBERS, _PROBA, _RANKS = (PREDICT,), (GIVEN, PREDICT), (PROBA,), (DECISION, PROBA)
+LABELS, NUMBERS, _PROBA, RANKS = (PREDICT,), (GIVEN, PREDICT), (PROBA,), (DECISION, PROBA)
+#: A fast form stands in for a metric that it matches this closely under random weights. Single
+#: precision, in which some models answer, allows no closer match.
+_SAME_VALUE = 1e-6
+_NAME_THE_CLASS = "Name the positive class, as in make_scorer(f1_score, pos_label='yes')."
 
 #: Scorer names with a fast form: its builder, and the response that it reads.
-_FAST: dict[str, tuple[_means.Builder, tuple[str, ...]]] = {
-    "accuracy": (_means.accuracy, _LABELS),
-    "balanced_accuracy": (partial(_means.confusion, "recall", "balanced"), _LABELS),
+FAST: dict[str, tuple[_means.Builder, tuple[str, ...]]] = {
+    "accuracy": (_means.accuracy, LABELS),
+    "balanced_accuracy": (partial(_means.confusion, "recall", "balanced"), LABELS),
     "neg_log_loss": (_means.log_loss, _PROBA),
     "neg_brier_score": (_means.brier, _PROBA),
-    "neg_mean_absolute_error": (partial(_means.mean_error, 1), _NUMBERS),
-    "neg_mean_squared_error": (partial(_means.mean_error, 2), _NUMBERS),
-    "neg_root_mean_squared_error": (_means.root_error, _NUMBERS),
-    "r2": (_means.r2, _NUMBERS),
-    "roc_auc": (partial(ranking, RocAuc, False), _RANKS),
+    "neg_mean_absolute_error": (partial(_means.mean_error, 1), NUMBERS),
+    "neg_mean_squared_error": (partial(_means.mean_error, 2), NUMBERS),
+    "neg_root_mean_squared_error": (_means.root_error, NUMBERS),
+    "r2": (_means.r2, NUMBERS),
+    "roc_auc": (partial(ranking, RocAuc, False), RANKS),
     "roc_auc_ovr": (partial(ranking, RocAuc, True), _PROBA),
-    "average_precision": (partial(ranking, AveragePrecision, True), _RANKS),
+    "average_precision": (partial(ranking, AveragePrecision, True), RANKS),
     **{
-        kind + suffix: (partial(_means.confusion, kind, suffix[1:] or "binary"), _LABELS)
+        kind + suffix: (partial(_means.confusion, kind, suffix[1:] or "binary"), LABELS)
         for kind in ("precision", "recall", "f1", "jaccard")
         for suffix in ("", "_macro", "_weighted")
     },
-}
-_FUNCTIONS = {
-    "log_loss": "neg_log_loss",
-    "brier_score_loss": "neg_brier_score",
-    **{name[4:]: name for name in _FAST if name.endswith("_error")},
-    **{f"{name}_score": name for name in _FAST if hasattr(metrics, f"{name}_score")},
 }
 
 
@@ -59,58 +55,119 @@ _FUNCTIONS = {
 class Metric:
     """A scorer ``(estimator, X, y)``, or a function ``(y_true, y_pred)`` of the response ``reads``.
 
-    ``fast`` names the scorer whose fast form this is, or, if not ``certain``, seems to be.
+    ``reads`` is empty for a scorer that does not say. ``fast`` names the scorer whose fast form
+    this is, or, if not ``certain``, seems to be. One that ``calls_model`` cannot be replayed.
     """
 
     name: str
     function: Callable[..., float]
     is_scorer: bool
-    reads: tuple[str, ...] = _LABELS
+    reads: tuple[str, ...] = LABELS
     fast: str | None = None
     certain: bool = True
+    calls_model: bool = False
+    #: Whether it is one of scikit-learn's own metrics.
+    standard: bool = False
 
     @property
     def methods(self) -> tuple[tuple[str, ...], ...]:
         """What to ask of the model, in the form that ``respond`` takes."""
-        if self.is_scorer and self.fast is None:
-            return (PREDICT,), (PROBA,), (DECISION,)
-        return (self.reads,)
+        return (self.reads,) if self.reads else ((PREDICT,), (PROBA,), (DECISION,))
 
     def bind(self, y: Any, responses: Responses) -> Score:
-        """Return this metric of those outcomes and responses, as a function of row weights."""
-        y = _read_outcomes(y, responses)
-        response = responses.first(self.reads)
-        if response is None and (self.fast or not self.is_scorer):
+        """Return this metric of those outcomes and responses, as a function of row weights.
+
+        A user's scorer or function is given ``y`` in the library that it comes in here.
+        """
+        outcomes = _read_outcomes(y, responses)
+        if self.reads and responses.first(self.reads) is None:
             raise ValueError(
                 f"scoring={self.name!r} needs a classifier's {' or '.join(self.reads)}, which "
                 "these predictions lack. Choose another metric, or give class probabilities."
             )
-        score = None
-        if self.fast and response is not None:
-            is_loss = self.fast.startswith("neg_") and not self.is_scorer
-            score = _FAST[self.fast][0](y, response, responses, 1.0 if is_loss else -1.0)
-            if score is not None:
-                score.greater_is_better = not is_loss
-                if self.certain:
-                    return score
-        called = self._called(y, responses)
-        weights = np.random.default_rng(0).uniform(0.5, 1.5, len(y))
-        value = self._try(called, weights)
-        if score is not None and np.isclose(score.value(weights), value, rtol=1e-6, atol=0):
+        fast_forms = self._fast_forms(outcomes, responses)
+        if self.certain and (score := next(fast_forms, None)):
             return score
+        given = _as_given(y, outcomes)
+        called = self._called(given, responses)
+        weights = np.random.default_rng(0).uniform(0.5, 1.5, len(outcomes))
+        value = self._try(called, weights)
+        for score in fast_forms:
+            if np.isclose(score.value(weights), value, rtol=_SAME_VALUE, atol=0):
+                return score
         if not self.is_scorer:
-            called.greater_is_better = self._rewards_truth(
-                y, called.arguments(slice(None))[1], responses
-            )
+            called.greater_is_better = self._rewards_truth(given, outcomes, responses)
         return called
 
-    def _called(self, y: NDArray[Any], responses: Responses) -> CalledScore:
+    def bind_sample(self, y: Any, responses: Responses, weights: Floats, rows: str) -> Score:
+        """Bind to real ``rows``, and refuse a score that scikit-learn refuses or cannot give.
+
+        Drawn rows may lack a class by chance, so ``bind`` alone lets that pass.
+        """
+        score, outcomes = self.bind(y, responses), _read_outcomes(y, responses)
+        if np.isnan(score.value(weights)):
+            raise ValueError(
+                f"scoring={self.name!r} is undefined on {rows}: "
+                f"{_why_undefined(outcomes[weights > 0], responses)}."
+            )
+        is_fast = not isinstance(score, CalledScore)
+        if is_fast and responses.classes is not None and GIVEN not in self.reads:
+            # What scikit-learn refuses or warns of depends on which labels occur, so one row for
+            # each pair of a true and a predicted label tells, however many rows there are.
+            labels = [outcomes, responses.answers.get(PREDICT, outcomes)]
+            few = distinct_rows([responses.codes(one) for one in labels])[0].repeat(2)
+            self._try(
+                self._called(take_rows(_as_given(y, outcomes), few), responses.take(few)),
+                np.ones(len(few)),
+            )
+        return score
+
+    def _fast_forms(self, y: NDArray[Any], responses: Responses) -> Iterator[Score]:
+        """Yield the fast form or, if it is not certain, one for each choice of ``pos_label``."""
+        if self.fast is None:
+            return
+        build, reads = FAST[self.fast]
+        response, classes = responses.first(self.reads), responses.classes
+        if response is None or not any(response is responses.answers.get(name) for name in reads):
+            return
+        is_loss = self.fast.startswith("neg_") and not self.is_scorer
+        for positive in [1] if self.certain or classes is None else classes[:2].tolist():
+            score = build(
+                y, response, replace(responses, positive=positive), 1.0 if is_loss else -1.0
+            )
+            if score is not None:
+                score.greater_is_better = not is_loss
+                yield score
+
+    def _called(self, y: Any, responses: Responses) -> CalledScore:
         if self.is_scorer:
-            return CalledScore(self.function, partial(_scorer_arguments, y, responses), len(y))
-        response: Any = responses.first(self.reads)
-        if responses.classes is not None and response.shape[1:] == (2,):
-            response = response[:, 1]
-        return CalledScore(self.function, partial(_rows_of, (y, response)), len(y))
+            arguments = partial(_scorer_arguments, y, responses)
+        else:
+            arguments = partial(_rows_of, (y, self._response(responses)))
+        return CalledScore(self.function, arguments, len(y), self.standard)
+
+    def _response(self, responses: Responses) -> NDArray[Any]:
+        """Return a function's second argument: of two classes, that of its ``pos_label``.
+
+        This is what ``sklearn.metrics.make_scorer`` would give it.
+        """
+        method = next(name for name in self.reads if name in responses.answers)
+        response, classes = responses.answers[method], responses.classes
+        if classes is None or len(classes) != 2 or method == PREDICT:
+            return response
+        parameter = inspect.signature(self.function).parameters.get("pos_label")
+        positive = None if parameter is None else parameter.default
+        if positive is not None and positive not in classes.tolist():
+            raise ValueError(
+                f"scoring={self.name!r} has pos_label={positive!r}, but the classes are "
+                f"{classes.tolist()}. {_NAME_THE_CLASS}"
+            )
+        code = 1 if positive is None else classes.tolist().index(positive)
+        if response.ndim == 2:
+            return response[:, code]
+        if code == 1:
+            return response
+        return 1 - response if method == GIVEN and PROBA in responses.answers else -response
 
     def _try(self, score: Score, weights: NDArray[Any]) -> float:
         try:
@@ -122,25 +179,45 @@ class Metric:
                 f"scoring={self.name!r} takes no sample_weight, so it cannot be computed on "
                 "reweighted rows. Choose a metric that does, or add that parameter to yours."
             ) from error
+        except ValueError as error:
+            hint = f" {_NAME_THE_CLASS}" if "pos_label" in str(error) else ""
+            raise ValueError(f"scoring={self.name!r} refuses these rows: {error}{hint}") from error
 
-    def _rewards_truth(self, y: NDArray[Any], response: Any, responses: Responses) -> bool:
+    def _rewards_truth(self, given: Any, y: NDArray[Any], responses: Responses) -> bool:
         """Find a function's direction: whether perfect answers score above shuffled ones."""
-        name = _name_of(self.function)
+        name = name_of(self.function)
         if hasattr(metrics, name) and name.endswith(("_loss", "_error", "_deviance")):
             return False
-        perfect = y
-        if responses.classes is not None and response is not responses.answers.get(PREDICT):
-            hits = responses.codes(y)[:, None] == np.arange(len(responses.classes))
-            if response.dtype.kind == "f":
-                soft = 0.99 * hits + 0.01 / hits.shape[1]
-                perfect = soft if response.ndim == 2 else soft[:, -1]
+        perfect, classes = y, responses.classes
+        if classes is not None and responses.first(self.reads) is not responses.answers.get(
+            PREDICT
+        ):
+            soft = 0.99 * (responses.codes(y)[:, None] == np.arange(len(classes))) + 0.01 / len(
+                classes
+            )
+            perfect = replace(self, reads=(PROBA,))._response(Responses({PROBA: soft}, classes))
         shuffled = np.random.default_rng(0).permutation(perfect)
-        best, worse = (
-            CalledScore(self.function, partial(_rows_of, (y, p)), len(y))
-            for p in (perfect, shuffled)
-        )
         with np.errstate(all="ignore"):
-            return not best.value() < worse.value()
+            best, worse = (
+                self.function(given, answer, sample_weight=np.ones(len(y)))
+                for answer in (perfect, shuffled)
+            )
+        return not best < worse
+
+
+def name_of(function: Any) -> str:
+    return getattr(getattr(function, "func", function), "__name__", type(function).__name__)
+
+
+def _as_given(y: Any, outcomes: NDArray[Any]) -> Any:
+    """Return the user's own vector or table, unless scikit-learn could not read it.
+
+    Labels that once stood beside a missing one are objects, which it refuses.
+    """
+    was_object = (
+        isinstance(y, pd.Series | np.ndarray) and y.dtype == object and outcomes.dtype != object
+    )
+    return y if getattr(y, "shape", None) == outcomes.shape and not was_object else outcomes
 
 
 def _rows_of(tables: tuple[Any, ...], rows: Any) -> tuple[Any, ...]:
@@ -150,6 +227,17 @@ def _rows_of(tables: tuple[Any, ...], rows: Any) -> tuple[Any, ...]:
 def _scorer_arguments(y: Any, responses: Responses, rows: Any) -> tuple[Any, ...]:
     responses = responses.take(rows)
     return Replay(responses), responses.table, take_rows(y, rows)
+
+
+def _why_undefined(y: NDArray[Any], responses: Responses) -> str:
+    for method, answer in responses.answers.items():
+        if answer.dtype.kind == "f" and not np.isfinite(answer).all():
+            return f"the model's {method} gives NaN or infinity"
+    if responses.classes is not None and y.ndim == 1:
+        absent = np.setdiff1d(np.arange(len(responses.classes)), responses.codes(y))
+        if len(absent):
+            return f"no row has the class {responses.classes.tolist()[absent[0]]!r}"
+    return "there is only one row" if len(y) < 2 else "it gives NaN"
 
 
 def _read_outcomes(y: Any, responses: Responses) -> NDArray[Any]:
@@ -172,77 +260,3 @@ def _read_outcomes(y: Any, responses: Responses) -> NDArray[Any]:
             f"{classes.tolist()[:10]}. Spell them as they were spelled in training."
         )
     return y
-
-
-@cache
-def _scorer_names() -> dict[str, str]:
-    """Scorers do not say what they compute, except in their text."""
-    return {repr(metrics.get_scorer(name)): name for name in metrics.get_scorer_names()}
-
-
-def _read_scorer(scorer: Callable[..., float], name: str | None, certain: bool) -> Metric:
-    if name in _FAST:
-        return Metric(name, scorer, True, _FAST[name][1], name, certain)
-    made = re.match(r"make_scorer\(([^,)]+)", repr(scorer))
-    return Metric(name or (made[1] if made else _name_of(scorer)), scorer, True)
-
-
-def _name_of(function: Any) -> str:
-    return getattr(getattr(function, "func", function), "__name__", type(function).__name__)
-
-
-def _read_function(function: Callable[..., float], response_name: str) -> Metric:
-    name = _name_of(function)
-    inner = getattr(function, "func", function)
-    is_standard = inner is getattr(metrics, name, None)
-    if is_standard and name in _FUNCTIONS:
-        fast = _FUNCTIONS[name]
-        reads = _PROBA if hasattr(function, "keywords") and fast == "roc_auc" else _FAST[fast][1]
-        return Metric(name, function, False, reads, fast if inner is function else None)
-    if "prob" in response_name or "log_loss" in name:
-        return Metric(name, function, False, _PROBA)
-    if "score" in response_name or "decision" in response_name:
-        return Metric(
-            name, function, False, _RANKS if "decision" in response_name else _RANKS[::-1]
-        )
-    return Metric(name, function, False, _LABELS if is_standard else _NUMBERS)
-
-
-def read_metric(scoring: Any, model: Any = None) -> Metric:
-    """Read a scorer's name, a scorer or a metric function.
-
-    None is accuracy if the fitted ``model`` has classes, and else R². Names and scorers keep
-    scikit-learn's sign, so "neg_log_loss" is negative; a function keeps its own.
-    """
-    if scoring is None:
-        scoring = "r2" if classes_of(model) is None else "accuracy"
-    if isinstance(scoring, str):
-        require_columns([scoring], metrics.get_scorer_names(), "`scoring`")
-        return _read_scorer(metrics.get_scorer(scoring), scoring, certain=True)
-    if not callable(scoring):
-        raise ValueError(
-            f"`scoring` must be a scorer's name, a scorer or a metric function, not {scoring!r}."
-        )
-    parameters = [
-        parameter
-        for parameter in inspect.signature(scoring).parameters.values()
-        if parameter.name != "sample_weight" and parameter.kind <= parameter.POSITIONAL_OR_KEYWORD
-    ]
-    if sum(parameter.default is parameter.empty for parameter in parameters) > 2:
-        return _read_scorer(scoring, _scorer_names().get(repr(scoring)), certain=False)
-    return _read_function(scoring, parameters[1].name if len(parameters) > 1 else "")
-
-
-def read_metrics(scoring: Any, model: Any = None) -> dict[str, Metric]:
-    """Read one metric, a list of them or a dict of them, by name."""
-    if isinstance(scoring, Mapping):
-        named = {str(name): read_metric(one, model) for name, one in scoring.items()}
-    else:
-        several = sorted(scoring, key=str) if isinstance(scoring, set) else scoring
-        several = several if isinstance(several, list | tuple) else [several]
-        named = {metric.name: metric for metric in (read_metric(one, model) for one in several)}
-        if len(named) < len(several):
-            raise ValueError("Two metrics in `scoring` share a name. Name them in a dict.")
-    if not named:
-        raise ValueError("`scoring` is empty. Give at least one metric, or None for the default.")
-    return named

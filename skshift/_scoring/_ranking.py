@@ -139,7 +139,7 @@ def ranking(
     sign: float,
 ) -> Score | None:
     """Build a ranking's score for two classes or, if ``multiclass``, each against the rest."""
-    if responses.classes is None or y.ndim > 1:
+    if responses.classes is None or len(responses.classes) < 2 or y.ndim > 1:
         return None
     codes, n_classes = responses.codes(y), len(responses.classes)
     if codes.max() >= n_classes or (n_classes > 2 and not multiclass):
@@ -147,6 +147,8 @@ def ranking(
     if n_classes > 2:
         return Average([kind(codes == code, response[:, code]) for code in range(n_classes)])
     positive = 1 if kind is RocAuc else positive_code(responses)
+    if positive is None:
+        return None
     if response.ndim == 1:
         return kind(codes == positive, response if positive else -response)
     return kind(codes == positive, response[:, positive])

@@ -1,7 +1,7 @@
 """What a model answered on one table, and a stand-in that repeats those answers to a scorer."""
 
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 
 from skshift._data import Ints, take_rows
+from skshift._wrappers import call
 
 PREDICT, PROBA, DECISION = "predict", "predict_proba", "decision_function"
 GIVEN = "given"  # predictions exactly as the user passed them, where there is no model
@@ -21,16 +22,18 @@ GIVEN = "given"  # predictions exactly as the user passed them, where there is n
 class Responses:
     """A model's answers by method name. ``classes`` is None for a regressor.
 
-    ``table`` is the model's input, which only a user's own scorer reads.
+    ``table`` is the model's input, which only a user's own scorer reads. ``positive`` is the
+    class that a metric of two classes is about: scikit-learn's ``pos_label``.
     """
 
     answers: Mapping[str, NDArray[Any]]
     classes: NDArray[Any] | None = None
     table: Any = None
+    positive: Hashable = 1
 
     def take(self, rows: NDArray[Any] | slice) -> "Responses":
         answers = {method: answer[rows] for method, answer in self.answers.items()}
-        return Responses(answers, self.classes, take_rows(self.table, rows))
+        return replace(self, answers=answers, table=take_rows(self.table, rows))
 
     def first(self, methods: Iterable[str]) -> NDArray[Any] | None:
         """Return the answer of the first of these methods that the model has."""
@@ -47,10 +50,15 @@ class Responses:
 def classes_of(model: Any) -> NDArray[Any] | None:
     """Return the classes of a classifier with one output; None for any other model."""
     classes = getattr(model, "classes_", None)
-    return None if classes is None or np.ndim(classes[0]) else np.asarray(classes)
+    # A CatBoost regressor has an empty `classes_`.
+    if classes is None or not len(classes) or np.ndim(classes[0]):
+        return None
+    return np.asarray(classes)
 
 
-def respond(model: Any, X: Any, methods: Iterable[Iterable[str]]) -> Responses:
+def respond(
+    model: Any, X: Any, methods: Iterable[Iterable[str]], in_task: bool = False
+) -> Responses:
     """Call the model once for each group of ``methods``: by the first one that it has."""
     classes = classes_of(model)
     answers: dict[str, NDArray[Any]] = {}
@@ -58,7 +66,7 @@ def respond(model: Any, X: Any, methods: Iterable[Iterable[str]]) -> Responses:
         usable = (name for name in choices if classes is not None or name == PREDICT)
         method = next((name for name in usable if hasattr(model, name)), None)
         if method is not None and method not in answers:
-            answer = np.array(getattr(model, method)(X))
+            answer = np.array(call(model, method, X) if in_task else getattr(model, method)(X))
             one_column = method == PREDICT and answer.shape[1:] == (1,)
             answers[method] = answer[:, 0] if one_column else answer
     return Responses(answers, classes, X)
@@ -98,6 +106,11 @@ class Replay(BaseEstimator):
     @available_if(_has(PROBA))
     def predict_proba(self, X: Any) -> NDArray[Any]:
         return self._answer(PROBA, X)
+
+    @available_if(_has(PROBA))
+    def predict_log_proba(self, X: Any) -> NDArray[Any]:
+        with np.errstate(divide="ignore"):
+            return np.log(self._answer(PROBA, X))
 
     @available_if(_has(DECISION))
     def decision_function(self, X: Any) -> NDArray[Any]:

@@ -102,14 +102,19 @@ class CalledScore(Score):
     """Any scorer or metric function, called once for each weighting.
 
     ``arguments`` gives what it is called with, for some of the rows. Those without weight are left
-    out, or a class that only they hold would count in a macro average.
+    out, or a class that only they hold would count in a macro average. A ``standard`` metric,
+    one of scikit-learn's, gets no weights if they are equal: its weighted median is not always the
+    plain one.
     """
 
     function: Callable[..., float]
     arguments: Callable[[Ints | slice], tuple[Any, ...]]
     n_rows: int
+    standard: bool
 
     def _value(self, weights: Floats) -> float:
         rows = slice(None) if weights.all() else np.flatnonzero(weights)
         weights = weights[rows]
-        return float(self.function(*self.arguments(rows), sample_weight=weights / weights.mean()))
+        plain = self.standard and len(weights) and np.ptp(weights) == 0
+        given = None if plain else weights / weights.mean()
+        return float(self.function(*self.arguments(rows), sample_weight=given))

@@ -16,14 +16,14 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from skshift._atomic import all_or_nothing
 from skshift._data import Floats, as_frame, read_weights
 from skshift._parallel import run_tasks, spawn_seeds
-from skshift._scoring import read_metrics, respond
+from skshift._scoring import respond
 from skshift._stress import _features as features_of
 from skshift._stress import _results as results
 from skshift._stress._ends import Ends
 from skshift._stress._features import Table, flatten_images, index_of
 from skshift._stress._fitted import Evidence
-from skshift._stress._outputs import as_array, read_rows
-from skshift._stress._predictions import check_gaps, model_input, predict
+from skshift._stress._given import Data, Given, read_outcomes
+from skshift._stress._predictions import check_gaps, metrics_of, model_input, predict
 from skshift._stress._scenario import StressScenario
 from skshift._tilting import Study, greatest_factor
 from skshift.display import (
@@ -54,7 +54,7 @@ class MeanStressExplainer(TransformerMixin, BaseEstimator):
     prefit : bool, default=True
         Whether ``estimator`` is fitted already. If not, curves use cross-validated predictions.
     cv : int, splitter or iterable, default=5
-        The folds for ``prefit=False``.
+        The folds for ``prefit=False``. A number of folds keeps ``groups`` whole.
     features : list, default=None
         The columns to stress; all by default. A tuple of columns is a joint grid.
     hold : list, default=None
@@ -163,7 +163,14 @@ class MeanStressExplainer(TransformerMixin, BaseEstimator):
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_evidence")
 
-    def fit(self, X: Any, y: Any = None, y_pred: Any = None, sample_weight: Any = None) -> Self:
+    def fit(
+        self,
+        X: Any,
+        y: Any = None,
+        y_pred: Any = None,
+        sample_weight: Any = None,
+        groups: Any = None,
+    ) -> Self:
         """Stress each feature in turn.
 
         Parameters
@@ -176,6 +183,9 @@ class MeanStressExplainer(TransformerMixin, BaseEstimator):
             What to explain if there is no estimator: numbers, labels or class probabilities.
         sample_weight : array-like, default=None
             Survey weights, from which every stress starts.
+        groups : array-like, default=None
+            Marks rows that are not independent of each other, such as those of one customer.
+            Intervals allow for that, and ``cv`` is given them.
 
         Returns
         -------
@@ -183,10 +193,10 @@ class MeanStressExplainer(TransformerMixin, BaseEstimator):
             The fitted explainer.
         """
         with all_or_nothing(self):
-            self._fit(X, y, y_pred, sample_weight)
+            self._fit(X, Given(y, y_pred, sample_weight, groups))
         return self
 
-    def _fit(self, X: Any, y: Any, y_pred: Any, sample_weight: Any) -> None:
+    def _fit(self, X: Any, given: Given) -> None:
         features_of.check_parameters(self)
         X = features_of.private_copy(X)
         flat, image_shape = flatten_images(X)
@@ -195,7 +205,7 @@ class MeanStressExplainer(TransformerMixin, BaseEstimator):
         features = features_of.read_features(table, self.features, self.hold)
         schemas, self.n_missing_ = features_of.survey(table, features)
         features_of.check_size(features, schemas, self.n_taus, n_scores=1)
-        evidence = self._gather(X, table, y, y_pred, sample_weight)
+        evidence = self._gather(X, table, given)
         features_of.check_size(features, schemas, self.n_taus, len(evidence.study.scores))
         tasks = [(table.subset(feature.names), feature) for feature in features]
         found = self._run(features_of.sweep_feature, tasks, evidence.study, self.n_taus, self.tail)
@@ -208,20 +218,16 @@ class MeanStressExplainer(TransformerMixin, BaseEstimator):
         dispatch: dict[str, Any] = {"n_jobs": self.n_jobs, "verbose": self.verbose}
         return run_tasks(function, tasks, shared=shared, description="features", **dispatch)
 
-    def _gather(self, X: Any, table: Table, y: Any, y_pred: Any, sample_weight: Any) -> Evidence:
-        n_rows, (seed,) = len(table.frame), spawn_seeds(self.random_state, 1)
-        weights = read_weights(sample_weight, n_rows)
-        outcomes = None if y is None else read_rows(y, "y", n_rows)
-        training_weights = None if sample_weight is None else weights
-        self.estimator_, metrics, outputs, responses = predict(
-            self, X, n_rows, outcomes, y_pred, training_weights, seed
-        )
-        base = weights / weights.max()
-        study = Study(base, outputs.scores(), self.interval, self.confidence_level, seed)
-        truth = None if outcomes is None or responses is None else as_array(outcomes)
+    def _gather(self, X: Any, table: Table, given: Given) -> Evidence:
+        (seed,) = spawn_seeds(self.random_state, 1)
+        data = Data.read(X, len(table.frame), given)
+        self.estimator_, metrics, outputs, responses = predict(self, data, given.y_pred, seed)
+        scores, level = outputs.scores(), self.confidence_level
+        study = Study(data.base, scores, self.interval, level, seed, data.clusters())
+        truth = None if responses is None else data.y
         evidence = Evidence(table, outputs, responses, truth, metrics, study)
-        scores = [*study.scores, *(() if truth is None else evidence.bind(metrics))]
-        return replace(evidence, study=replace(study, scores=scores))
+        measured = () if truth is None else evidence.bind(metrics)
+        return replace(evidence, study=replace(study, scores=[*scores, *measured]))
 
     def _tabulate(self, evidence: Evidence, image_shape: tuple[int, ...] | None) -> None:
         labels, metrics, sweeps = evidence.outputs.labels, evidence.scored, self._sweeps
@@ -256,7 +262,7 @@ class MeanStressExplainer(TransformerMixin, BaseEstimator):
         variances: Mapping[Hashable, float] | None = None,
         *,
         hold: Sequence[Hashable] | None = None,
-        phi: Callable[[pd.DataFrame], Any] | None = None,
+        phi: Callable[[Any], Any] | None = None,
     ) -> StressScenario:
         """Reweight the fitted rows to meet any number of targets at once.
 
@@ -318,7 +324,9 @@ class MeanStressExplainer(TransformerMixin, BaseEstimator):
         """
         check_is_fitted(self)
         evidence = self._evidence
-        metrics = evidence.metrics if scoring is None else read_metrics(scoring)
+        metrics = (
+            evidence.metrics if scoring is None else metrics_of(self, scoring, self.estimator_)
+        )
         study = replace(evidence.study, scores=evidence.bind(metrics))
         tasks = [
             (evidence.table.subset(one.column for one in group[0].grid.quantities), group)
@@ -395,7 +403,7 @@ class MeanStressExplainer(TransformerMixin, BaseEstimator):
         frame = self._new_rows(X)
         metric = next(iter(self._evidence.metrics.values()))
         responses = respond(self.estimator_, model_input(self.estimator_, X), metric.methods)
-        score = metric.bind(as_array(read_rows(y, "y", len(frame))), responses)
+        score = metric.bind(read_outcomes(y, len(frame)), responses)
         return self._ends.worst(score, frame, read_weights(sample_weight, len(frame)))
 
     def plot(self, *, ax: Any = None, **options: Any) -> Any:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from skshift._data import Column, as_frame, read_columns, require_columns
+from skshift._data import Column, as_frame, as_names, read_columns, require_columns
 from skshift._parameters import check_choice, check_count, check_fraction
 from skshift._tilting import Study, Sweep, level_quantities, plan_grids, sweep
 
@@ -52,19 +52,14 @@ def flatten_images(X: Any) -> tuple[Any, tuple[int, ...] | None]:
     return images.reshape(len(images), -1), images.shape[1:]
 
 
-def as_names(names: Any) -> list[Any]:
-    """Read one name or several."""
-    if names is None:
-        return []
-    return [names] if isinstance(names, str) or not isinstance(names, Iterable) else list(names)
-
-
 @dataclass(frozen=True, eq=False)
 class Table:
     """Rows, read column by column when needed, so that narrow dtypes stay narrow."""
 
     frame: pd.DataFrame
     categorical: Sequence[Hashable]
+    #: The user's own table, for their functions; None for an array or a part of the table.
+    source: Any = None
 
     @classmethod
     def read(cls, X: Any, categorical: Any) -> "Table":
@@ -75,10 +70,10 @@ class Table:
             name = frame.columns[frame.columns.duplicated()][0]
             raise ValueError(f"X has several columns named {name!r}. Rename or drop some.")
         require_columns(as_names(categorical), frame.columns, "`categorical`")
-        return cls(frame, as_names(categorical))
+        return cls(frame, as_names(categorical), X if hasattr(X, "columns") else None)
 
     def require(self, names: Iterable[Hashable], role: str) -> None:
-        absent = [name for name in names if name not in self.frame]
+        absent = [n for n in names if not isinstance(n, Hashable) or n not in self.frame]
         if absent:
             require_columns(absent, self.frame.columns, role)
 
@@ -114,7 +109,8 @@ def read_features(table: Table, features: Any, hold: Any) -> list[Feature]:
     held = list(dict.fromkeys(as_names(hold)))
     table.require(held, "`hold`")
     result = []
-    for entry in table.frame.columns if features is None else as_names(features):
+    entries: Any = table.frame.columns if features is None else as_names(features)
+    for entry in entries:
         is_joint = isinstance(entry, list) or (
             isinstance(entry, tuple) and (features is not None and entry not in table.frame)
         )

@@ -27,7 +27,7 @@ class Evidence:
     table: Table
     outputs: Outputs
     responses: Responses | None
-    y: NDArray[Any] | None
+    y: Any
     metrics: Mapping[str, Metric]
     study: Study
 
@@ -42,7 +42,8 @@ class Evidence:
     def bind(self, metrics: Mapping[str, Metric]) -> list[Score]:
         if self.y is None or self.responses is None:
             raise ValueError("Performance needs y, and an estimator or y_pred, to be given to fit.")
-        return [metric.bind(self.y, self.responses) for metric in metrics.values()]
+        arguments = self.y, self.responses, self.study.base, "these rows"
+        return [metric.bind_sample(*arguments) for metric in metrics.values()]
 
     def scenario(self, means: Any, variances: Any, hold: Any, phi: Any) -> StressScenario:
         """Solve one scenario, or say why it is infeasible."""

@@ -1,5 +1,6 @@
 """What a stress test explains: a model's predictions, given ones, or the outcome itself."""
 
+import re
 from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any
@@ -101,15 +102,46 @@ def model_outputs(responses: Responses, n_rows: int) -> Outputs:
     return _by_class(classes, responses.codes(answer) == np.arange(len(classes))[:, None], "share")
 
 
+def _column_classes(columns: pd.Index, labels: list[Any]) -> list[Any]:
+    """Return the class of each column of probabilities: by name or, without names, sorted."""
+    names = columns.tolist()
+    if isinstance(columns, pd.RangeIndex):
+        if len(labels) == len(names):
+            return sorted(labels)
+        if set(labels) <= set(names) and {names[0], names[-1]} <= set(labels):
+            return names  # whole numbers from the first to the last leave no other reading
+        raise ValueError(
+            f"y_pred has {len(names)} columns, but y has {len(labels):,} distinct values. For "
+            "class probabilities, pass a DataFrame whose columns are named by class."
+        )
+    spelled = {str(label): label for label in labels}
+    classes = [name if name in labels else spelled.get(str(name), name) for name in names]
+    if not set(labels) <= set(classes) or len({isinstance(one, str) for one in classes}) > 1:
+        raise ValueError(
+            f"y_pred has the columns {names}, which do not say which of the classes {labels[:20]} "
+            "each is for. Name them by class, or pass an array with the classes in sorted order."
+        )
+    return classes
+
+
+def _one_columns_class(name: Hashable, labels: list[Any]) -> int:
+    """Return which of two classes a single column scores: the one it is named, or the second."""
+    if name == "y_pred":  # what an unnamed vector is called, which must not pass for the class "y"
+        return 1
+    first, second = (
+        isinstance(label, str) and label in (name, *re.split(r"[\W_]+", str(name)))
+        for label in labels
+    )
+    if first and not second and name != labels[0]:
+        raise ValueError(
+            f"y_pred is named {name!r}, but one column is for the second class, {labels[1]!r}. "
+            f"If it is for {labels[0]!r}, give it exactly that name."
+        )
+    return 0 if first and name == labels[0] else 1
+
+
 def _class_probabilities(given: pd.DataFrame, labels: list[Any]) -> tuple[Responses, list[Any]]:
-    names = given.columns.tolist()
-    if not set(labels) <= set(names):
-        if len(labels) != len(names):
-            raise ValueError(
-                f"y_pred has {len(names)} columns, but y has {len(labels):,} distinct values. For "
-                "class probabilities, pass a DataFrame whose columns are named by class."
-            )
-        names = labels
+    names = _column_classes(given.columns, labels)
     order = np.argsort(names)
     classes, proba = np.array(names)[order], given.to_numpy(dtype=float)[:, order]
     if (proba < 0).any() or (proba > 1).any():
@@ -150,9 +182,10 @@ def read_given(
         return model_outputs(responses, len(values)), responses
     if labels is None or len(labels) != 2:
         return outputs, Responses({PREDICT: values})
-    classes = np.array(labels)
+    classes, code = np.array(labels), _one_columns_class(given.columns[0], labels)
     if values.min() < 0 or values.max() > 1:
-        return outputs, Responses({GIVEN: values, DECISION: values}, classes)
-    proba = np.column_stack([1 - values, values])
-    answers = {GIVEN: values, PROBA: proba, PREDICT: classes[proba.argmax(axis=1)]}
-    return Outputs(labels[1:], outputs.values, "probability"), Responses(answers, classes)
+        ranks = {GIVEN: values, DECISION: values if code else -values}
+        return outputs, Responses(ranks, classes)
+    proba = np.column_stack([1 - values, values] if code else [values, 1 - values])
+    answers = {GIVEN: proba[:, 1], PROBA: proba, PREDICT: classes[proba.argmax(axis=1)]}
+    return Outputs([labels[code]], outputs.values, "probability"), Responses(answers, classes)

@@ -2,21 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from sklearn import get_config
 from sklearn.base import is_classifier
 from sklearn.exceptions import NotFittedError
-from sklearn.model_selection import check_cv
-from sklearn.pipeline import Pipeline
-from sklearn.utils.metadata_routing import get_routing_for_object
-from sklearn.utils.validation import check_is_fitted, has_fit_parameter
+from sklearn.model_selection import GroupKFold, StratifiedGroupKFold, StratifiedKFold, check_cv
+from sklearn.utils.validation import check_is_fitted
 
-from skshift._data import Floats, Ints, take_rows
-from skshift._parallel import run_tasks, seeded_clone
+from skshift._data import Ints, take_rows
+from skshift._fitting import fit_copy, seeded_clone
+from skshift._parallel import run_tasks
 from skshift._scoring import (
     DECISION,
     GIVEN,
@@ -28,9 +27,9 @@ from skshift._scoring import (
     respond,
 )
 from skshift._stress._features import flatten_images
+from skshift._stress._given import Data
 from skshift._stress._outputs import (
     Outputs,
-    as_array,
     model_outputs,
     plain_outputs,
     read_given,
@@ -41,20 +40,23 @@ Methods = Sequence[Sequence[str]]
 Predictions = tuple[Any, dict[str, Metric], Outputs, Responses | None]
 
 
-def predict(
-    settings: Any,
-    X: Any,
-    n_rows: int,
-    y: pd.DataFrame | None,
-    y_pred: Any,
-    weights: Floats | None,
-    seed: int,
-) -> Predictions:
+def metrics_of(settings: Any, scoring: Any, model: Any) -> dict[str, Metric]:
+    """Read the metrics of an explainer's fitted model."""
+    metrics = read_metrics(scoring, model)
+    if not settings.prefit and any(metric.calls_model for metric in metrics.values()):
+        raise ValueError(
+            "`scoring` stands for the estimator's own `score` method, which cannot be given "
+            "cross-validated predictions. Name the metric, or use prefit=True."
+        )
+    return metrics
+
+
+def predict(settings: Any, data: Data, y_pred: Any, seed: int) -> Predictions:
     """Return the fitted model, the metrics, the outputs to follow and the responses to score.
 
     ``settings`` is the explainer, of which only the parameters are read.
     """
-    model = settings.estimator
+    model, X, n_rows, y = settings.estimator, data.X, data.n_rows, data.outcomes
     if y is None and (y_pred is None if model is None else not settings.prefit):
         raise ValueError(
             "MeanStressExplainer requires y to be passed, but the target y is None. Only a "
@@ -62,7 +64,8 @@ def predict(
         )
     if model is None:
         return _without_model(settings.scoring, n_rows, y, y_pred)
-    if not hasattr(model, "predict"):
+    # A stack with the default final estimator has `predict` only once it is fitted.
+    if not hasattr(model if settings.prefit else type(model), "predict"):
         raise TypeError(
             f"`estimator` must have a predict method, which {type(model).__name__} lacks. Pass "
             "any other model's predictions to fit as y_pred."
@@ -71,9 +74,9 @@ def predict(
     if settings.prefit or y is None:
         _require_fitted(model)
     else:
-        training = Training(model, X, as_array(y), weights, seed)
+        training = Training(model, data, seed)
         model = training.fit()
-    metrics = read_metrics(settings.scoring, model)
+    metrics = metrics_of(settings, settings.scoring, model)
     methods: list[Sequence[str]] = [(PROBA, PREDICT)]
     if y is not None:
         methods += [(PREDICT,), *(one for metric in metrics.values() for one in metric.methods)]
@@ -122,57 +125,43 @@ def _require_fitted(estimator: Any) -> None:
         ) from error
 
 
-def _weight_parameter(estimator: Any) -> str | None:
-    """Return the name under which the estimator's fit takes weights, if it does."""
-    if has_fit_parameter(estimator, "sample_weight"):
-        return "sample_weight"
-    if get_config()["enable_metadata_routing"]:
-        routed = get_routing_for_object(estimator).consumes("fit", ["sample_weight"])
-        return "sample_weight" if routed else None
-    if isinstance(estimator, Pipeline):
-        inner = _weight_parameter(estimator[-1])
-        return inner and f"{estimator.steps[-1][0]}__{inner}"
-    return None
-
-
 @dataclass(frozen=True, eq=False)
 class Training:
     """An unfitted estimator and the data to fit copies of it on."""
 
     estimator: Any
-    X: Any
-    y: NDArray[Any]
-    weights: Floats | None
+    data: Data
     seed: int
 
     def fit(self, rows: Ints | slice = slice(None)) -> Any:
+        given = self.data.X, self.data.y, self.data.weights, self.data.groups
         model = seeded_clone(self.estimator, self.seed)
-        name = _weight_parameter(model)
-        weights = {name: self.weights[rows]} if name and self.weights is not None else {}
-        model.fit(take_rows(self.X, rows), self.y[rows], **weights)
-        return model
+        return fit_copy(model, *(take_rows(one, rows) for one in given))
 
     def held_out(self, methods: Methods, train: Ints, test: Ints) -> Responses:
-        return respond(self.fit(train), take_rows(self.X, test), methods)
+        return respond(self.fit(train), take_rows(self.data.X, test), methods, in_task=True)
 
     def cross_validate(self, cv: Any, methods: Methods, **dispatch: Any) -> Responses:
         """Return each row's responses from the model that was fitted without it."""
-        folds = list(
-            check_cv(cv, self.y, classifier=is_classifier(self.estimator)).split(self.X, self.y)
-        )
+        X, y, groups = self.data.X, np.asarray(self.data.y), self.data.groups
+        splitter = check_cv(cv, y, classifier=is_classifier(self.estimator))
+        if groups is not None and isinstance(cv, Integral | None):
+            grouped = StratifiedGroupKFold if isinstance(splitter, StratifiedKFold) else GroupKFold
+            splitter = grouped(splitter.n_splits)
+        folds = list(splitter.split(X, y, groups))
         tested = np.concatenate([test for _, test in folds])
-        if not np.array_equal(np.sort(tested), np.arange(len(self.y))):
+        if not np.array_equal(np.sort(tested), np.arange(len(y))):
             raise ValueError("`cv` must hold out each row exactly once, as KFold does.")
         parts = run_tasks(
             Training.held_out, folds, shared=(self, methods), description="folds", **dispatch
         )
-        classes = None if parts[0].classes is None else np.unique(self.y)
+        classes = None if parts[0].classes is None else np.unique(y)
         answers = {
             method: np.concatenate([_for_all_classes(part, method, classes) for part in parts])
             for method in parts[0].answers
         }
         order = np.argsort(tested)
-        return Responses({name: answer[order] for name, answer in answers.items()}, classes, self.X)
+        return Responses({name: answer[order] for name, answer in answers.items()}, classes, X)
 
 
 def _for_all_classes(part: Responses, method: str, classes: Any) -> NDArray[Any]:

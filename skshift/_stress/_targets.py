@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from skshift._data import Column, Floats, as_frame, as_series, require_columns
-from skshift._stress._features import Table, as_names, check_constraints
+from skshift._data import Column, Floats, as_frame, as_names, as_series, require_columns
+from skshift._stress._features import Table, check_constraints, private_copy
 from skshift._tilting import Grid, Quantity, level_quantities, weighted_mean
 
 
-def with_transform(table: Table, phi: Callable[[pd.DataFrame], Any]) -> Table:
+def with_transform(table: Table, phi: Callable[[Any], Any]) -> Table:
     """Return the table with the columns that ``phi`` makes from it."""
-    made = phi(table.frame.copy())
+    made = phi(private_copy(table.frame if table.source is None else table.source))
     if isinstance(made, Mapping):
         new = {name: as_series(values, name) for name, values in made.items()}
     elif np.ndim(made) == 1:

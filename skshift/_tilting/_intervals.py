@@ -31,8 +31,8 @@ class Spread:
     value: Floats
     error: Floats
     skew: Floats
-    #: The degrees of freedom of an error that comes from resampling.
-    freedom: float = np.inf
+    #: The degrees of freedom of an error that comes from resampling, or from groups of rows.
+    freedom: float | Floats = np.inf
 
     @classmethod
     def from_sums(cls, value: Floats, squares: Floats, cubes: Floats) -> "Spread":

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from skshift._data import Floats
+from skshift._data import Floats, Ints
 from skshift._scoring import Score
 from skshift._tilting._grid import weighted_mean
 from skshift._tilting._intervals import TAIL_ROWS, Spread, describe_tail
@@ -104,28 +104,33 @@ class Rows:
         weights *= 1 / weights.sum()
         return weights
 
-    def measure(self, tilts: Tilts, scores: Sequence[Score], spread: bool) -> list[Spread]:
+    def measure(
+        self, tilts: Tilts, scores: Sequence[Score], spread: bool, groups: Ints | None
+    ) -> list[Spread]:
         """Return each score in each scenario and, where it has a derivative, its spread."""
         results = np.full((len(scores), 3, len(tilts.feasible)), np.nan)
         for scenario in np.flatnonzero(tilts.feasible).tolist():
             offsets = self.offsets(tilts.targets[scenario])
             weights = self._weights(tilts, scenario, offsets)
             if spread:
-                results[:, :, scenario] = list(self._spreads(scores, offsets, weights))
+                results[:, :, scenario] = list(self._spreads(scores, offsets, weights, groups))
             else:
                 results[:, 0, scenario] = [score.value(weights) for score in scores]
         return [Spread.from_sums(*result) for result in results]
 
     def _spreads(
-        self, scores: Sequence[Score], offsets: Floats, weights: Floats
+        self, scores: Sequence[Score], offsets: Floats, weights: Floats, groups: Ints | None
     ) -> Iterator[tuple[float, float, float]]:
         """Yield each score's value, and the sums of the squares and cubes of the rows' effects.
 
         The targets absorb whatever part of a row's effect is linear in the stressed quantities,
         which leaves the residual of a weighted regression. What is held is held at a mean of this
-        sample, whose own error comes back in.
+        sample, whose own error comes back in. Each effect is divided by 1 - leverage, as leaving
+        the row out would show it. A group's effect and leverage are the sums of its rows'.
         """
         weighted, inverse, leverage = self._regression(offsets, weights)
+        if groups is not None:
+            leverage = np.bincount(groups, leverage).astype(float)
         deflation = np.subtract(1, np.minimum(leverage, 0.9, out=leverage), out=leverage)
         held = slice(self.n_moved, None)
         for score in scores:
@@ -138,5 +143,7 @@ class Rows:
             effects -= slopes.dot(weighted)
             if len(offsets) > self.n_moved:
                 effects += self.base * slopes[held].dot(offsets[held])
+            if groups is not None:
+                effects = np.bincount(groups, effects).astype(float)
             effects /= deflation
             yield value, float(effects @ effects), float((effects * effects) @ effects)

@@ -5,21 +5,21 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from skshift._data import Column, Floats
+from skshift._data import Column, Floats, Ints
 from skshift._scoring import MeanScore, Score
 from skshift._tilting._bins import Bins, Sums, against_rest
 from skshift._tilting._curve import Curve
 from skshift._tilting._grid import Grid
 from skshift._tilting._intervals import Spread, limits, supported
 from skshift._tilting._resample import (
-    N_GROUPS,
+    N_PARTS,
     N_SUBSAMPLES,
     jackknife_sums,
     subsample_error,
     vital_rows,
 )
 from skshift._tilting._rows import Rows
-from skshift._tilting._tilts import Tilts
+from skshift._tilting._tilts import Tilts, greatest_factor
 
 Columns = Mapping[Hashable, Column]
 _MAX_BINNED_TERMS = 3  # the sums for a spread grow with the cube of this
@@ -28,13 +28,17 @@ _N_ANCHORS = 5
 
 @dataclass(frozen=True, eq=False)
 class Study:
-    """What all features share. ``base`` holds the rows' own weights, on a scale near 1."""
+    """What all features share. ``base`` holds the rows' own weights, on a scale near 1.
+
+    ``groups`` numbers the clusters of dependent rows: at least two, all with weight.
+    """
 
     base: Floats
     scores: Sequence[Score]
     interval: str | None
     confidence_level: float
     seed: int
+    groups: Ints | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,6 +100,7 @@ def _on_rows(
     scores: Mapping[int, Score],
     spread: bool,
     tilts: Tilts | None,
+    groups: Ints | None,
 ) -> tuple[Tilts, dict[int, Spread]]:
     values = [quantity.values(columns) for quantity in grid.quantities]
     if tilts is None:
@@ -106,7 +111,12 @@ def _on_rows(
     for keys in filter(None, [unsorted, *([key] for key in scores if key not in unsorted)]):
         order = ordered[keys[0]][0]
         rows = Rows([value[order] for value in values], len(grid.moved), base[order])
-        measured = rows.measure(tilts, [ordered[key][1] for key in keys], spread)
+        measured = rows.measure(
+            tilts,
+            [ordered[key][1] for key in keys],
+            spread,
+            None if groups is None else groups[order],
+        )
         spreads.update(zip(keys, measured, strict=True))
     return tilts, spreads
 
@@ -118,18 +128,20 @@ def _measure(
     scores: Sequence[Score],
     spread: bool,
     solved: Sequence[Tilts] | None = None,
+    groups: Ints | None = None,
 ) -> list[tuple[Tilts, list[Spread]]]:
-    """Take what bins can give from the bins, and the rest from the rows."""
+    """Take what bins can give from the bins, and the rest from the rows. Bins cut across groups."""
     rest = dict(enumerate(scores))
     partial: Sequence[tuple[Tilts | None, dict[int, Spread]]]
     partial = [(solved[at] if solved else None, {}) for at in range(len(grids))]
     if grids[0].taus is not None and len(grids[0].quantities) == 1:
-        binned = {key: rest.pop(key) for key, score in enumerate(scores) if _is_binned(score)}
+        by_row = groups is None or not spread
+        binned = {k: rest.pop(k) for k, score in enumerate(scores) if by_row and _is_binned(score)}
         partial = _on_bins(columns[grids[0].moved[0].column], grids, base, binned, spread, solved)
     results = []
     for grid, (tilts, spreads) in zip(grids, partial, strict=True):
         if rest or tilts is None:
-            tilts, more = _on_rows(columns, grid, base, rest, spread, tilts)
+            tilts, more = _on_rows(columns, grid, base, rest, spread, tilts, groups)
             spreads |= more
         results.append((tilts, [spreads[key] for key in range(len(scores))]))
     return results
@@ -168,31 +180,53 @@ def _jackknife(
         squares, cubes = jackknife_sums(
             lambda base: _replicate(columns, [grid.take(anchors)], [score], base)[0, 0],
             study.base,
+            study.groups,
             _vital(columns, [grid], study.base),
             study.seed,
         )
         found, root = Spread.from_sums(value[anchors], squares, cubes), np.sqrt(tilts.ess)
         error[wanted] = np.interp(wanted, anchors, found.error * root[anchors]) / root[wanted]
-        # Ten groups give a noisy skewness, so it counts half.
+        # Ten parts give a noisy skewness, so it counts half.
         skew[wanted] = np.interp(wanted, anchors, found.skew) / 2
-    return Spread(value, error, skew, N_GROUPS - 1)
+    return Spread(value, error, skew, N_PARTS - 1)
+
+
+def _group_freedom(study: Study, columns: Columns, grid: Grid, tilts: Tilts) -> Floats:
+    """Return the degrees of freedom that the groups leave each scenario; NaN if less than one.
+
+    With W a group's stressed weight, they are (ΣW²)² / ΣW⁴ - 1: Satterthwaite's, for a variance
+    that is a sum over groups whose effects grow with their weight.
+    """
+    freedom = np.full(len(tilts.feasible), np.inf)
+    if study.groups is not None and study.interval:
+        values = [quantity.values(columns) for quantity in grid.quantities]
+        limit = greatest_factor(study.base)
+        for scenario in np.flatnonzero(tilts.feasible).tolist():
+            weights = study.base * tilts.factors(scenario, values, limit)
+            squares = np.bincount(study.groups, weights) ** 2
+            freedom[scenario] = squares.sum() ** 2 / (squares @ squares) - 1
+    return np.where(freedom < 1, np.nan, freedom)
 
 
 def sweep(
     study: Study, columns: Columns, grids: Sequence[Grid], solved: Sequence[Tilts] | None = None
 ) -> list[Sweep]:
     """Work out the grids of one feature, using the tilts already ``solved`` if there are any."""
-    measured = _measure(columns, grids, study.base, study.scores, bool(study.interval), solved)
+    measured = _measure(
+        columns, grids, study.base, study.scores, bool(study.interval), solved, study.groups
+    )
     if study.interval == "subsample":
         errors = subsample_error(
             lambda base: _replicate(columns, grids, study.scores, base),
             study.base,
+            study.groups,
             _vital(columns, grids, study.base),
             study.seed,
         )
     sweeps = []
     for position, (grid, (tilts, spreads)) in enumerate(zip(grids, measured, strict=True)):
         estimates = np.full((len(spreads), 3, len(grid.targets)), np.nan)
+        freedom = _group_freedom(study, columns, grid, tilts)
         for key, (score, spread) in enumerate(zip(study.scores, spreads, strict=True)):
             if study.interval and not score.has_derivative:
                 spread = _jackknife(study, columns, grid, tilts, score, spread.value)
@@ -200,7 +234,7 @@ def sweep(
                 spread = replace(spread, error=errors[position, key], freedom=N_SUBSAMPLES - 1)
             estimates[key, 0] = value = np.clip(spread.value, *score.bounds)
             if study.interval:
-                spread = replace(spread, value=value)
+                spread = replace(spread, value=value, freedom=np.minimum(spread.freedom, freedom))
                 estimates[key, 1:] = limits(spread, tilts, score, study.confidence_level)
         sweeps.append(Sweep(grid, tilts, estimates))
     return sweeps

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Hashable, Iterable, Mapping
 from difflib import get_close_matches
 from functools import cached_property
@@ -220,11 +221,14 @@ class CausalGraph:
     def to_networkx(self) -> nx.DiGraph:
         """Return a networkx copy, which `CausalGraph` can read back.
 
-        An undirected edge becomes two opposite edges with ``directed=False``, and
-        the blocks are the graph's ``"blocks"`` attribute.
+        An undirected edge becomes two opposite edges with ``directed=False``. A block's node has
+        the attribute ``"columns"``, a JSON list, so that formats such as GraphML can hold it.
         """
-        graph = nx.DiGraph(blocks=self.blocks)
+        graph = nx.DiGraph()
         graph.add_nodes_from(self._nodes)
+        for block, columns in self._blocks.items():
+            names = [name if isinstance(name, int | float) else str(name) for name in columns]
+            graph.nodes[block]["columns"] = json.dumps(names)
         graph.add_edges_from(self.edges, directed=True)
         graph.add_edges_from(self._named(to_pairs(self._neighbors)), directed=False)
         return graph

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
@@ -112,7 +113,9 @@ def _parse_networkx(graph: nx.Graph, role: str) -> Parts:
             f"{role} is an undirected networkx graph. Give a DiGraph or, if no "
             "direction is known, CausalGraph(undirected_edges=graph.edges)."
         )
-    parts = Parts(read_names(graph, role), blocks=graph.graph.get("blocks", {}))
+    listed = {node: text for node, text in graph.nodes(data="columns") if isinstance(text, str)}
+    blocks = {node: json.loads(text) for node, text in listed.items() if text.startswith("[")}
+    parts = Parts(read_names(graph, role), blocks=blocks)
     for a, b, directed in graph.edges(data="directed", default=True):
         edges = parts.edges if directed else parts.undirected_edges
         edges.append(_read_pair((a, b), role))

@@ -1,14 +1,17 @@
 """A fitted model's score as a statistic of the outcome and the model's inputs."""
 
-from collections.abc import Hashable, Mapping
-from dataclasses import dataclass
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
-from sklearn.base import BaseEstimator, is_classifier
+import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from skshift._data import Column, Samples
-from skshift._scoring import read_metric
+from skshift._boosters import booster_of, recorded_names
+from skshift._data import Column, Samples, as_names, require_columns
+from skshift._fitting import is_estimator
+from skshift._scoring import classes_of, read_metric
+from skshift._wrappers import first_step
 from skshift.statistics._base import Measure, Statistic
 from skshift.statistics._scored import Scored
 from skshift.statistics._scored_model import ScoredModel
@@ -24,11 +27,14 @@ class ModelScore(Statistic):
     Parameters
     ----------
     model : fitted estimator or pipeline
-        Its inputs are its ``feature_names_in_``, which must all be in the graph. A model fitted
-        on an array takes the graph's columns other than the outcome, in the table's order.
+        Its inputs must all be in the graph. It gets them as ``X`` has them: in the same library,
+        dtypes, time zones and category codes. One that was fitted on an array gets an array.
     scoring : str, scorer, metric function or None, default=None
         Anything that accepts ``sample_weight``. None is accuracy or R². Names and scorers keep
         scikit-learn's sign, so ``"neg_log_loss"`` falls when the model gets worse.
+    features : list of column names, default=None
+        The model's inputs, in its order. Needed only where the model does not record their names,
+        as when it was fitted on an array of several columns.
 
     Examples
     --------
@@ -47,6 +53,7 @@ class ModelScore(Statistic):
 
     model: Any
     scoring: Any = None
+    features: Sequence[Hashable] | None = None
 
     @property
     def name(self) -> str:
@@ -54,33 +61,105 @@ class ModelScore(Statistic):
 
     @property
     def is_classifier(self) -> bool:
-        return isinstance(self.model, BaseEstimator) and is_classifier(self.model)
+        return classes_of(self.model) is not None
 
     def _inputs(self, target: Column, columns: Mapping[Hashable, Column]) -> list[Hashable]:
-        if hasattr(self.model, "feature_names_in_"):
-            names = list(self.model.feature_names_in_)
-            absent = [str(name) for name in names if name not in columns]
-            if absent:
-                raise ValueError(
-                    f"The model reads {absent}, which the graph lacks. Add every input of the "
-                    "model to the graph, or pass graph=None."
-                )
-            return [columns[name].name for name in names]
-        names = [name for name in columns if name != target.name]
-        expected = getattr(self.model, "n_features_in_", len(names))
-        if expected != len(names):
+        reader = first_step(self.model)
+        recorded, count = recorded_names(reader), getattr(reader, "n_features_in_", None)
+        others = [name for name in columns if name != target.name]
+        if self.features is not None:
+            names = as_names(self.features)
+            require_columns(names, columns, "`features`, whose columns must be in the graph,")
+            _check_features(names, recorded, count)
+        elif recorded is not None:
+            names = _match(recorded, list(columns), booster_of(reader) == "lightgbm")
+        elif count == len(others) == 1:
+            names = others
+        else:
             raise ValueError(
-                f"The model was fitted on {expected} unnamed columns, but the graph has "
-                f"{len(names)} besides the outcome: {names}. Fit it on a DataFrame, or make the "
-                "graph hold exactly its inputs."
+                "The model does not record which columns it reads, or in which order. Name them, "
+                f"in the order of its training data: ModelScore(model, scoring, features=[...]). "
+                f"The graph's columns besides the target are {others}."
+            )
+        if target.name in names:
+            raise ValueError(
+                f"The target {target.name!r} is one of the model's inputs, so it is not the "
+                "outcome that the model predicts. Name the outcome's column in `target`."
             )
         return names
 
     def bind(self, target: Column, columns: Mapping[Hashable, Column], samples: Samples) -> Measure:
-        if isinstance(self.model, BaseEstimator):
+        if not hasattr(self.model, "predict"):
+            raise TypeError(
+                f"ModelScore needs a predict method, which this {type(self.model).__name__} lacks."
+            )
+        if is_estimator(self.model):
             check_is_fitted(
                 self.model, msg="ModelScore needs a fitted model; this %(name)s is not."
             )
-        inputs = tuple(columns[name].schema() for name in self._inputs(target, columns))
+        inputs = [columns[name] for name in self._inputs(target, columns)]
         metric = read_metric(self.scoring, self.model)
-        return Scored(ScoredModel(self.model, metric, target.schema(), inputs))
+        scored = ScoredModel(self.model, metric, target.schema(), tuple(c.schema() for c in inputs))
+        _check_gaps(scored, inputs)
+        for label, in_sample in zip(samples.labels, (~samples.is_new, samples.is_new), strict=True):
+            rows = np.flatnonzero(in_sample & ~target.missing)
+            if len(rows):
+                responses = scored.respond([column.values[rows] for column in inputs])
+                y, weights = target.take(rows).as_given(), samples.weights[rows]
+                metric.bind_sample(y, responses, weights, f"the sample {label!r}")
+        return Scored(scored)
+
+
+def _spellings(name: Hashable) -> set[str]:
+    """How a model may record a column's name. LightGBM writes a space as an underscore."""
+    return {str(name), str(name).replace(" ", "_")}
+
+
+def _match(recorded: list[str], columns: list[Hashable], loses_spaces: bool) -> list[Hashable]:
+    """Find the column for each of the names that a model recorded."""
+    found: dict[str, list[Hashable]] = {name: [] for name in recorded}
+    for column in columns:
+        for name in _spellings(column) & found.keys():
+            found[name].append(column)
+    absent = [name for name, matches in found.items() if not matches]
+    if absent:
+        raise ValueError(
+            f"The model reads {absent}, which the graph lacks. Add every input of the "
+            "model to the graph, or pass graph=None."
+        )
+    for name, matches in found.items():
+        if len(matches) > 1 and (loses_spaces or name not in matches):
+            raise ValueError(
+                f"The model's input {name!r} could be any of the columns {matches}. Name its "
+                "inputs in ModelScore's `features`."
+            )
+    return [name if name in found[name] else found[name][0] for name in recorded]
+
+
+def _check_features(names: list[Hashable], recorded: list[str] | None, count: int | None) -> None:
+    if not names or len(set(names)) < len(names) or (count and count != len(names)):
+        wanted = f"the model's {count} inputs" if count else "the model's inputs"
+        raise ValueError(f"`features` must name each of {wanted} once, but is {names}.")
+    if recorded and not all(r in _spellings(n) for r, n in zip(recorded, names, strict=True)):
+        raise ValueError(f"`features` is {names}, but the model was fitted on {recorded}.")
+
+
+def _check_gaps(scored: ScoredModel, inputs: Sequence[Column]) -> None:
+    """Refuse an input with several kinds of missing value, if the model tells them apart.
+
+    They are one value here, so the model would be given only the first kind.
+    """
+    for k, column in enumerate(inputs):
+        if column.origin is None or len(column.origin.gaps) < 2:
+            continue
+        values, answers = [one.values[column.missing] for one in inputs], []
+        for gap in column.origin.gaps:
+            schemas = list(scored.inputs)
+            schemas[k] = replace(schemas[k], origin=replace(column.origin, gaps=(gap,)))
+            answers.append(replace(scored, inputs=tuple(schemas)).respond(values).answers)
+        if not all(np.array_equal(a[m], answers[0][m]) for a in answers for m in a):
+            raise ValueError(
+                f"Column {column.name!r} writes a missing value in several ways, "
+                f"{list(column.origin.gaps)}, which the model tells apart. Use one of them, or "
+                "make the others categories of their own."
+            )

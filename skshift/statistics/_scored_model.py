@@ -6,9 +6,10 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from skshift._data import Column
-from skshift._regression import as_table
+from skshift._boosters import recorded_names
+from skshift._data import Column, users_table
 from skshift._scoring import Metric, Responses, Score, respond
+from skshift._wrappers import first_step
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,11 +23,25 @@ class ScoredModel:
 
     def respond(self, inputs: Sequence[NDArray[Any]]) -> Responses:
         """The model's answers on rows given as one flat array an input."""
-        table: Any = as_table(self.inputs, inputs)
-        if not hasattr(self.model, "feature_names_in_"):
-            table = table.to_numpy()
-        return respond(self.model, table, self.metric.methods)
+        pairs = zip(self.inputs, inputs, strict=True)
+        table = users_table([column.with_values(values) for column, values in pairs])
+        return respond(
+            self.model,
+            table.to_numpy() if self._takes_array else table,
+            self.metric.methods,
+            in_task=True,
+        )
+
+    @property
+    def _takes_array(self) -> bool:
+        """Whether the user gave an array, or the model was fitted on one."""
+        if self.inputs[0].library == "numpy":
+            return True
+        # scikit-learn records no names for a table whose names are not text, either.
+        named = all(isinstance(column.name, str) for column in self.inputs)
+        counted = hasattr(first_step(self.model), "n_features_in_")
+        return named and counted and recorded_names(first_step(self.model)) is None
 
     def score(self, y: NDArray[Any], responses: Responses) -> Score:
         """The metric of these outcomes, none of them missing, as a function of row weights."""
-        return self.metric.bind(self.target.with_values(y).decode(), responses)
+        return self.metric.bind(self.target.with_values(y).as_given(), responses)
