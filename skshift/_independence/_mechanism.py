@@ -3,18 +3,18 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from numbers import Real
+from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from skshift._data import Bools, Column, Floats, Samples
+from skshift._data import Bools, Column, Floats, Samples, parents_table
 from skshift._independence._comparison import Obstacle, Table, prepare, read_table
 from skshift._independence._identity import deviations, find_identity
 from skshift._independence._kernel import kernel_pvalue
 from skshift._independence._residual_test import residual_evidence
 from skshift._independence._scores import Evidence, combine
 
-Test = str | Callable[[pd.Series, pd.DataFrame, Bools], float]
+Test = str | Callable[[Any, Any, Bools], float]
 
 _NAMED_LEVELS = 3
 
@@ -36,10 +36,7 @@ class Finding:
 
 
 def _call(test: Callable, child: Column, parents: Sequence[Column], samples: Samples) -> float:
-    frame = pd.DataFrame(
-        {parent.name: parent.decode() for parent in parents}, index=range(len(child.values))
-    )
-    pvalue = test(child.decode(), frame, samples.is_new.copy())
+    pvalue = test(child.as_given(), parents_table(parents, child), samples.is_new.copy())
     if isinstance(pvalue, np.ndarray) and pvalue.shape == ():
         pvalue = pvalue.item()
     if isinstance(pvalue, bool) or not isinstance(pvalue, Real) or not 0 <= float(pvalue) <= 1:

@@ -5,9 +5,10 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator, clone, is_classifier
+from sklearn.base import is_classifier
 
 from skshift._data import Column, require_columns
+from skshift._fitting import is_estimator, unfitted_copy
 from skshift._mechanisms import Learners
 from skshift._regression import check_learner
 from skshift.graph import CausalGraph
@@ -58,12 +59,12 @@ class LearnerChoice:
 
 def _checked(learner: Any, parameter: str, kind: str) -> Any:
     check_learner(learner, parameter, kind)
-    return clone(learner)
+    return unfitted_copy(learner)
 
 
 def _own_learners(common: Learners, given: Any, column: Column) -> Learners:
     parameter = f"`mechanisms[{column.name!r}]`"
-    if not isinstance(given, BaseEstimator):
+    if not is_estimator(given):
         if not callable(given):
             raise ValueError(f"{parameter} must be a learner or a function, but is {given!r}.")
         return replace(common, formula=given)

@@ -45,7 +45,9 @@ class Formula:
             ) from error
         if np.shape(result) not in ((), (len(table),)):
             raise ValueError(f"{name} must give one value a row, but gave {np.shape(result)}.")
-        series = as_series(result, name) if np.ndim(result) else pd.Series(result, table.index)
+        series = (
+            as_series(result, name) if np.ndim(result) else pd.Series(result, range(len(table)))
+        )
         if not self._child.is_categorical:
             series = series.replace([np.inf, -np.inf], np.nan)
         return self._child.read(series).values.reshape(whole[0].shape)
