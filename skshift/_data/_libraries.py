@@ -123,13 +123,11 @@ def select_columns(X: Any, keep: Bools) -> Any:
 
 def take_rows(table: Any, rows: NDArray[Any] | slice) -> Any:
     """Return these rows of a table or vector of any library, in that library."""
-    if table is None:
-        return None
-    if isinstance(table, np.ndarray):
-        return table[rows]
+    if table is None or (isinstance(rows, slice) and rows == slice(None)):
+        return table
+    table = _wrapped(table)
+    if isinstance(table, nw.DataFrame | nw.Series):
+        return table[np.arange(len(table))[rows]].to_native()
     if isinstance(table, list | tuple):
         return [table[row] for row in np.arange(len(table))[rows]]
-    if not isinstance(rows, slice) and rows.dtype == bool:
-        rows = np.flatnonzero(rows)
-    table = _wrapped(table)
-    return nw.to_native(getattr(table, "iloc", table)[rows], pass_through=True)
+    return getattr(table, "iloc", table)[rows]

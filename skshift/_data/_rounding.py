@@ -24,13 +24,14 @@ def find_aliases(series: pd.Series, is_new: Bools | None) -> pd.Series | None:
     if not _holds_floats(series):
         return None
     values = _floats(series)
-    n_bytes = getattr(series.dtype, "itemsize", 8)
-    tolerance = _ROUNDING.get(n_bytes, 0.0)
     low, high = np.fmin.reduce(values, initial=np.nan), np.fmax.reduce(values, initial=np.nan)
-    if not -np.inf < low < high < np.inf or (is_new is None and high - low > tolerance * abs(high)):
+    loosest = max(_ROUNDING.values()) * abs(high)
+    if not -np.inf < low < high < np.inf or (is_new is None and high - low > loosest):
         return None
+    n_bytes = getattr(series.dtype, "itemsize", 8)
+    n_bytes = 4 if n_bytes == 8 and _was_single(values) else n_bytes
     distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
-    meant = _without_noise(distinct, counts, tolerance)
+    meant = _without_noise(distinct, counts, _ROUNDING.get(n_bytes, 0.0))
     if is_new is not None and n_bytes == 8:
         one_is_single = any(_is_single(values[rows]).all() for rows in (is_new, ~is_new))
         meant = _without_singles(meant, counts, one_is_single)
@@ -78,6 +79,11 @@ def _to_single(values: Floats) -> Floats:
 
 def _is_single(values: Floats) -> Bools:
     return (_to_single(values) == values) | np.isnan(values)
+
+
+def _was_single(values: Floats) -> bool:
+    """Whether doubles were widened from float32. Short decimals, such as 0.25, fit it by nature."""
+    return bool(_is_single(values).all() and (np.abs(values.round(6) - values) > 0).any())
 
 
 def _without_singles(values: Floats, counts: np.ndarray, one_is_single: bool) -> Floats:

@@ -36,6 +36,8 @@ def test_a_constant_or_a_list_is_read_without_its_rounding_errors():
     noise = np.random.default_rng(0).uniform(1, 9, 800)
     for is_new in (None, IS_NEW):
         assert np.ptp(read((0.7 + noise) - noise, is_new).values) == 0
+        single = noise.astype(np.float32)
+        assert np.ptp(read((0.7 * single / single).astype(float), is_new).values) == 0
     tenths = np.resize([1, 3, 7], 800)
     assert len(set(read(np.where(IS_NEW, tenths * 0.1, tenths / 10)).values)) == 3
 
@@ -44,6 +46,7 @@ def test_a_constant_or_a_list_is_read_without_its_rounding_errors():
     "values",
     [
         1e9 + IS_NEW,
+        1e6 + IS_NEW / 4,
         1e15 + np.arange(800) % 3,
         1e9 + np.random.default_rng(0).normal(size=800) / 100,
         1e-20 * (1 + IS_NEW),

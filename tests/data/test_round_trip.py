@@ -102,7 +102,8 @@ def polars_table(rng, gaps):
         named=sizes.cast(pl.Categorical("sizes")),
     )
     if gaps:
-        table = pl.DataFrame([c.clone().scatter(rng.integers(N_ROWS, size=9), None) for c in table])
+        kept = {name: pl.Series(rng.random(N_ROWS) < 0.8) for name in table.columns}
+        table = table.select(pl.when(kept[name]).then(pl.col(name)) for name in kept)
     return table.with_columns(nan=pl.col("float64").fill_null(np.nan), empty=None)
 
 
