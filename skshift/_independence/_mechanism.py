@@ -17,6 +17,8 @@ from skshift._independence._scores import Evidence, combine
 Test = str | Callable[[pd.Series, pd.DataFrame, Bools], float]
 
 _NAMED_LEVELS = 3
+#: The p-value below which ``detail`` says that more than missingness changed.
+_ALSO_CHANGED = 0.01
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,7 @@ class Finding:
     ``overlap`` is the area that the two samples' densities of the parents share. ``kind`` is the
     change with the most evidence, however little that is. ``detail`` names a new category or the
     parent depended on, or says why the mechanism is untestable, in which case ``pvalue`` is NaN.
+    An ``exact`` mechanism is one formula of the parents in every row of both samples.
     """
 
     pvalue: float
@@ -33,6 +36,7 @@ class Finding:
     overlap: float
     kind: str | None = None
     detail: str = ""
+    exact: bool = False
 
 
 def _call(test: Callable, child: Column, parents: Sequence[Column], samples: Samples) -> float:
@@ -74,6 +78,15 @@ def _new_levels(table: Table) -> str:
     return f"new {noun} {', '.join(names[:_NAMED_LEVELS])}{more}"
 
 
+def _missingness(evidence: list[Evidence], table: Table) -> str:
+    """Say how often the child is missing, and whether its present values changed too."""
+    weights, missing = table.rows.weights, table.child.missing
+    old, new = (np.average(missing, weights=weights * s) for s in (~table.is_new, table.is_new))
+    others = [each for each in evidence if each.kind != "missingness" and not each.detail]
+    values = "changed too" if combine(others) < _ALSO_CHANGED else "show no change"
+    return f"missing in {old:.1%} of old rows and {new:.1%} of new; the values present {values}"
+
+
 def _describe(evidence: list[Evidence], table: Table, has_formula: bool) -> tuple[str | None, str]:
     named = [each for each in evidence if each.kind is not None]
     if not named:
@@ -86,13 +99,20 @@ def _describe(evidence: list[Evidence], table: Table, has_formula: bool) -> tupl
         # Rows left an exact formula: to one side of it, or to both.
         signs = np.sign(values[np.abs(values) > 0])
         kind = "location" if abs(signs.mean()) > 0.5 else "scale"
-    return kind, "; ".join(filter(None, [clearest.detail, _new_levels(table)]))
+    detail = _missingness(named, table) if kind == "missingness" else clearest.detail
+    return kind, "; ".join(filter(None, [detail, _new_levels(table)]))
 
 
 def _less_formula(child: Column, expected: Floats | None) -> Column:
     if expected is None or child.is_categorical:
         return child
     return child.with_values(deviations(child.values, expected))
+
+
+def _follows_formula(departures: Column, expected: Floats) -> bool:
+    """Whether the formula gives every value, and is undefined just where the value is missing."""
+    agree = np.where(departures.missing, np.isnan(expected), departures.values == 0)
+    return not departures.is_categorical and bool(agree.all())
 
 
 def compare_mechanism(
@@ -116,8 +136,12 @@ def compare_mechanism(
     if expected is None:
         expected = find_identity(table.child, table.parents, table.is_new)
         table = replace(table, child=_less_formula(table.child, expected))
+    else:
+        expected = expected[samples.weights > 0]
     tally = table.tally() if test == "residual" else table
     comparison = prepare(tally, rng)
+    if expected is not None and _follows_formula(table.child, expected):
+        return Finding(1.0, True, comparison.overlap, exact=True)
     if isinstance(comparison, Obstacle):
         return Finding(np.nan, False, comparison.overlap, None, comparison.reason)
     evidence = residual_evidence(comparison, rng)

@@ -13,6 +13,7 @@ from skshift._regression._folds import (
     resample,
 )
 from skshift._regression._glm import LOG, LOGIT, Glm, Problem, fit_glm
+from skshift._regression._identity import Identity, fit_identity
 from skshift._regression._ladder import (
     Fit,
     Ladder,
@@ -47,6 +48,7 @@ __all__ = [
     "Fit",
     "Formula",
     "Glm",
+    "Identity",
     "Inputs",
     "Ladder",
     "Parents",
@@ -63,6 +65,7 @@ __all__ = [
     "cross_fit_probability",
     "fit_formula",
     "fit_glm",
+    "fit_identity",
     "fit_linear",
     "fit_mean",
     "fit_probability",
