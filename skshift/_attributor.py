@@ -11,8 +11,10 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
-from skshift._attribution import Answer, Settings, answer, choose_target, default_graph
+from skshift._atomic import all_or_nothing
+from skshift._attribution import ROW_COUNT, Answer, Settings, answer, choose_target, default_graph
 from skshift._detector import MechanismChangeDetector
+from skshift._model import CHANGED, NOT_DETECTED
 from skshift._parallel import resident
 from skshift._parameters import check_choice, check_count, check_fraction
 from skshift._two_sample import Evidence, TwoSampleEstimator
@@ -107,8 +109,8 @@ class DistributionChangeAttributor(TwoSampleEstimator):
         *,
         target: Hashable | None = None,
         statistic: Any = "mean",
-        method: str = "simulation",
-        players: str = "detected",
+        method: str = "auto",
+        players: str = "auto",
         interval: str | None = "auto",
         confidence_level: float = 0.95,
         n_draws: int | str = "auto",
@@ -146,8 +148,8 @@ class DistributionChangeAttributor(TwoSampleEstimator):
     def _check_parameters(self) -> None:
         super()._check_parameters()
         read_statistic(self.statistic)
-        check_choice("method", self.method, ("simulation", "robust"))
-        check_choice("players", self.players, ("detected", "all"))
+        check_choice("method", self.method, ("auto", "simulation", "robust"))
+        check_choice("players", self.players, ("auto", "detected", "all"))
         check_choice("interval", self.interval, ("auto", "bca", None))
         check_fraction("confidence_level", self.confidence_level)
         check_count("n_draws", self.n_draws, 1, 2**24, auto=True)
@@ -179,9 +181,10 @@ class DistributionChangeAttributor(TwoSampleEstimator):
         self
             The fitted attributor.
         """
-        evidence = self._read(X, y, sample_weight, groups)
-        with resident(evidence.study):
-            return self._attribute(evidence)
+        with all_or_nothing(self):
+            evidence = self._read(X, y, sample_weight, groups)
+            with resident(evidence.study):
+                return self._attribute(evidence)
 
     def _attribute(self, evidence: Evidence) -> Self:
         names = list(evidence.study.columns)
@@ -203,13 +206,15 @@ class DistributionChangeAttributor(TwoSampleEstimator):
         self.intervals_ = table[["low", "high"]].copy()
         self.old_value_, self.new_value_ = self._answer.observed
         self.observed_change_ = self.new_value_ - self.old_value_
+        self.change_interval_ = self._answer.change_interval
         self.unexplained_ = float(self.observed_change_ - self.attributions_.sum())
         self.orientations_ = self._answer.orientations
         if table["extrapolated"].any():
+            apart = dict.fromkeys(m.column for m in self._answer.marks if m.column is not None)
             warnings.warn(
                 f"The attributions of {table.index[table['extrapolated']].tolist()} rest on "
-                "extrapolation: the samples share too few values of some mechanism's parents to "
-                "test it. See the columns `status` and `extrapolated` of summary().",
+                f"extrapolation: one sample lacks values of {list(apart)} that the other has. See "
+                "the columns `extrapolated` and `detail` of summary().",
                 ExtrapolationWarning,
                 stacklevel=3,
             )
@@ -243,8 +248,12 @@ class DistributionChangeAttributor(TwoSampleEstimator):
         other = copy(self)
         other.statistic = self.statistic if statistic is None else statistic
         other.target = self.target if target is None else target
-        with resident(self._evidence.study):
-            return other._attribute(self._evidence)
+        evidence, names = self._evidence, list(self._evidence.study.columns)
+        categorical = other._categorical(evidence.graph, names)
+        if categorical != self._categorical(evidence.graph, names):
+            evidence = other._reread(evidence, categorical)  # a classifier's outcome is a category
+        with resident(evidence.study):
+            return other._attribute(evidence)
 
     def compare(self, statistics: Mapping[Hashable, Any]) -> pd.DataFrame:
         """Attribute several statistics, such as the scores of several models, side by side.
@@ -282,8 +291,16 @@ class DistributionChangeAttributor(TwoSampleEstimator):
         table = self._answer.table.copy()
         table.insert(3, "share", table["attribution"] / (self.observed_change_ or np.nan) + 0.0)
         found = self.detector_._table.reindex(table.index)
-        table.insert(4, "status", found["status"].fillna(self._answer.row_count_status))
+        if ROW_COUNT in found.index:
+            pvalue = self._answer.row_count_pvalue
+            status = CHANGED if pvalue <= self.alpha else NOT_DETECTED
+            found.loc[ROW_COUNT, ["status", "pvalue", "detail"]] = status, pvalue, ""
+        table.insert(4, "status", found["status"])
         table.insert(5, "pvalue", found["pvalue"])
+        details = zip(found["detail"], table.pop("detail"), strict=True)
+        table = table.assign(
+            kind=found["kind"], detail=["; ".join(filter(None, d)) for d in details]
+        )
         return table.iloc[np.argsort(-table["attribution"].abs().to_numpy(), kind="stable")]
 
     def transform(self, X: Any) -> Any:

@@ -9,6 +9,7 @@ import pandas as pd
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from skshift._atomic import all_or_nothing
 from skshift._data import read_labels, read_weights, select_columns
 from skshift._divergence import Ratio, fit_ratios
 from skshift._model import CHANGED, UNTESTABLE, Factorisation
@@ -155,8 +156,9 @@ class MechanismChangeDetector(TwoSampleEstimator):
         self
             The fitted detector.
         """
-        evidence = self._read(X, y, sample_weight, groups)
-        return self._detect(evidence, evidence.graph)
+        with all_or_nothing(self):
+            evidence = self._read(X, y, sample_weight, groups)
+            return self._detect(evidence, evidence.graph)
 
     def _detect(self, evidence: Evidence, graph: CausalGraph | None) -> Self:
         study = evidence.study

@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from skshift._data import (
     Column,
+    Samples,
     as_frame,
     as_names,
     like_input,
@@ -122,13 +123,33 @@ class TwoSampleEstimator(TransformerMixin, BaseEstimator, metaclass=ABCMeta):
             graph = learn_from_columns(
                 columns, samples, test=test, seed=seed, n_jobs=self.n_jobs, verbose=self.verbose
             )
-        structure = graph or CausalGraph(nodes=names)
+        return self._gather(frame.columns, graph, columns, samples, seed)
+
+    def _gather(
+        self,
+        header: pd.Index,
+        graph: CausalGraph | None,
+        columns: dict[Hashable, Column],
+        samples: Samples,
+        seed: int,
+    ) -> Evidence:
+        structure = graph or CausalGraph(nodes=list(columns))
         learners = LearnerChoice.read(
             self.regressor, self.classifier, self.mechanisms, structure, columns
         )
         study = Study.of(columns, samples, structure, learners, seed)
         tests = Tests(study, self.test, self.alpha, self.correction, as_names(self.invariant))
-        return Evidence(frame.columns, graph, study, tests, Library(study), {})
+        return Evidence(header, graph, study, tests, Library(study), {})
+
+    def _reread(self, evidence: Evidence, categorical: list[Hashable]) -> Evidence:
+        """The same rows as a fit would read them with these columns as categories."""
+        study = evidence.study
+        frame = pd.DataFrame({name: column.decode() for name, column in study.columns.items()})
+        declared = [name for name in categorical if name in study.columns]
+        columns = read_columns(frame, study.columns, declared, study.samples.is_new)
+        if all(c.is_categorical == study.columns[n].is_categorical for n, c in columns.items()):
+            return evidence
+        return self._gather(evidence.header, evidence.graph, columns, study.samples, study.seed)
 
     def _adopt(self, evidence: Evidence, graph: CausalGraph) -> None:
         require_columns(as_names(self.invariant), graph.nodes, "`invariant`")

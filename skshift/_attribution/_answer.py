@@ -1,18 +1,22 @@
 """The whole answer to one question, over every orientation of the graph."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
-from skshift._attribution._attribute import Attribution, Settings, attribute
+from skshift._attribution._attribute import Attribution, attribute
+from skshift._attribution._errors import step_variance
 from skshift._attribution._game import ROW_COUNT, Game, Question
+from skshift._attribution._marks import Mark, about
 from skshift._attribution._orientations import Orientations, across_orientations
-from skshift._attribution._players import extrapolated
 from skshift._attribution._rows import RowContributions
+from skshift._attribution._settings import Settings
+from skshift._attribution._totals import change_count_variance, count_pvalue
 from skshift._data import Column, Floats, require_columns
-from skshift._model import CHANGED, NOT_DETECTED, Library, Name, Tests
+from skshift._model import Library, Name, Tests
+from skshift._regression import N_FOLDS
 from skshift.graph import CausalGraph
 from skshift.statistics import Statistic
 from skshift.statistics._moments import Moments
@@ -47,6 +51,8 @@ class Answer:
 
     table: pd.DataFrame
     observed: tuple[float, float]
+    change_interval: tuple[float, float]
+    marks: list[Mark]
     orientations: Orientations | None
     statistic: Statistic
     settings: Settings
@@ -54,9 +60,8 @@ class Answer:
     attributions: list[Attribution]
 
     @property
-    def row_count_status(self) -> str:
-        old, new = self.attributions[0].game.question.study.samples.totals
-        return CHANGED if old != new else NOT_DETECTED
+    def row_count_pvalue(self) -> float:
+        return count_pvalue(self.attributions[0].game.question.study.samples)
 
     def of_rows(self, columns: Mapping[Name, Column], library: Library) -> Floats:
         """Each node's contribution to each row's target value, averaged over orientations."""
@@ -67,14 +72,26 @@ class Answer:
         total = np.zeros((len(columns[target.name].values), len(nodes)), order="F")
         for fitted in dict.fromkeys(self.attributions):
             game = Game.of(
-                question, self.graphs[self.attributions.index(fitted)], fitted.game.linear
+                question, self.graphs[self.attributions.index(fitted)], fitted.game.mended
             )
-            game = game.with_players(set(fitted.game.players))
+            game = replace(game, linear=fitted.game.linear).with_players(set(fitted.game.players))
             if game.players:
                 rows = RowContributions(game, library, numbers, self.settings.max_coalitions)
                 share = self.attributions.count(fitted) / len(self.attributions)
                 total[:, [nodes.index(node) for node in game.players]] += share * rows(columns)
         return total
+
+
+def _change_interval(question: Question, settings: Settings) -> tuple[float, float]:
+    """From the raw samples alone, so that it rests on neither the graph nor any fit."""
+    n_folds = question.study.n_filled_folds
+    if settings.interval is None or n_folds < 2:
+        return np.nan, np.nan
+    change = question.change(N_FOLDS)
+    steps = 2 * step_variance(question.measure.gap, change.spread)
+    estimate = change.estimate(n_folds).widened(steps + change_count_variance(question))
+    low, high = estimate.limits(settings.confidence_level)[:, 0].tolist()
+    return low, high
 
 
 def answer(
@@ -93,21 +110,27 @@ def answer(
         if column.missing[study.samples.is_new == sample].all():
             raise ValueError(f"The target {target!r} is missing in every row of sample {label!r}.")
     question = Question(study, statistic.bind(column, study.columns, study.samples), statistic.name)
-    old, new = question.observed()[:, 0].tolist()
+    old, new = question.observed.tolist()
     if not np.isfinite([old, new]).all():
         raise ValueError(f"`statistic` is {old} in the old sample and {new} in the new one.")
     solved: dict[object, Attribution] = {}
-    attributions, marked = [], set()
+    attributions = []
     for each in graphs:
         status = tests.table({n: study.factorisation(each, n) for n in each.nodes})["status"]
-        game = Game.of(question, each)
+        game = Game.of(question, each, mended=settings.method == "auto")
         key = tuple((way, status[node]) for node, way in game.nodes.items())
         if key not in solved:
-            solved[key] = attribute(game, status, new - old, tests, library, settings)
-            marked |= extrapolated(solved[key].game, status, each)
+            solved[key] = attribute(game, status, tests, library, settings)
         attributions.append(solved[key])
     nodes = [*graph.nodes, *[ROW_COUNT] * question.measure.is_total]
     index = pd.Index(nodes, name="node", tupleize_cols=False)
     table, orientations = across_orientations(graph, graphs, exhaustive, attributions, index)
-    table.insert(3, "extrapolated", [node in marked for node in nodes])
-    return Answer(table, (old, new), orientations, statistic, settings, graphs, attributions)
+    marks = [mark for each in solved.values() for mark in each.marks]
+    own = [about(node, marks) for node in nodes]
+    table.loc[[bool(found) and found[0].withholds for found in own], ["low", "high"]] = np.nan
+    table.insert(3, "extrapolated", [any(m.column is not None for m in found) for found in own])
+    table["detail"] = [found[0].text if found else "" for found in own]
+    interval = _change_interval(question, settings)
+    return Answer(
+        table, (old, new), interval, marks, orientations, statistic, settings, graphs, attributions
+    )

@@ -6,99 +6,105 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
+from skshift._attribution._balance import balance
 from skshift._attribution._bootstrap import bootstrap_limits
-from skshift._attribution._game import Estimate, Game
-from skshift._attribution._players import candidates, first_players, widened, worth_checking
-from skshift._attribution._robust import refuse_untestable, robust_estimate
-from skshift._attribution._simulation import Outcome, Simulation
+from skshift._attribution._estimates import Estimates, estimate_game
+from skshift._attribution._game import Game
+from skshift._attribution._marks import Mark, find_marks
+from skshift._attribution._players import cast, clear_effects, needed_for_remainder
+from skshift._attribution._robust import refuse_untestable
+from skshift._attribution._settings import Settings
 from skshift._data import Floats
-from skshift._model import Library, Study, Tests
-
-
-@dataclass(frozen=True)
-class Settings:
-    """The attributor's parameters that shape an answer."""
-
-    method: str
-    players: str
-    interval: str | None
-    confidence_level: float
-    n_draws: int | str
-    max_coalitions: int | str
-    n_resamples: int
+from skshift._model import INVARIANT, Library, Names, Study, Tests
 
 
 @dataclass(frozen=True, eq=False)
 class Attribution:
-    """A value and two limits, which are NaN without intervals, for each of the game's names."""
+    """A value and two limits, which are NaN without an interval, for each of ``names``."""
 
     game: Game
+    names: Names
     values: Floats
     limits: Floats
+    marks: list[Mark]
 
 
-def _simulate(
-    game: Game, library: Library, settings: Settings, with_errors: bool
-) -> tuple[Estimate, Outcome]:
-    plan = game.plan(settings.max_coalitions)
-    outcome = Simulation(game, library, plan.coalitions, settings.n_draws).run(with_errors)
-    if not with_errors:
-        return Estimate(plan.coefficients @ outcome.values, np.zeros(0), np.zeros(0)), outcome
-    estimate = outcome.combine(plan.coefficients)
-    variances = estimate.variances + plan.sampling_variance(outcome.values)
-    variances += game.rounding_variance(plan, outcome.spread)
-    return estimate._replace(variances=variances), outcome
+def _reported(estimates: Estimates, settings: Settings) -> Floats:
+    """The combinations of the estimates that intervals are about."""
+    if settings.players == "detected":
+        return estimates.others_unchanged
+    return np.eye(len(estimates.free.values))
 
 
-def _estimate(
-    game: Game, library: Library, settings: Settings, with_errors: bool
-) -> tuple[Estimate, Outcome | None]:
-    if not game.names:
-        return Estimate(np.zeros(0), np.zeros(0), np.zeros(0)), None
-    if settings.method == "robust":
-        return robust_estimate(game, game.plan(settings.max_coalitions), library), None
-    return _simulate(game, library, settings, with_errors)
+def _resampled_values(settings: Settings, game: Game, study: Study) -> Floats:
+    estimates = estimate_game(game.on(study), Library(study, n_jobs=1), settings, False)
+    return _reported(estimates, settings) @ estimates.free.values
 
 
-def _values_alone(settings: Settings, game: Game, study: Study) -> Floats:
-    return _estimate(game.on(study), Library(study, n_jobs=1), settings, False)[0].values
+def _settle_players(game: Game, library: Library, settings: Settings) -> tuple[Game, Estimates]:
+    """Estimate, let the nodes join whose effects call for it, and if any did, estimate again."""
+    with_errors = settings.interval == "auto" or settings.players != "all"
+    estimates = estimate_game(game, library, settings, with_errors)
+    if not game.others:
+        return game, estimates
+    if settings.players == "auto":
+        joining = clear_effects(game, estimates)
+    else:
+        change = game.question.change(estimates.free.n_replicates)
+        joining = needed_for_remainder(game, estimates, change)
+    if not joining:
+        return game, estimates
+    game = game.with_players({*game.players, *joining})
+    return game, estimate_game(game, library, settings, with_errors)
+
+
+def _limits(
+    game: Game, estimates: Estimates, misfit: float, library: Library, settings: Settings
+) -> Floats:
+    """``misfit`` is a remainder that may belong to any node, so each interval allows for it."""
+    coefficients = _reported(estimates, settings)
+    if settings.interval is None or not len(coefficients):
+        return np.full((2, len(coefficients)), np.nan)
+    if settings.interval == "auto":
+        limits = estimates.estimate(coefficients).limits(settings.confidence_level)
+    else:
+        limits = bootstrap_limits(
+            library.study,
+            partial(_resampled_values, settings, game.on(None)),
+            coefficients @ estimates.free.values,
+            estimates.count_variances,
+            settings,
+            library.n_jobs,
+            library.verbose,
+        )
+    return limits + np.array([[min(misfit, 0)], [max(misfit, 0)]])
 
 
 def attribute(
-    game: Game,
-    status: pd.Series,
-    observed_change: float,
-    tests: Tests,
-    library: Library,
-    settings: Settings,
+    game: Game, status: pd.Series, tests: Tests, library: Library, settings: Settings
 ) -> Attribution:
     """Share out the change among the mechanisms of ``game``, which has no players yet."""
     if settings.method == "robust":
         refuse_untestable(game, status, tests)
-    game = first_players(game, status, tests, everyone=settings.players == "all")
-    with_errors = settings.interval == "auto"
-    estimate, outcome = _estimate(game, library, settings, with_errors)
-    unexplained = observed_change - estimate.values.sum()
-    undetected = candidates(game, status, tests)
-    if undetected and worth_checking(unexplained, estimate.values):
-        if game.names and (outcome is None or outcome.moves is None):
-            outcome = _simulate(game, library, settings, with_errors=True)[1]
-        wider = widened(game, outcome, unexplained, undetected, library, settings.n_draws)
-        if wider.players != game.players:
-            game, estimate = wider, _estimate(wider, library, settings, with_errors)[0]
+    game = cast(game, status, tests, library, settings.players)
+    game, estimates = _settle_players(game, library, settings)
+    values: Floats = _reported(estimates, settings) @ estimates.free.values
+    misfit = 0.0
+    tested = [node for node in game.nodes if status[node] != INVARIANT]
+    if settings.players == "auto" and len(values):
+        change = game.question.change(estimates.free.n_replicates)
+        values, left = balance(estimates, change, game.question.measure.gap)
+        # What invariant nodes leave is the user's own assumption, and no error of the others.
+        misfit = left if len(tested) == len(game.nodes) else 0.0
     # A player that changes no coalition's value gets 0, not the rounding error of a weighted sum.
-    estimate.values[np.abs(estimate.values) < 1e-13 * np.abs(estimate.values).sum()] = 0.0
-    limits = np.full((2, len(game.names)), np.nan)
-    if with_errors:
-        limits = estimate.values + np.outer([-1, 1], estimate.margins(settings.confidence_level))
-    elif settings.interval == "bca" and game.names:
-        limits = bootstrap_limits(
-            library.study,
-            partial(_values_alone, settings, game.on(None)),
-            estimate.values,
-            settings.confidence_level,
-            settings.n_resamples,
-            library.n_jobs,
-            library.verbose,
-        )
-    return Attribution(game, estimate.values, limits)
+    values[np.abs(values) < 1e-13 * np.abs(values).sum()] = 0.0
+    low, high = _limits(game, estimates, misfit, library, settings)
+    limits = np.array([np.minimum(low, values), np.maximum(high, values)])
+    names, marks = (*game.names, *game.others), find_marks(game, status, tests, library)
+    if settings.players == "detected":
+        count = len(game.names)
+        return Attribution(game, game.names, values[:count], limits[:, :count], marks)
+    exact = [node for node in tested if tests.is_exact(game.nodes[node])]
+    nothing = np.full((2, len(exact)), 0.0 if settings.interval else np.nan)
+    values, limits = np.append(values, np.zeros(len(exact))), np.hstack([limits, nothing])
+    return Attribution(game, (*names, *exact), values, limits, marks)

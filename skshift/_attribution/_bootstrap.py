@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy.special import ndtr, ndtri
 
+from skshift._attribution._settings import Settings
 from skshift._data import Floats
 from skshift._model import Study
 from skshift._parallel import run_tasks, spawn_seeds
@@ -56,12 +57,16 @@ def bootstrap_limits(
     study: Study,
     estimate: Callable[[Study], Floats],
     values: Floats,
-    confidence: float,
-    n_resamples: int,
+    count_variances: Floats,
+    settings: Settings,
     n_jobs: int | None,
     verbose: bool,
 ) -> Floats:
-    """Refit everything but the choice of players on each resample."""
+    """Refit everything but the choice of players on each resample.
+
+    Resamples keep the numbers of rows, so what those add to a total's variances comes on top.
+    """
+    confidence, n_resamples = settings.confidence_level, settings.n_resamples
     seeds = spawn_seeds(study.seed, n_resamples)
     tasks = [(seed, None) for seed in seeds] + [(0, part) for part in range(_JACKKNIFE_PARTS)]
     again = run_tasks(
@@ -73,4 +78,6 @@ def bootstrap_limits(
         description="Bootstrapping",
     )
     repeats = np.array(again)
-    return bca_limits(values, repeats[:n_resamples], repeats[n_resamples:], confidence)
+    reach = bca_limits(values, repeats[:n_resamples], repeats[n_resamples:], confidence) - values
+    counts = ndtri((1 + confidence) / 2) * np.sqrt(count_variances)
+    return values + np.array([[-1], [1]]) * np.hypot(reach, counts)

@@ -30,6 +30,10 @@ class Effort:
     n_replicates: int
     replicate_size: int
 
+    @property
+    def n_draws(self) -> int:
+        return self.n_batches * self.batch_size
+
     @classmethod
     def choose(
         cls,

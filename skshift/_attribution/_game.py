@@ -1,11 +1,12 @@
 """A question about a statistic, and the game that its players make of it."""
 
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from functools import cached_property
+from typing import Any
 
 import numpy as np
-from scipy.special import stdtrit
 
+from skshift._attribution._errors import Replicated, step_variance
 from skshift._data import Bools, Floats
 from skshift._model import Factorisation, Name, Names, Study
 from skshift._regression import MULTIPLIERS
@@ -18,17 +19,6 @@ ROW_COUNT = "(row count)"
 _ALWAYS_EXACT = 10
 _MAX_PLAYERS = 500
 _REPLICATE_VALUES = 2_000_000
-
-
-class Estimate(NamedTuple):
-    """Values with their variances, and the degrees of freedom of those."""
-
-    values: Floats
-    variances: Floats
-    freedom: Floats
-
-    def margins(self, confidence: float) -> Floats:
-        return stdtrit(self.freedom, (1 + confidence) / 2) * np.sqrt(self.variances)
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,39 +43,59 @@ class Question:
             [self.measure.summarise(values, rows.weights * m[:, rows.folds]) for m in parts]
         )
 
-    def observed(self, n_replicates: int = 1) -> Floats:
-        """The statistic of the raw old and new samples, of shape (2, replicates)."""
-        multipliers = MULTIPLIERS[:n_replicates] if n_replicates > 1 else None
-        summaries = np.array([self._observe(sample, multipliers) for sample in (0, 1)])
+    @cached_property
+    def summaries(self) -> Floats:
+        """The measure's summaries of the raw old and new samples, of shape (2, k)."""
+        return np.array([self._observe(sample, None)[0] for sample in (0, 1)])
+
+    @cached_property
+    def _replicates(self) -> Floats:
+        return self._finish(np.array([self._observe(sample, MULTIPLIERS) for sample in (0, 1)]))
+
+    def _finish(self, summaries: Floats) -> Floats:
         values = self.measure.finish(summaries, np.array([False, True]))
         return values * np.array(self.study.samples.totals)[:, None] ** self.measure.is_total
+
+    @property
+    def observed(self) -> Floats:
+        """The statistic of the raw old and new samples."""
+        return self._finish(self.summaries[:, None])[:, 0]
+
+    def change(self, n_replicates: int) -> Replicated:
+        """The observed change, with its moves."""
+        changes = np.diff(self._replicates[:, :n_replicates], axis=0)
+        return replace(Replicated.of_runs(np.array([changes] * 2)), values=np.diff(self.observed))
 
 
 @dataclass(frozen=True, eq=False)
 class Game:
     """The ``players`` take the old or the new mechanism; the other ``nodes`` a pooled one.
 
-    ``nodes`` are those that the measure depends on, causes first, and the players are in that
-    order. A total has the row count as one more player. ``linear`` players are fitted linearly.
+    ``nodes`` are those that the measure depends on, causes first, with the nodes ``above`` each.
+    The players are in that order, and a total has the row count as one more. ``others`` do not
+    play, but may have changed. Where samples do not overlap, a node is compared as ``linear``, or
+    is ``blind``. With ``mended``, the default ladder fits what a user's regressor leaves.
     """
 
     question: Question
     nodes: dict[Name, Factorisation]
+    above: dict[Name, frozenset[Name]]
+    mended: bool
     players: Names = ()
+    others: Names = ()
     linear: frozenset[Name] = frozenset()
+    blind: frozenset[Name] = frozenset()
 
     @classmethod
-    def of(
-        cls, question: Question, graph: CausalGraph, linear: frozenset[Name] = frozenset()
-    ) -> "Game":
+    def of(cls, question: Question, graph: CausalGraph, mended: bool) -> "Game":
         study = question.study
         ancestry = study.ancestry(graph, question.measure.columns)
-        return cls(
-            question, {node: study.factorisation(graph, node) for node in ancestry}, (), linear
-        )
+        nodes = {node: study.factorisation(graph, node) for node in ancestry}
+        return cls(question, nodes, {n: frozenset(graph.ancestors(n)) for n in nodes}, mended)
 
     def with_players(self, players: set[Name]) -> "Game":
-        return replace(self, players=tuple(node for node in self.nodes if node in players))
+        others = tuple(node for node in self.others if node not in players)
+        return replace(self, players=tuple(n for n in self.nodes if n in players), others=others)
 
     def on(self, study: Any) -> "Game":
         """The same game on other rows; with None, on none, for a worker that has them already."""
@@ -107,12 +117,9 @@ class Game:
         return plan_coalitions(n_players, budget, self.question.study.seed)
 
     def rounding_variance(self, plan: CoalitionPlan, spread: float) -> Floats:
-        """What steps in the statistic add, given the ``spread`` of its smoothed values.
-
-        A value that lies near a step lands on either side of it, in the sample and in truth.
-        """
-        gap = self.question.measure.gap
-        return min(gap**2 / 6, gap * spread) * np.sum(plan.coefficients**2, axis=1)
+        """What steps in the statistic add to each player's variance."""
+        each = step_variance(self.question.measure.gap, spread)
+        return each * np.sum(plan.coefficients**2, axis=1)
 
     def values(self, summaries: Floats, coalitions: Bools, finish: Finish | None = None) -> Floats:
         """Each coalition's value in each replicate, less that of the first, the empty one."""

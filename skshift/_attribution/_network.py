@@ -9,6 +9,7 @@ from skshift._attribution._game import Game
 from skshift._data import Bools
 from skshift._mechanisms import Mechanism, RowBlock
 from skshift._model import Library, Name, Names, Request
+from skshift.statistics._base import Measure
 
 State = TypeVar("State")
 
@@ -17,12 +18,13 @@ _KEPT_VALUES = 8_000_000
 
 @dataclass(frozen=True, eq=False)
 class Step:
-    """Makes ``members`` from ``parents``.
+    """Makes ``members``, which are columns of ``node``, from ``parents``.
 
     A coalition is a bit mask in which earlier players have higher bits. ``bit`` is the step's own
     player, or 0, and ``depends`` holds every player whose choice reaches its values.
     """
 
+    node: Name
     members: Names
     parents: Names
     mechanisms: tuple[Mechanism | RowBlock, ...]
@@ -31,6 +33,21 @@ class Step:
 
     def mechanism(self, coalition: int) -> Any:
         return self.mechanisms[bool(coalition & self.bit)]
+
+
+def _requests(game: Game, node: Name) -> list[list[Request]]:
+    """What makes a node's columns: in each sample if it plays, and else in both together."""
+    plays, measure, study = node in game.players, game.question.measure, game.question.study
+
+    def complete(request: Request) -> Request:
+        parents, hint = study.take(request.parents, slice(None)), None
+        if parents and request.members == measure.columns[:1]:
+            hint = measure.hint(parents)
+        linear = plays and node in game.linear
+        return request._replace(linear=linear, mended=game.mended, hint=hint)
+
+    samples = (0, 1) if plays else (None,)
+    return [[complete(r) for r in Request.all_of(game.nodes[node], sample)] for sample in samples]
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,25 +61,34 @@ class Network:
     def of(cls, game: Game, library: Library) -> "Network":
         n_players = len(game.players)
         bits = {player: 1 << (n_players - 1 - k) for k, player in enumerate(game.players)}
-        wanted: list[tuple[int, tuple[Request, ...]]] = []
-        for node, way in game.nodes.items():
-            samples = (0, 1) if node in bits else (None,)
-            requests = (Request.all_of(way, sample, node in game.linear) for sample in samples)
-            wanted += [(bits.get(node, 0), versions) for versions in zip(*requests, strict=True)]
+        wanted = [
+            (node, versions)
+            for node in game.nodes
+            for versions in zip(*_requests(game, node), strict=True)
+        ]
         library.get(request for _, versions in wanted for request in versions)
         steps: list[Step] = []
         reaching: dict[Name, int] = {}
-        for bit, versions in wanted:
+        for node, versions in wanted:
+            bit = bits.get(node, 0)
             members, parents, depends = versions[0].members, versions[0].parents, bit
             for parent in parents:
                 depends |= reaching[parent]
             reaching.update(dict.fromkeys(members, depends))
-            steps.append(Step(members, parents, tuple(library.get(versions)), bit, depends))
+            steps.append(Step(node, members, parents, tuple(library.get(versions)), bit, depends))
         return cls(tuple(steps), n_players)
 
     @property
     def has_row_block(self) -> bool:
         return any(isinstance(step.mechanisms[0], RowBlock) for step in self.steps)
+
+    def pending_step(self, measure: Measure) -> int | None:
+        """The target's step, if the measure can average over it exactly and nothing reads it."""
+        target = measure.columns[0]
+        is_cause = target in measure.columns[1:] or any(target in s.parents for s in self.steps)
+        if is_cause or not measure.integrates:
+            return None
+        return next((k for k, step in enumerate(self.steps) if step.members == (target,)), None)
 
     def masks(self, coalitions: Bools) -> list[int]:
         """The coalitions as bit masks, without a player that has no mechanism."""

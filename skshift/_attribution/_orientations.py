@@ -44,7 +44,7 @@ def _by_node(answers: Sequence[Attribution], index: pd.Index) -> tuple[Floats, F
     limits = np.full((2, *values.shape), np.nan)
     position = {node: k for k, node in enumerate(index)}
     for k, answer in enumerate(answers):
-        columns = [position[name] for name in answer.game.names]
+        columns = [position[name] for name in answer.names]
         values[k, columns], limits[:, k, columns] = answer.values, answer.limits
     return values, limits
 

@@ -1,92 +1,75 @@
-"""Which mechanisms play."""
+"""Which mechanisms play, which get a first-order estimate, and which get none."""
 
-from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
+from skshift._attribution._errors import Replicated
+from skshift._attribution._estimates import Estimates
 from skshift._attribution._game import Game
-from skshift._attribution._simulation import Outcome, Simulation
-from skshift._model import CHANGED, INVARIANT, NOT_DETECTED, UNTESTABLE, Library, Name, Tests
-from skshift._regression import N_FOLDS
-from skshift.graph import CausalGraph
+from skshift._model import CHANGED, INVARIANT, UNTESTABLE, Library, Name, Tests
 
-_CONFIDENCE = 0.99
-_NEGLIGIBLE = 0.02
-_OVERLAP = 0.4
-
-
-def first_players(game: Game, status: pd.Series, tests: Tests, everyone: bool) -> Game:
-    """Changed nodes, and untestable ones whose adequate linear fits differ; or every node."""
-    if everyone:
-        return game.with_players({node for node in game.nodes if status[node] != INVARIANT})
-    untestable = {node: way for node, way in game.nodes.items() if status[node] == UNTESTABLE}
-    linear = frozenset(tests.differ_linearly(untestable))
-    changed = {node for node in game.nodes if status[node] == CHANGED}
-    return replace(game, linear=linear).with_players(changed | linear)
+#: An effect whose interval at this level excludes 0 is worth a player's exact treatment.
+_CLEAR = 0.998
+#: With ``players="detected"``, nodes join only if the remainder exceeds this share of the
+#: attributions, and its sampling error at this level.
+_NEGLIGIBLE, _UNLIKELY = 0.02, 0.99
 
 
-def extrapolated(game: Game, status: pd.Series, graph: CausalGraph) -> set[Name]:
-    """Untestable nodes that play or lie below a player, with the players above them."""
-    affected: set[Name] = set()
-    for node in game.nodes:
-        if status[node] == UNTESTABLE and game.nodes[node].given:
-            above = set(game.players).intersection([node, *graph.ancestors(node)])
-            affected |= {node, *above} if above else set()
-    return affected
+def cast(game: Game, status: pd.Series, tests: Tests, library: Library, players: str) -> Game:
+    """Give each node of a game without players its part.
 
-
-def candidates(game: Game, status: pd.Series, tests: Tests) -> list[Name]:
-    """The nodes that might have changed undetected.
-
-    Where parents overlap little, separate fits differ by how they extrapolate, not by a change.
+    Changed nodes play, as do untestable ones whose adequate linear fits differ. A node that is
+    invariant or an exact formula takes no part. Nor does a blind one: its samples share no values
+    of its parents, and no line carries over, so the change goes to the causes above it.
     """
-    idle = ((node, way) for node, way in game.nodes.items() if node not in game.players)
-    return [n for n, way in idle if status[n] == NOT_DETECTED and tests.overlap(way) >= _OVERLAP]
+    free = {n: way for n, way in game.nodes.items() if status[n] != INVARIANT}
+    free = {node: way for node, way in free.items() if not tests.is_exact(way)}
+    untestable = {node: way for node, way in free.items() if status[node] == UNTESTABLE}
+    apart = {node: way for node, way in untestable.items() if tests.lacks_overlap(way)}
+    differ = tests.compare_linearly(apart)
+    curved = [node for node in apart if node not in differ]
+    overlaps = library.overlaps([(free[node].given, False) for node in curved])
+    blind = {
+        node for node, overlap in zip(curved, overlaps, strict=True) if not overlap.can_compare
+    }
+    chosen = {node for node in free if status[node] == CHANGED or differ.get(node)}
+    if players == "auto":
+        chosen |= untestable.keys() - apart.keys()  # too few rows to test are no sign of no change
+    elif players == "all":
+        chosen = free.keys() - blind
+    others = tuple(node for node in free if node not in blind)
+    game = replace(game, others=others, linear=frozenset(differ), blind=frozenset(blind))
+    return game.with_players(chosen)
 
 
-def worth_checking(unexplained: float, attributions: np.ndarray) -> bool:
-    return bool(abs(unexplained) > _NEGLIGIBLE * np.abs(attributions).sum())
+def clear_effects(game: Game, estimates: Estimates) -> set[Name]:
+    """The other nodes whose effect on the statistic is clear, although their test was not."""
+    found = estimates.estimate()
+    clear = (np.abs(found.values) > found.margins(_CLEAR))[len(game.names) :]
+    return {node for node, flag in zip(game.others, clear, strict=True) if flag}
 
 
-def widened(
-    game: Game,
-    outcome: Outcome | None,
-    unexplained: float,
-    candidates: Collection[Name],
-    library: Library,
-    n_draws: int | str,
-) -> Game:
-    """Add undetected nodes if more is unexplained than sampling error allows.
+def needed_for_remainder(game: Game, estimates: Estimates, change: Replicated) -> set[Name]:
+    """The other nodes that account for a remainder beyond sampling error, if any do.
 
-    A shift too small to detect can still move the target. Each candidate is tried on top of the
-    present players; the clearest are added until what remains is within a standard error.
+    The clearest are taken until what remains is within a standard error.
     """
-    if outcome is None:
-        n_folds = min(N_FOLDS, *game.question.study.sizes)
-        outcome = Outcome(np.zeros(1), np.zeros((1, 2)), np.zeros((2, 1, N_FOLDS - 1)), n_folds)
-    assert outcome.moves is not None
-    observed = np.diff(game.question.observed(outcome.moves.shape[2] + 1), axis=0)
-    whole = -np.eye(len(outcome.values))[-1:]
-    error = outcome.combine(whole, observed[:, 1:] - observed[:, :1])
-    margin = error.margins(_CONFIDENCE)[0]
-    if abs(unexplained) <= margin:
-        return game
-    wider = game.with_players({*game.players, *candidates})
-    trials = [k for k, node in enumerate(wider.names) if node in candidates]
-    coalitions = np.ones((2 + len(trials), len(wider.names)), dtype=bool)
-    coalitions[0], coalitions[1:, trials] = False, False
-    coalitions[2 + np.arange(len(trials)), trials] = True
-    contrasts = np.eye(len(coalitions))[2:] - np.eye(len(coalitions))[1]
-    effects = Simulation(wider, library, coalitions, n_draws).run(True).combine(contrasts)
-    gains = np.sign(unexplained) * effects.values
-    clarity = gains / np.maximum(np.sqrt(effects.variances), 1e-12 * abs(unexplained))
+    players = estimates.free.combine(estimates.others_unchanged)
+    total = players.combine(-np.ones((1, len(players.values))))
+    remainder = (change + total).estimate(estimates.n_folds)
+    unexplained, margin = remainder.values[0], remainder.margins(_UNLIKELY)[0]
+    if abs(unexplained) <= max(margin, _NEGLIGIBLE * np.abs(players.values).sum()):
+        return set()
+    found, others = estimates.estimate(), slice(len(game.names), None)
+    effects = np.sign(unexplained) * found.values[others]
+    clarity = effects / np.maximum(np.sqrt(found.variances[others]), 1e-12 * abs(unexplained))
+    gains = effects * (1 - estimates.passed.sum(axis=0))
     added, left = set(), abs(unexplained)
     for k in np.argsort(-clarity, kind="stable"):
-        if left > np.sqrt(error.variances[0]) and clarity[k] > 0.5 and gains[k] > left / 100:
-            added.add(wider.names[trials[k]])
+        if left > np.sqrt(remainder.variances[0]) and gains[k] > left / 100:
+            added.add(game.others[k])
             left -= gains[k]
-    # What no candidate accounts for is the model's doing, and stays unexplained.
-    accounted = left <= max(margin, abs(unexplained) / 3)
-    return game.with_players({*game.players, *added}) if accounted else game
+    # What no node accounts for is the model's doing, and stays unexplained.
+    return added if left <= max(margin, abs(unexplained) / 3) else set()

@@ -14,7 +14,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from skshift._attribution._game import Estimate, Game
+from skshift._attribution._errors import Estimate
+from skshift._attribution._game import Game
 from skshift._attribution._stages import Stage, cell_means, log_chances, no_overlap, stages_of
 from skshift._data import Bools, Column, Floats, Ints
 from skshift._mechanisms import Cells

@@ -6,15 +6,18 @@ from skshift._independence._general import IndependenceTester
 from skshift._independence._identity import deviations, find_identity
 from skshift._independence._linear import compare_linear_fits
 from skshift._independence._mechanism import Finding, compare_mechanism
+from skshift._independence._overlap import AMPLE_AREA, comparable_rows
 from skshift._independence._rows import Rows
 
 __all__ = [
+    "AMPLE_AREA",
     "Finding",
     "IndependenceTester",
     "Obstacle",
     "Rows",
     "Table",
     "adjust_pvalues",
+    "comparable_rows",
     "compare_linear_fits",
     "compare_mechanism",
     "deviations",

@@ -82,7 +82,7 @@ def _missingness(evidence: list[Evidence], table: Table) -> str:
     """Say how often the child is missing, and whether its present values changed too."""
     weights, missing = table.rows.weights, table.child.missing
     old, new = (np.average(missing, weights=weights * s) for s in (~table.is_new, table.is_new))
-    others = [each for each in evidence if each.kind != "missingness" and not each.detail]
+    others = [each for each in evidence if each.kind != "missingness"]
     values = "changed too" if combine(others) < _ALSO_CHANGED else "show no change"
     return f"missing in {old:.1%} of old rows and {new:.1%} of new; the values present {values}"
 

@@ -19,6 +19,8 @@ from skshift._independence._growth import (
 from skshift._independence._predictors import Numbers, few_values
 from skshift._independence._rows import Index, Rows, subsample
 
+#: Samples whose densities share this much of their area can be compared, however few the rows.
+AMPLE_AREA = 0.2
 _CHANCE = 1e-4
 _RARER = 100
 
@@ -50,7 +52,7 @@ def _in_range(values: Floats, is_new: Bools) -> Bools:
 
 
 def comparable_rows(
-    parents: Sequence[Column], is_new: Bools, rows: Rows
+    parents: Sequence[Column], is_new: Bools, rows: Rows | None = None
 ) -> tuple[Bools, Column | None]:
     """The rows whose parents' values occur in both samples, and the parent that loses most."""
     kept = np.ones(len(is_new), dtype=bool)
@@ -69,9 +71,8 @@ def comparable_rows(
         if np.count_nonzero(inside) < fewest:
             worst, fewest = parent, int(np.count_nonzero(inside))
     if len(variables) > 1:
-        cells = joint_cells(
-            variables, len(kept) / ROWS_PER_CELL if rows.squares is None else np.inf
-        )
+        tallied = rows is not None and rows.squares is not None
+        cells = joint_cells(variables, np.inf if tallied else len(kept) / ROWS_PER_CELL)
         if cells is not None:
             kept &= _in_both(cells, is_new)
     return kept, worst
@@ -120,7 +121,7 @@ class Overlap:
         """A large area will do, as will one sample within the other, or many rows in common."""
         within = self.coverage >= 0.6 and self.information >= 10
         many = self.area >= 0.02 and self.area * self.information >= 4
-        return self.area >= 0.2 or within or many
+        return self.area >= AMPLE_AREA or within or many
 
 
 def measure_overlap(chances: Floats, rows: Rows, totals: tuple[float, float]) -> Overlap:

@@ -23,6 +23,9 @@ class Mechanism(ABC):
     jumps: bool = False
     """Whether a small change of the fit makes a few draws jump, rather than all of them slide."""
 
+    repeats_rows: bool = False
+    """Whether it gives its training rows' own values at their parents, so that it cannot misfit."""
+
     @abstractmethod
     def draw(self, parents: Parents, u: Floats, n_replicates: int = 1) -> NDArray[Any]:
         """Return the node's values at the quantiles ``u``."""

@@ -16,6 +16,8 @@ class RowBlock:
     Rows have no order to slide along, so a replicate keeps the same draws and reweights them.
     """
 
+    repeats_rows = True
+
     def __init__(self, columns: Sequence[Column], rows: Rows, groups: Ints | None) -> None:
         self._columns, self._rows = [column.values for column in columns], rows
         self._units = np.arange(len(rows)) if groups is None else groups

@@ -20,7 +20,7 @@ from skshift._regression import (
 )
 
 _CHUNK_VALUES = 2_000_000
-_MANY_LEVELS = 32
+MANY_LEVELS = 32
 
 
 class CategoricalMechanism(Mechanism):
@@ -74,6 +74,7 @@ class Frequencies(CategoricalMechanism):
     """The exact frequency of each level in each cell of the parents."""
 
     cost = 40.0
+    repeats_rows = True
 
     def __init__(self, child: Column, parents: Sequence[Column], rows: Rows, cells: Cells) -> None:
         self.n_levels, self._cells = child.n_levels, cells
@@ -195,10 +196,14 @@ class Ruled(CategoricalMechanism):
 
 
 def fit_categorical(
-    child: Column, parents: Sequence[Column], rows: Rows, classifier: Any = None
+    child: Column,
+    parents: Sequence[Column],
+    rows: Rows,
+    classifier: Any = None,
+    counted: bool = True,
 ) -> CategoricalMechanism:
     """Count where the parents' cells are full enough, else model; or use the user's classifier."""
-    cells = Cells.of(parents, child.values, always=child.n_levels > _MANY_LEVELS)
+    cells = Cells.of(parents, child.values, child.n_levels > MANY_LEVELS) if counted else None
     default: CategoricalMechanism
     if cells is None:
         default = Splits(child, parents, rows, boost=classifier is None)

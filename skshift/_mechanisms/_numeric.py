@@ -25,6 +25,7 @@ class Empirical(NumericMechanism):
     """The values seen in each cell of the parents; for a root, all of its values."""
 
     cost = 10.0
+    repeats_rows = True
 
     def __init__(
         self, y: Floats, parents: Sequence[Column], rows: Rows, cells: Cells, support: Support
@@ -57,6 +58,7 @@ class Regression(NumericMechanism):
         if is_exact(y, fit.held_out):
             # An identity holds beyond the values seen. Rounding to the lattice only tidies it.
             self._support = Support(origin=support.origin, step=support.step)
+            self.repeats_rows = True
         else:
             self.jumps = _is_coarse(support, y - fit.held_out)
             self._noise = Noise(parents, y, fit, rows, self.jumps)
@@ -119,6 +121,7 @@ class Gated(NumericMechanism):
         self._gate, self._special, self._inner = gate, special, inner
         self.cost = 15.0 + gate.cost + (inner.cost if inner else 0.0)
         self.jumps = True
+        self.repeats_rows = gate.repeats_rows and (inner is None or inner.repeats_rows)
 
     def draw(self, parents: Parents, u: Floats, n_replicates: int = 1) -> Floats:
         below = self._gate.cumulative(parents, n_replicates)

@@ -24,12 +24,10 @@ class Support:
         values, counts = np.unique(column[~np.isnan(column)], return_counts=True)
         if len(values) < 3:
             return cls(values[0], values[-1], values=values) if len(values) else cls(values=values)
-        # An end is a bound if rows pile up on it, or if it is a natural one: zero, or 1 for shares.
+        # An end is a bound if rows pile up on it, or if it is zero and no row crosses it.
         pile = max(5, counts.sum() / 100)
         low = values[0] if counts[0] >= pile else 0.0 if values[0] >= 0 else -np.inf
         high = values[-1] if counts[-1] >= pile else 0.0 if values[-1] <= 0 else np.inf
-        if low >= 0 and 0.9 < values[-1] <= 1:
-            high = min(high, 1.0)
         if np.abs(values).max() < 2**53 and (values == np.rint(values)).all():
             step = float(np.gcd.reduce(np.diff(values).astype(np.int64)))
             filled = len(values) * step / (values[-1] - values[0] + step)
@@ -38,8 +36,10 @@ class Support:
                 high -= (high - values[0]) % step if np.isfinite(high) else 0.0
                 return cls(low, high, origin=values[0], step=step)
             return cls(low, high, values=values)
-        # A column that never reaches its bound of zero is not drawn there either.
-        hair = min(np.abs(values).min() / 2, (values[-1] - values[0]) * 1e-6)
+        # A column that never reaches its bound of zero is not drawn much nearer to it than its
+        # rows come, unless they all keep further from zero than from each other.
+        nearest = np.abs(values).min()
+        hair = min(nearest, np.median(np.abs(values)) - nearest) / 2
         low, high = low or hair, high or -hair
         all_seen = np.sum(counts == 1) <= counts.sum() / 100 and counts.mean() >= 5
         return cls(low, high, values=values if all_seen and len(values) <= _MAX_LISTED else None)

@@ -3,6 +3,7 @@
 from skshift._model._detection import CHANGED, INVARIANT, NOT_DETECTED, UNTESTABLE, Tests
 from skshift._model._learners import LearnerChoice
 from skshift._model._library import Library, Request
+from skshift._model._overlap import Overlap
 from skshift._model._study import Factorisation, Name, Names, Study
 
 __all__ = [
@@ -15,6 +16,7 @@ __all__ = [
     "Library",
     "Name",
     "Names",
+    "Overlap",
     "Request",
     "Study",
     "Tests",

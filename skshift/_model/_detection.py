@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from skshift._independence import (
+    AMPLE_AREA,
     Finding,
     adjust_pvalues,
     compare_linear_fits,
@@ -48,7 +49,8 @@ def _test_node(study: Study, test: Any, node: Factorisation) -> Finding:
     name, clearest = min(tested, key=lambda pair: pair[1].pvalue)
     detail = f"clearest in {name!r}" + (f": {clearest.detail}" if clearest.detail else "")
     pvalue = min(1.0, n_tests * clearest.pvalue)
-    return replace(clearest, pvalue=pvalue, overlap=found[0][1].overlap, detail=detail)
+    exact = all(finding.exact for _, finding in found)
+    return replace(clearest, pvalue=pvalue, overlap=found[0][1].overlap, detail=detail, exact=exact)
 
 
 class Tests:
@@ -125,8 +127,15 @@ class Tests:
     def overlap(self, node: Factorisation) -> float:
         return self._findings[node].overlap
 
-    def differ_linearly(self, nodes: Mapping[Name, Factorisation]) -> list[Name]:
-        """Of untestable nodes, those that are linear in both samples, with fits that differ."""
+    def lacks_overlap(self, node: Factorisation) -> bool:
+        """Whether the parents, and not a mere shortage of rows, keep a node from being tested."""
+        return bool(node.given) and self.overlap(node) < AMPLE_AREA
+
+    def is_exact(self, node: Factorisation) -> bool:
+        return self._findings[node].exact
+
+    def compare_linearly(self, nodes: Mapping[Name, Factorisation]) -> dict[Name, bool]:
+        """Of untestable nodes, those linear in both samples, and whether the two fits differ."""
         columns = self._study.columns
         for way in nodes.values():
             if way not in self._linear:
@@ -136,5 +145,5 @@ class Tests:
                     compare_linear_fits(child, parents, self._study.samples) if alone else np.nan
                 )
         pvalues = np.array([self._linear[way] for way in nodes.values()], dtype=float)
-        differ = adjust_pvalues(pvalues, self._correction) <= self._alpha
-        return [node for node, flag in zip(nodes, differ, strict=True) if flag]
+        adjusted = zip(nodes, adjust_pvalues(pvalues, self._correction), strict=True)
+        return {node: bool(p <= self._alpha) for node, p in adjusted if not np.isnan(p)}

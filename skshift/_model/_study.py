@@ -77,6 +77,11 @@ class Study:
         n_new = int(np.count_nonzero(self.samples.is_new[self.by_fold]))
         return len(self.by_fold) - n_new, n_new
 
+    @property
+    def n_filled_folds(self) -> int:
+        """How many folds hold rows, in the sample that fills fewer."""
+        return min(int(np.count_nonzero(np.bincount(self.folds[self.index(k)]))) for k in (0, 1))
+
     def is_small(self, n_nodes: int) -> bool:
         """Whether work on this many nodes is too brief to hand to other processes."""
         return self.learners.all_default and n_nodes * (self.n_rows + 3_000) < 150_000
@@ -108,7 +113,7 @@ class Study:
     def rows(self, index: Ints) -> Rows:
         return Rows(self.samples.weights[index], self.folds[index], self.seed)
 
-    def take(self, names: Iterable[Name], index: Ints) -> list[Column]:
+    def take(self, names: Iterable[Name], index: Ints | slice) -> list[Column]:
         return [self.columns[name].take(index) for name in names]
 
     def reweighted(self, factors: Floats, seed: int) -> "Study":

@@ -33,6 +33,7 @@ from skshift._regression._user_mean import (
     cross_fit_means,
     cross_fit_probability,
     fit_formula,
+    fit_mended,
     fit_regressor,
 )
 
@@ -68,6 +69,7 @@ __all__ = [
     "fit_identity",
     "fit_linear",
     "fit_mean",
+    "fit_mended",
     "fit_probability",
     "fit_regressor",
     "fit_scale",

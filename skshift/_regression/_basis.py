@@ -211,7 +211,7 @@ class Basis:
         depth, width = np.broadcast_shapes(*(parent.shape for parent in parents))
         if self.size == 1:
             return np.broadcast_to(coefficients, (*coefficients.shape[:2], width))
-        out = np.empty((*coefficients.shape[:2], width))
+        out = np.empty((max(depth, len(coefficients)), coefficients.shape[1], width))
         dense = np.ascontiguousarray(coefficients[..., self.n_wide :])
         # Position -1, the baseline, reads the zero at the end.
         effects = np.concatenate([coefficients[..., : self.n_wide], 0 * dense[..., :1]], axis=2)

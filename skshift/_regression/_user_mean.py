@@ -12,14 +12,16 @@ from sklearn import config_context
 
 from skshift._data import Bools, Column, Floats, as_series
 from skshift._regression._basis import Basis, Inputs, Parents
-from skshift._regression._folds import Rows
+from skshift._regression._folds import Rows, improves
 from skshift._regression._glm import IDENTITY, Problem, fit_glm
-from skshift._regression._ladder import Fit, Ladder, climb, is_exact
+from skshift._regression._ladder import Fit, Ladder, Predictor, climb, fit_mean, is_exact
 from skshift._regression._learners import Classifier, Regressor, as_table, is_linear_in_outcome
 from skshift._regression._profile import Profile
 
 _CROSS_FITS = 3
 _MIN_CROSS_FIT_ROWS = 30
+#: Standard errors of held-out loss that mending must gain, so that a good learner is left alone.
+_MENDING_MARGIN = 2.0
 
 
 class Formula:
@@ -83,6 +85,13 @@ def _drift(basis: Basis, parents: Sequence[Column], residuals: Floats, rows: Row
     return Ladder(basis, glm.coefficients - glm.coefficients[0], unit=unit)
 
 
+def _shape(parents: Sequence[Column], fitted: Floats, rows: Rows) -> Basis:
+    """The terms that the ladder needs to follow a learner's predictions."""
+    profile, values = Profile.of(fitted), [parent.values for parent in parents]
+    shape = Problem(values, (fitted - profile.center) / profile.scale, rows, IDENTITY, 0 * fitted)
+    return climb(Basis.linear(Inputs.of(parents)), shape).basis
+
+
 def _thirds(rows: Rows, usable: Bools) -> list[tuple[Bools, Bools]]:
     """Rows to train on and rows to predict. Too few rows to hold any out are fitted just once."""
     thirds = (np.cumsum(np.bincount(rows.folds) > 0) % _CROSS_FITS)[rows.folds]
@@ -131,13 +140,76 @@ def fit_regressor(
     regressor = Regressor(learner, node, parents, y, rows)
     fitted = regressor.predict(values)
     held_out = cross_fit_means(learner, node, parents, y[None], rows, np.ones(len(y), bool))[0]
-    profile = Profile.of(fitted)
-    shape = Problem(values, (fitted - profile.center) / profile.scale, rows, IDENTITY, 0 * y)
-    basis = climb(Basis.linear(Inputs.of(parents)), shape).basis
+    basis = _shape(parents, fitted, rows)
     # A learner that aims at a median, or shrinks, still has to give the rows their mean.
     level = rows.mean(y - fitted)
     mean = UserMean(regressor, _drift(basis, parents, y - held_out, rows), level)
     return Fit(mean, held_out + level, y - _noise_share(y, held_out, rows) * (y - held_out - level))
+
+
+@dataclass(frozen=True, eq=False)
+class MendedMean:
+    """A user's regressor of the first ``n_parents`` inputs, plus the ladder's fit to the rest.
+
+    ``drift`` moves the replicates, as in ``UserMean``.
+    """
+
+    regressor: Regressor
+    n_parents: int
+    rest: Predictor
+    drift: Ladder
+
+    @property
+    def cost(self) -> float:
+        return self.regressor.cost + self.rest.cost + self.drift.cost
+
+    def predict(self, parents: Parents, n_replicates: int = 1) -> Floats:
+        return self.predict_both(parents, n_replicates)[1]
+
+    def predict_both(self, parents: Parents, n_replicates: int) -> tuple[Floats, Floats]:
+        own = self.regressor.predict(parents[: self.n_parents]) + self.rest.predict(parents)
+        return own, own + self.drift.predict(parents, n_replicates) if n_replicates > 1 else own
+
+
+def _label_effects(inputs: Sequence[Column], y: Floats, rows: Rows) -> Floats:
+    """What the ladder finds that being new adds to each row; the label is the last input."""
+    fit, values = fit_mean(inputs, y, rows, boost=False), [x.values[None] for x in inputs]
+    return (fit.predictor.predict(values) - fit.predictor.predict([*values[:-1], 0 * values[-1]]))[
+        0
+    ]
+
+
+def fit_mended(
+    learner: Any,
+    node: Hashable,
+    inputs: Sequence[Column],
+    y: Floats,
+    rows: Rows,
+    n_further: int,
+    labelled: bool,
+) -> Fit:
+    """Fit the user's regressor, and then the ladder on its held-out residuals.
+
+    Only the ladder sees the last ``n_further`` inputs. If those end in the sample label, the
+    regressor learns the shape that both samples share, from rows less the label's effect.
+    """
+    parents = inputs[: len(inputs) - n_further]
+    aligned = y - _label_effects(inputs, y, rows) if labelled else y
+    alone = fit_regressor(learner, node, parents, aligned, rows)
+    assert isinstance(alone.predictor, UserMean)
+    assert isinstance(alone.predictor.function, Regressor)
+    left = y - alone.fitted + alone.predictor.level
+    if not np.ptp(left):
+        return alone
+    rest = fit_mean(inputs, left, rows)
+    before = rows.fold_sums(rows.weights * (left - rows.mean(left)) ** 2)
+    after = rows.fold_sums(rows.weights * (left - rest.held_out) ** 2)
+    if not n_further and not improves(before, after, _MENDING_MARGIN):
+        return alone
+    held_out = y - left + rest.held_out
+    drift = _drift(_shape(inputs, y - left + rest.fitted, rows), inputs, y - held_out, rows)
+    mean = MendedMean(alone.predictor.function, len(parents), rest.predictor, drift)
+    return Fit(mean, held_out, y - _noise_share(y, held_out, rows) * (y - held_out))
 
 
 def _noise_share(y: Floats, held_out: Floats, rows: Rows) -> float:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skshift._data import Bools, Column, Floats, Samples
-from skshift._mechanisms import Mechanism
+from skshift._mechanisms import Hint, Mechanism
 from skshift._regression import Parents
 
 
@@ -65,6 +65,10 @@ class Measure(ABC):
     def finish(self, summaries: Floats, renewed: Bools) -> Floats:
         return summaries[..., 0]
 
+    def hint(self, parents: Sequence[Column]) -> Hint | None:
+        """What the measure knows of the target from its parents, for its mechanism to use."""
+        return None
+
     def as_means(self, columns: Sequence[Column], samples: Samples) -> Means | None:
         """Restate the measure on the observed rows, if it is a function of means."""
         return None
@@ -113,6 +117,8 @@ def average(values: NDArray[Any], weights: Floats | None) -> Floats:
     """The mean along the last axis."""
     if weights is None:
         return values.mean(axis=-1)
+    if values.shape[-2:] == (1, weights.shape[-1]):
+        return values[..., 0, :] @ weights.T / weights.sum(axis=-1)
     return (values * weights).sum(axis=-1) / weights.sum(axis=-1)
 
 

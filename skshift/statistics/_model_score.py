@@ -83,4 +83,7 @@ class ModelScore(Statistic):
             )
         inputs = tuple(columns[name].schema() for name in self._inputs(target, columns))
         metric = read_metric(self.scoring, self.model)
-        return Scored(ScoredModel(self.model, metric, target.schema(), inputs))
+        return Scored(
+            ScoredModel(self.model, metric, target.schema(), inputs),
+            [columns[c.name] for c in inputs],
+        )

@@ -1,6 +1,7 @@
 """A model's score as a measure of drawn outcomes and inputs."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -9,27 +10,66 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from skshift._data import Bools, Column, Floats, Samples
-from skshift._mechanisms import CategoricalMechanism
+from skshift._mechanisms import CategoricalMechanism, Hint
+from skshift._regression import Parents
 from skshift._scoring import MeanScore
 from skshift.statistics._base import Means, Measure, Pending
 from skshift.statistics._scored_model import ScoredModel
 
 _MAX_AVERAGED_LEVELS = 4
+_MODEL_COST = 500.0
 
 
 def _combine(score: MeanScore, means: Floats, renewed: Bools) -> Floats:
     return score.combine(means[..., 1:] / means[..., :1])
 
 
+@dataclass(frozen=True)
+class _Predictions:
+    """A model's predictions from the outcome's parents. Its other inputs stand at one value.
+
+    Without them, a mechanism less sharp than the model would draw outcomes that the model seems
+    to miss. ``places`` holds each input's position among the parents, or None.
+    """
+
+    model: ScoredModel
+    places: tuple[int | None, ...]
+    typical: tuple[Any, ...]
+    cost = _MODEL_COST
+
+    def __call__(self, parents: Parents) -> list[Floats]:
+        whole = np.broadcast_arrays(*parents)
+        inputs = [
+            np.full(whole[0].size, value) if place is None else whole[place].ravel()
+            for place, value in zip(self.places, self.typical, strict=True)
+        ]
+        return [line.reshape(whole[0].shape) for line in self.model.predictions(inputs)]
+
+
+def _typical(column: Column) -> Any:
+    """The commonest level, or the median of the present values."""
+    if column.is_categorical:
+        return np.bincount(column.values).argmax()
+    return np.sort(column.values)[np.count_nonzero(~column.missing) // 2]
+
+
 class Scored(Measure):
     """A model's score of the target's values."""
 
-    cost = 500.0
+    cost = _MODEL_COST
 
-    def __init__(self, model: ScoredModel) -> None:
+    def __init__(self, model: ScoredModel, inputs: Sequence[Column]) -> None:
+        self._typical = tuple(_typical(column) for column in inputs)
         self.columns = (model.target.name, *(column.name for column in model.inputs))
         self._model, self._target = model, model.target
         self.integrates = 0 < model.target.n_levels <= _MAX_AVERAGED_LEVELS
+
+    def hint(self, parents: Sequence[Column]) -> Hint | None:
+        position = {parent.name: k for k, parent in enumerate(parents)}
+        places = tuple(position.get(name) for name in self.columns[1:])
+        if all(place is None for place in places):
+            return None
+        return _Predictions(self._model, places, self._typical)
 
     def _scores(self, y: NDArray[Any], inputs: Sequence[NDArray[Any]], weights: Floats) -> Floats:
         """Score outcomes of shape (1 or replicates, copies × m); the copies share their inputs."""

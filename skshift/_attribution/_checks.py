@@ -1,0 +1,158 @@
+"""The rows' check of each mechanism, as corrections of coalitions and as the node's own effect.
+
+Let R₀ and R₁ be a node's mean residuals in the old and the new sample, and D the difference of the
+two where the samples overlap. D is the change in the node's mechanism that its fits left out. The
+rest, R₁ − R₀ − D, is misfit that the parents' shift brought to light, and so belongs to the players
+that shifted them. A coalition's summaries gain
+
+    (1 − λ) R₀ + λ R₁ + (s − λ) D,
+
+where s is 1 if the node is new in it, and λ is its share of the parents' shift. The all-old and
+all-new coalitions thus gain R₀ and R₁, and agree with the rows.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from skshift._attribution._effort import Effort
+from skshift._attribution._errors import Replicated
+from skshift._attribution._game import Game
+from skshift._attribution._network import Network
+from skshift._attribution._residuals import CheckEffort, node_residuals
+from skshift._attribution._simulation import draw_columns
+from skshift._data import Floats
+from skshift._model import Library, Name, Overlap, Study
+from skshift._parallel import run_tasks
+from skshift._shapley import CoalitionPlan
+
+#: Draws that tell which players shifted a node's parents. They only divide a small correction.
+_SHIFT_DRAWS = 512
+
+
+@dataclass(frozen=True, eq=False)
+class Check:
+    """One node's R₀, R₁ and D, each of shape (2 runs, replicates, k).
+
+    ``upstream`` is each player's share in the shift of the parents. ``kept`` is the share of D
+    that a mechanism fitted on both samples leaves in its residuals; it passes the rest upstream.
+    """
+
+    node: Name
+    old: Floats
+    new: Floats
+    difference: Floats
+    upstream: Floats
+    kept: float
+
+
+def _kept_share(study: Study, contrast: Floats) -> float:
+    """Cov(R₁ − R₀, D) / Var(D), were the residuals equally noisy."""
+    covariance = variance = 0.0
+    for index in (study.index(0), study.index(1)):
+        own, shared = study.samples.weights[index], contrast[index]
+        if not shared.any():
+            return 1.0
+        covariance += own @ shared / (own.sum() * shared.sum())
+        variance += shared @ shared / shared.sum() ** 2
+    return min(1.0, covariance / variance)
+
+
+def _upstream_shares(
+    game: Game, network: Network, plan: CoalitionPlan, overlaps: dict[Name, Overlap]
+) -> dict[Name, Floats]:
+    """The size of each player's Shapley value for the mean chance of being new, over their sum."""
+    above = {node: np.array([name in game.above[node] for name in game.names]) for node in overlaps}
+    shares = {node: 1.0 * mask for node, mask in above.items()}
+    shared = [node for node, mask in above.items() if mask.sum() > 1]
+    if shared:
+        masks, seed = network.masks(plan.coalitions), (game.question.study.seed, 6)
+        last = max(k for k, step in enumerate(network.steps) if step.node in shared)
+        earlier = Network(network.steps[:last], network.n_players)
+        depends = {step.node: step.depends & ~step.bit for step in network.steps}
+        means: dict[tuple[Name, int], float] = {}
+        for mask, columns in draw_columns(earlier, sorted(set(masks)), _SHIFT_DRAWS, seed):
+            for node in shared:
+                if (key := (node, mask & depends[node])) not in means:
+                    parents = [columns[name] for name in game.nodes[node].given]
+                    means[key] = overlaps[node].chance.predict(parents).mean()
+        for node in shared:
+            effects = plan.coefficients @ [means[node, mask & depends[node]] for mask in masks]
+            shares[node] *= np.abs(effects) + 1e-12
+    return {node: share / max(share.sum(), 1e-300) for node, share in shares.items()}
+
+
+def check_nodes(
+    game: Game,
+    network: Network,
+    plan: CoalitionPlan,
+    nodes: Sequence[Name],
+    library: Library,
+    effort: Effort,
+) -> list[Check]:
+    """Check these nodes' mechanisms against the rows of both samples."""
+    study, measure = library.study, game.question.measure
+    shifted = [node for node in nodes if game.above[node].intersection(game.players)]
+    found = library.overlaps([(game.nodes[node].given, node in game.linear) for node in shifted])
+    overlaps = dict(zip(shifted, found, strict=True))
+    contrasts = {node: overlaps[node].contrast for node in shifted if node not in game.blind}
+    tasks = []
+    for node in nodes:
+        # A shared fit's own error cancels between the samples, unless their parents differ.
+        refitted = node in game.players or node in shifted
+        size = effort.replicate_size // 2 * refitted
+        own = CheckEffort(effort.n_draws // 2, effort.n_replicates, size)
+        tasks += [(game.nodes[node].members, sample, contrasts.get(node), own) for sample in (0, 1)]
+    residuals = run_tasks(
+        node_residuals,
+        tasks,
+        shared=(study, network, measure),
+        n_jobs=library.n_jobs,
+        verbose=library.verbose,
+        description="Checking against the rows",
+        small=study.is_small(len(tasks)),
+    )
+    shares, checks = _upstream_shares(game, network, plan, overlaps), []
+    for node, old, new in zip(nodes, residuals[::2], residuals[1::2], strict=True):
+        difference = (new[1] - old[1]) * (node not in game.blind)
+        kept = _kept_share(study, contrasts[node]) if node in contrasts else 1.0
+        upstream = shares.get(node, np.zeros(len(game.names)))
+        checks.append(Check(node, old[0], new[0], difference, upstream, kept))
+    return checks
+
+
+def _by_run(values: Floats) -> Replicated:
+    """From quantities by (2 runs × replicates)."""
+    return Replicated.of_runs(np.array(np.split(values, 2, axis=1)))
+
+
+def corrections(
+    game: Game, plan: CoalitionPlan, summaries: Floats, checks: Sequence[Check]
+) -> Replicated:
+    """What the checks add to each player's Shapley value, given each coalition's ``summaries``."""
+    plain, coalitions = summaries[:, None], plan.coalitions
+    corrected = plain
+    for check in checks:
+        shift = (coalitions @ check.upstream)[:, None, None]
+        # A node that does not play stands halfway, as it does on average in a Shapley value.
+        is_new = np.full(shift.shape, 0.5)
+        if check.node in game.players:
+            is_new[:, 0, 0] = coalitions[:, game.players.index(check.node)]
+        old, new, difference = map(np.concatenate, (check.old, check.new, check.difference))
+        corrected = corrected + old + shift * (new - old) + (is_new - shift) * difference
+    gains = game.values(corrected, coalitions) - game.values(plain, coalitions)
+    return _by_run(plan.coefficients @ gains)
+
+
+def own_effects(game: Game, checks: Sequence[Check]) -> Replicated:
+    """Each node's effect, to first order: the mean of switching it first and switching it last."""
+    question, effects = game.question, []
+    old, new = question.summaries[:, None]
+    sizes = np.repeat(question.study.samples.totals, 2)[:, None] ** question.measure.is_total
+    for check in checks:
+        change = np.concatenate(check.difference)
+        steps = np.array(np.broadcast_arrays(old, old + change, new - change, new))
+        values = sizes * question.measure.finish(steps, np.arange(4) > 0)
+        effects.append(np.nan_to_num(values[1] - values[0] + values[3] - values[2]) / 2)
+    return _by_run(np.array(effects))

@@ -1,0 +1,173 @@
+"""What one fitted mechanism misses of the rows, measured in the statistic's own summaries.
+
+Take a sample's rows as they are up to a node's ancestors. Draw the rest of the graph twice: once
+below the node's real values, and once below values drawn from its mechanism. The difference of the
+two summaries is the node's residual. It averages 0 under any weighting of the ancestors if the
+mechanism is right, and otherwise it is the first-order bias that the mechanism gives a simulation
+(the residual term of Quintas-Martinez et al., 2024, with the mechanisms as the regressions).
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from skshift._attribution._network import Network
+from skshift._attribution._simulation import summarise, uniforms
+from skshift._data import Floats, Ints
+from skshift._mechanisms import RowBlock
+from skshift._model import Name, Names, Study
+from skshift._regression import MULTIPLIERS
+from skshift.statistics._base import Measure, Pending
+
+_BATCH = 16_384
+
+
+class CheckEffort(NamedTuple):
+    """The draws of a run, in which every row takes part; and the replicates, with their draws."""
+
+    n_draws: int
+    n_replicates: int
+    replicate_size: int
+
+
+@dataclass(frozen=True, eq=False)
+class _Paths:
+    """A network's steps by their place around one node, under one sample's mechanisms."""
+
+    network: Network
+    measure: Measure
+    coalition: int
+    above: list[int]
+    own: list[int]
+    below: list[int]
+    aside: list[int]
+
+    @classmethod
+    def of(cls, network: Network, measure: Measure, members: Names, sample: int) -> "_Paths":
+        steps = network.steps
+        own = [k for k, step in enumerate(steps) if step.members[0] in members]
+        needed, reached = {p for k in own for p in steps[k].parents}, set(members)
+        above, below = [], []
+        for k in reversed(range(own[0])):
+            if needed.intersection(steps[k].members):
+                above.append(k)
+                needed.update(steps[k].parents)
+        for k in range(own[-1] + 1, len(steps)):
+            if reached.intersection(steps[k].parents):
+                below.append(k)
+                reached.update(steps[k].members)
+        aside = sorted(set(range(len(steps))).difference(above, own, below))
+        return cls(network, measure, (2**network.n_players - 1) * sample, above, own, below, aside)
+
+    @property
+    def is_random(self) -> bool:
+        pending = self.network.pending_step(self.measure)
+        return any(k != pending for k in (*self.own, *self.below, *self.aside))
+
+    def _seen(self, study: Study, steps: Iterable[int], rows: Ints) -> dict[Name, Any]:
+        names = (name for k in steps for name in self.network.steps[k].members)
+        return {name: study.columns[name].values[None, rows] for name in names}
+
+    def _drawn(
+        self, columns: dict[Name, Any], steps: Iterable[int], u: Floats, n_replicates: int
+    ) -> dict[Name, Any]:
+        columns, pending = dict(columns), self.network.pending_step(self.measure)
+        for k in steps:
+            step = self.network.steps[k]
+            mechanism, parents = step.mechanism(self.coalition), [columns[p] for p in step.parents]
+            if isinstance(mechanism, RowBlock):
+                columns.update(zip(step.members, mechanism.pick(u[k]), strict=True))
+            elif k == pending:
+                columns[step.members[0]] = Pending(mechanism, parents, n_replicates)
+            else:
+                columns[step.members[0]] = mechanism.draw(parents, u[k], n_replicates)
+        return columns
+
+    def residuals(
+        self,
+        study: Study,
+        rows: Ints,
+        weightings: Iterable[Floats],
+        n_replicates: int,
+        seed: tuple[int, ...],
+    ) -> Floats:
+        """Summaries below the rows' own values less those below drawn ones, for each weighting."""
+        size = 1 << (len(rows) - 1).bit_length()
+        u = uniforms(len(self.network.steps), size, seed)[..., : len(rows)]
+        common = self._drawn(self._seen(study, self.above, rows), self.aside, u, 1)
+        real = self._drawn(common | self._seen(study, self.own, rows), self.below, u, n_replicates)
+        drawn = self._drawn(common, self.own + self.below, u, n_replicates)
+        differences = [
+            summarise(self.measure, real, weights) - summarise(self.measure, drawn, weights)
+            for weights in weightings
+        ]
+        # A weighting may leave a score undefined, as ROC AUC is for one class: it shows no misfit.
+        return np.nan_to_num(differences)
+
+
+def _of_all_rows(
+    study: Study, paths: _Paths, index: Ints, weightings: Floats, effort: CheckEffort, run: int
+) -> Floats:
+    """Residuals of shape (weightings, replicates, k), where a replicate reweights the rows."""
+    copies = max(1, round(effort.n_draws / len(index))) if paths.is_random else 1
+    places = np.repeat(np.arange(len(index)), copies)
+    n_batches = -(-len(places) // _BATCH)
+    total, mass = np.zeros(()), np.zeros(())
+    for batch in range(n_batches):
+        some = places[batch::n_batches]
+        factors = MULTIPLIERS[: effort.n_replicates].take(study.folds[index[some]], axis=1)
+        weights = (weightings[:, None, some] * factors).reshape(-1, len(some))
+        found = paths.residuals(study, index[some], [weights], 1, (study.seed, 4, run, batch))[0]
+        sums = weights.sum(axis=1, keepdims=True)
+        total, mass = total + sums * found, mass + sums
+    return (total / mass).reshape(len(weightings), effort.n_replicates, -1)
+
+
+def _of_refits(
+    study: Study, paths: _Paths, index: Ints, weightings: Floats, effort: CheckEffort, run: int
+) -> Floats:
+    """How a replicate's own fit of the mechanism moves the residuals, on a sample of the rows."""
+    chances = np.sum(weightings / weightings.sum(axis=1, keepdims=True), axis=0)
+    reached, size = np.cumsum(chances), effort.replicate_size
+    start = np.random.default_rng((study.seed, run)).random()
+    some = np.searchsorted(reached, (np.arange(size) + start) / size * reached[-1])
+    weights = (weightings[:, some] / chances[some])[:, None]
+    found = paths.residuals(study, index[some], weights, effort.n_replicates, (study.seed, 5, run))
+    return found - found[:, :1]
+
+
+def node_residuals(
+    study: Study,
+    network: Network,
+    measure: Measure,
+    members: Names,
+    sample: int,
+    contrast: Floats | None,
+    effort: CheckEffort,
+) -> Floats:
+    """A node's mean residuals in one sample, of shape (2 weightings, 2 runs, replicates, k).
+
+    The first weighting is the rows' own. The second is ``contrast``, or the first again.
+    """
+    paths = _Paths.of(network, measure, members, sample)
+    index = study.index(sample)
+    # Neighbouring rows get evenly spread draws, so sorting them takes out much of the noise.
+    index = index[np.argsort(study.columns[members[0]].values[index], kind="stable")]
+    own = study.samples.weights[index]
+    weightings, shares = [own], [1.0]
+    if contrast is not None and contrast[index].any():
+        # A summary takes no negative weights, so each sign of the contrast is a weighting.
+        signed = contrast[index] / contrast[index].sum()
+        parts = [(sign, np.maximum(sign * signed, 0)) for sign in (1, -1)]
+        parts = [(sign, part) for sign, part in parts if part.any()]
+        weightings += [part + 1e-12 * own / len(own) for _, part in parts]
+        shares = [0.0, *(sign * part.sum() for sign, part in parts)]
+    given = (study, paths, index, np.array(weightings), effort)
+    runs = [_of_all_rows(*given, 0)]
+    runs.append(_of_all_rows(*given, 1) if paths.is_random else runs[0])
+    if effort.n_replicates > 1 and effort.replicate_size:
+        runs = [found + _of_refits(*given, run) for run, found in enumerate(runs)]
+    by_weighting = np.swapaxes(runs, 0, 1)
+    return np.array([by_weighting[0], np.tensordot(shares, by_weighting, 1)])
