@@ -5,9 +5,9 @@ import skshift
 from skshift.__main__ import main
 
 LAYERS = """
-    exceptions _atomic _parallel _parameters _data graph _regression _mechanisms _independence _model
-    _divergence discovery _scoring statistics _shapley _attribution _tilting display _two_sample
-    _detector _attributor _stress datasets __init__ __main__
+    exceptions _atomic _parallel _parameters _data graph _regression _mechanisms _independence
+    _model _divergence discovery _scoring statistics _shapley _attribution _tilting display
+    _two_sample _detector _attributor _stress datasets __init__ __main__
 """.split()  # noqa: SIM905
 
 

@@ -64,7 +64,10 @@ class Answer:
         return count_pvalue(self.attributions[0].game.question.study.samples)
 
     def of_rows(self, columns: Mapping[Name, Column], library: Library) -> Floats:
-        """Each node's contribution to each row's target value, averaged over orientations."""
+        """Each node's contribution to each row's target value, averaged over orientations.
+
+        What the rows' check added to an attribution of the mean is spread evenly over the rows.
+        """
         study, nodes = library.study, [node for node in self.table.index if node != ROW_COUNT]
         target = study.columns[self.attributions[0].game.question.measure.columns[0]]
         numbers = self.statistic.numbers(target)
@@ -75,10 +78,12 @@ class Answer:
                 question, self.graphs[self.attributions.index(fitted)], fitted.game.mended
             )
             game = replace(game, linear=fitted.game.linear).with_players(set(fitted.game.players))
+            share = self.attributions.count(fitted) / len(self.attributions)
             if game.players:
                 rows = RowContributions(game, library, numbers, self.settings.max_coalitions)
-                share = self.attributions.count(fitted) / len(self.attributions)
                 total[:, [nodes.index(node) for node in game.players]] += share * rows(columns)
+            if fitted.game.question.measure.is_mean:
+                total += share * np.array([fitted.added.get(node, 0.0) for node in nodes])
         return total
 
 

@@ -15,17 +15,21 @@ from skshift._attribution._players import cast, clear_effects, needed_for_remain
 from skshift._attribution._robust import refuse_untestable
 from skshift._attribution._settings import Settings
 from skshift._data import Floats
-from skshift._model import INVARIANT, Library, Names, Study, Tests
+from skshift._model import INVARIANT, Library, Name, Names, Study, Tests
 
 
 @dataclass(frozen=True, eq=False)
 class Attribution:
-    """A value and two limits, which are NaN without an interval, for each of ``names``."""
+    """A value and two limits, which are NaN without an interval, for each of ``names``.
+
+    ``added`` is the part of each value that the players' mechanisms do not give by themselves.
+    """
 
     game: Game
     names: Names
     values: Floats
     limits: Floats
+    added: dict[Name, float]
     marks: list[Mark]
 
 
@@ -101,10 +105,11 @@ def attribute(
     low, high = _limits(game, estimates, misfit, library, settings)
     limits = np.array([np.minimum(low, values), np.maximum(high, values)])
     names, marks = (*game.names, *game.others), find_marks(game, status, tests, library)
+    added = dict(zip(names, (values - estimates.drawn).tolist(), strict=True))
     if settings.players == "detected":
         count = len(game.names)
-        return Attribution(game, game.names, values[:count], limits[:, :count], marks)
+        return Attribution(game, game.names, values[:count], limits[:, :count], added, marks)
     exact = [node for node in tested if tests.is_exact(game.nodes[node])]
     nothing = np.full((2, len(exact)), 0.0 if settings.interval else np.nan)
     values, limits = np.append(values, np.zeros(len(exact))), np.hstack([limits, nothing])
-    return Attribution(game, (*names, *exact), values, limits, marks)
+    return Attribution(game, (*names, *exact), values, limits, added, marks)

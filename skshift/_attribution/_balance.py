@@ -17,6 +17,9 @@ _CHANCE, _REAL = 3.0, 5.0
 #: A remainder is measured against at least this share of the change's own standard error, since
 #: the replicates of smooth fits do not show all of the raw statistic's error.
 _LEAST_ERROR = 0.3
+#: Noise up to this share of the attributions' size stays unexplained. Sharing it out would cost
+#: precision (benchmarks.accuracy) and change no conclusion.
+_IMMATERIAL = 0.02
 
 
 class Balance(NamedTuple):
@@ -26,41 +29,44 @@ class Balance(NamedTuple):
     misfit: float
 
 
-def _supported(effects: Floats, variances: Floats, kept: Floats) -> Floats:
-    """The values of nodes that do not play: each lies between 0 and its estimated effect d.
-
-    A node first keeps z⁴ / (z⁴ + _HALF_KEPT⁴) of d, where z is d over its standard error. What
-    that leaves of the change goes back to the nodes whose d points the same way.
-    """
-    z2 = np.divide(effects**2, variances, out=np.full(len(effects), 1e30), where=variances > 0)
-    dropped = effects / (1 + (z2 / _HALF_KEPT**2) ** 2)
-    remainder = kept @ dropped
-    agreeing = dropped * (dropped * remainder > 0)
-    returned = agreeing * remainder / (kept @ agreeing) if remainder else 0.0
-    return effects - dropped + returned
+def _by_chance(estimates: Estimates, change: Replicated, step: float) -> tuple[float, float]:
+    """What the free estimates leave of the change: the part that chance explains, and the rest."""
+    remainder = change + estimates.free.combine(-np.ones((1, len(estimates.free.values))))
+    errors = [each.estimate(estimates.n_folds).variances[0] for each in (remainder, change)]
+    left, error = remainder.values[0], np.sqrt(errors[0] + _LEAST_ERROR**2 * errors[1] + step**2)
+    share = np.clip((_REAL - abs(left) / error) / (_REAL - _CHANCE), 0, 1) if error else 0.0
+    return share * left, (1 - share) * left
 
 
 def balance(estimates: Estimates, change: Replicated, step: float) -> Balance:
     """Share out the observed ``change`` of a statistic that moves in steps of ``step``.
 
-    Even a right graph leaves a remainder, because columns that it calls independent never quite
-    are in a sample. As far as chance explains it, that is shared in proportion to the estimates'
-    variances, which is the least-squares way to balance accounts (Stone, Champernowne and Meade,
-    1942). The rest stays unexplained.
+    1. A node that does not play keeps max(z⁴ − 1, 0) / (z⁴ + _HALF_KEPT⁴) of its estimated
+       effect d, where z is d over its standard error.
+    2. What that leaves of the change goes back to the nodes whose d points the same way, so that
+       each still lies between 0 and its d.
+    3. Even a right graph leaves a remainder, because columns that it calls independent never
+       quite are in a sample. As far as chance explains that, it is shared in proportion to the
+       variances, which is the least-squares way to balance accounts (Stone, Champernowne and
+       Meade, 1942). The rest stays unexplained.
     """
     free, n_players = estimates.estimate(), len(estimates.passed)
-    effects = free.values[n_players:]
-    supported = _supported(effects, free.variances[n_players:], 1 - estimates.passed.sum(axis=0))
-    values = np.append(
-        free.values[:n_players] + estimates.passed @ (effects - supported), supported
-    )
+    effects, variances = free.values[n_players:], free.variances[n_players:]
+    # Taking something from a node's effect hands a part of it to the players above.
+    taking = np.vstack([estimates.passed, -np.eye(len(effects))])
+    kept = -taking.sum(axis=0)
+    z2 = np.divide(effects**2, variances, out=np.full(len(effects), 1e30), where=variances > 0)
+    dropped = effects * np.minimum(1, (1 + _HALF_KEPT**4) / (z2**2 + _HALF_KEPT**4))
+    values, lost = free.values + taking @ dropped, kept @ dropped
 
-    remainder = change + estimates.free.combine(-np.ones((1, len(values))))
-    errors = [each.estimate(estimates.n_folds).variances[0] for each in (remainder, change)]
-    error = np.sqrt(errors[0] + _LEAST_ERROR**2 * errors[1] + step**2)
-    left, shares = remainder.values[0], estimates.free.estimate(estimates.n_folds).variances
-    shares = shares if shares.any() else free.variances
-    if not error or not shares.any():
-        return Balance(values, left)
-    by_chance = left * np.clip((_REAL - abs(left) / error) / (_REAL - _CHANCE), 0, 1)
-    return Balance(values + by_chance * shares / shares.sum(), left - by_chance)
+    agreeing = dropped * (dropped * lost > 0)
+    returned = -taking @ agreeing * (lost / (kept @ agreeing) if lost else 0.0)
+
+    by_chance, misfit = _by_chance(estimates, change, step)
+    shares = free.variances - estimates.count_variances
+    if shares.sum() > 0:
+        returned += by_chance * shares / shares.sum()
+
+    noise = abs(returned.sum())
+    needed = max(0.0, 1 - _IMMATERIAL * np.abs(values).sum() / noise) if noise else 0.0
+    return Balance(values + needed * returned, misfit)

@@ -29,6 +29,8 @@ from skshift._shapley import CoalitionPlan
 
 #: Draws that tell which players shifted a node's parents. They only divide a small correction.
 _SHIFT_DRAWS = 512
+#: Small samples are repeated up to this many draws in each run, to keep noise below their error.
+_LEAST_DRAWS = 4_096
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,12 +99,12 @@ def check_nodes(
     found = library.overlaps([(game.nodes[node].given, node in game.linear) for node in shifted])
     overlaps = dict(zip(shifted, found, strict=True))
     contrasts = {node: overlaps[node].contrast for node in shifted if node not in game.blind}
-    tasks = []
+    tasks, n_draws = [], max(effort.n_draws // 4, min(effort.n_draws, _LEAST_DRAWS))
     for node in nodes:
-        # A shared fit's own error cancels between the samples, unless their parents differ.
-        refitted = node in game.players or node in shifted
-        size = effort.replicate_size // 2 * refitted
-        own = CheckEffort(effort.n_draws // 2, effort.n_replicates, size)
+        jumps = any(m.jumps for step in network.steps if step.node == node for m in step.mechanisms)
+        size = effort.replicate_size // (1 if jumps else 2)
+        size *= node in game.players or node in shifted
+        own = CheckEffort(n_draws, effort.n_replicates, size, node not in game.players)
         tasks += [(game.nodes[node].members, sample, contrasts.get(node), own) for sample in (0, 1)]
     residuals = run_tasks(
         node_residuals,

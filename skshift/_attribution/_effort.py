@@ -68,9 +68,9 @@ def _replicates(
     size = 512 * measure.appetite // (2 if measure.appetite > 2 else 1)
     if network.has_row_block:
         size = max(size, min(_power_of_two(max(sizes)), 8_192))
-    if any(getattr(mechanism, "jumps", False) for mechanism in mechanisms):
+    if any(mechanism.jumps for mechanism in mechanisms):
         # A replicate moves a chance by about 1/√rows, and enough draws must cross over to show it.
-        size = max(size, min(_power_of_two(12 * sqrt(min(sizes))), 8_192))
+        size = max(size, min(_power_of_two(24 * sqrt(min(sizes))), 8_192))
     ladder = [
         (N_FOLDS, size, budget),
         (N_FOLDS, size // 2, budget),

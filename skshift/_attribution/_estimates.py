@@ -19,13 +19,15 @@ from skshift._model import Library
 class Estimates:
     """One estimate for each of a game's ``names`` and then each of its ``others``.
 
-    ``free`` lets every one of them have changed. Taking another node's effect to be less than its
+    ``free`` lets every one of them have changed, and ``drawn`` is what the players' mechanisms
+    give before any check. Taking another node's effect to be less than its
     estimate hands some of the difference to the players above it: ``passed`` has one column for
     each such node. ``apart`` holds the variances, and their freedom, that replicates do not show;
     ``count_variances`` is the part of those that comes from the row counts of a total.
     """
 
     free: Replicated
+    drawn: Floats
     passed: Floats
     apart: Estimate
     count_variances: Floats
@@ -68,6 +70,7 @@ def estimate_game(game: Game, library: Library, settings: Settings, with_errors:
         apart.variances[:n_players] = plan.sampling_variance(values.values)
         apart.variances[:n_players] += game.rounding_variance(plan, values.spread)
     free, passed = players.combine(places[:, :n_players]), np.zeros((n_players, n_others))
+    drawn = free.values
     if simulation is not None:
         corrects = settings.method == "auto" and bool(game.players)
         nodes = [*game.others, *(simulation.fallible_nodes if corrects else ())]
@@ -82,4 +85,4 @@ def estimate_game(game: Game, library: Library, settings: Settings, with_errors:
             effects = own_effects(game, checks[:n_others])
             free += effects.combine(places[:, n_players:] - returned)
     counts = count_variances(game, free.values)
-    return Estimates(free, passed, apart.widened(counts), counts, n_folds)
+    return Estimates(free, drawn, passed, apart.widened(counts), counts, n_folds)

@@ -25,11 +25,15 @@ _BATCH = 16_384
 
 
 class CheckEffort(NamedTuple):
-    """The draws of a run, in which every row takes part; and the replicates, with their draws."""
+    """The draws of a run, in which every row takes part; and the replicates, with their draws.
+
+    One fit that ``serves_both`` samples errs alike in both, which cancels at equal parents.
+    """
 
     n_draws: int
     n_replicates: int
     replicate_size: int
+    serves_both: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -167,7 +171,9 @@ def node_residuals(
     given = (study, paths, index, np.array(weightings), effort)
     runs = [_of_all_rows(*given, 0)]
     runs.append(_of_all_rows(*given, 1) if paths.is_random else runs[0])
-    if effort.n_replicates > 1 and effort.replicate_size:
-        runs = [found + _of_refits(*given, run) for run, found in enumerate(runs)]
     by_weighting = np.swapaxes(runs, 0, 1)
+    if effort.n_replicates > 1 and effort.replicate_size:
+        moved = np.array(weightings[: 1 if effort.serves_both and len(shares) > 1 else None])
+        for run in range(2):
+            by_weighting[: len(moved), run] += _of_refits(study, paths, index, moved, effort, run)
     return np.array([by_weighting[0], np.tensordot(shares, by_weighting, 1)])

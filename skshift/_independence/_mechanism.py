@@ -111,8 +111,9 @@ def _less_formula(child: Column, expected: Floats | None) -> Column:
 
 def _follows_formula(departures: Column, expected: Floats) -> bool:
     """Whether the formula gives every value, and is undefined just where the value is missing."""
-    agree = np.where(departures.missing, np.isnan(expected), departures.values == 0)
-    return not departures.is_categorical and bool(agree.all())
+    if departures.is_categorical:
+        return bool((departures.values == expected).all())
+    return bool(np.where(departures.missing, np.isnan(expected), departures.values == 0).all())
 
 
 def compare_mechanism(

@@ -16,6 +16,7 @@ class RowBlock:
     Rows have no order to slide along, so a replicate keeps the same draws and reweights them.
     """
 
+    jumps = False
     repeats_rows = True
 
     def __init__(self, columns: Sequence[Column], rows: Rows, groups: Ints | None) -> None:

@@ -26,7 +26,7 @@ _DECISIVE = 1e-6
 def _test_column(study: Study, test: Any, name: Name, given: Names) -> Finding:
     child, parents = study.columns[name], [study.columns[parent] for parent in given]
     function, expected = study.learners.of(name).formula, None
-    if function is not None and parents and not child.is_categorical:
+    if function is not None and parents:
         expected = Formula(function, child, parents).predict([parent.values for parent in parents])
     return compare_mechanism(
         child, parents, study.samples, test=test, seed=study.seed, expected=expected

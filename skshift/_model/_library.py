@@ -22,7 +22,7 @@ from skshift._mechanisms import (
     marginal_loss,
     row_losses,
 )
-from skshift._model._overlap import Overlap, measure_overlap
+from skshift._model._overlap import Overlap, measure_overlap, unpinned
 from skshift._model._study import Factorisation, Name, Names, Study
 from skshift._parallel import run_tasks
 from skshift._regression import fit_identity
@@ -31,6 +31,8 @@ from skshift._regression import fit_identity
 #: It takes its shape from whichever sample has rows at the parents' values, and carries the
 #: difference between the samples from the values that they share into the rest.
 _LABELLED = 2
+#: Spreading a constant parent by this many sd leaves no point mass, and moves no fit.
+_HAIR = 1e-9
 
 
 class Request(NamedTuple):
@@ -85,6 +87,9 @@ def _fit(study: Study, request: Request, borrowed: Bools | None) -> Mechanism | 
     whole, inputs = study.columns[request.members[0]], study.take(request.parents, index)
     support = Support() if whole.is_categorical else Support.of(whole.values)
     learners = study.learners.of(whole.name)
+    if request.sample in (None, _LABELLED):
+        is_new = study.samples.is_new[index]
+        inputs = [unpinned(parent, is_new, _HAIR) for parent in inputs]
     hints = request.hint([parent.values[None] for parent in inputs]) if request.hint else []
     inputs += [Column(("prediction", k), values[0]) for k, values in enumerate(hints)]
     if request.sample == _LABELLED:

@@ -37,6 +37,7 @@ _CHANCE = 1e-4
 _MARKED_SHARE = 0.01
 #: Where 4 × mean e (1 − e) is below this, as after a shift of 1.3 sd, separate fits extrapolate.
 _CLOSE = 0.7
+_GOLDEN = (5**0.5 - 1) / 2  # its multiples fall evenly between 0 and 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,6 +78,25 @@ class Overlap:
     is_partial: bool
     is_stranded: bool
     column: Name
+
+
+def unpinned(parent: Column, is_new: Bools, width: float) -> Column:
+    """Spread out a number that is constant in one sample, and on both sides of that in the other.
+
+    Its one value would otherwise count as a point mass that tells the samples apart, although the
+    other sample has rows near it. ``width`` is relative to that sample's standard deviation.
+    """
+    if parent.is_categorical:
+        return parent
+    for pinned in (~is_new, is_new):
+        own, other = (parent.values[rows & ~parent.missing] for rows in (pinned, ~pinned))
+        if not len(own) or np.ptp(own):
+            continue
+        below, at, above = (np.count_nonzero(np.sign(other - own[0]) == s) for s in (-1, 0, 1))
+        if at < _LEAST_SHARED <= min(below, above):
+            offsets = np.cumsum(pinned) * _GOLDEN % 1 - 0.5
+            return parent.with_values(parent.values + pinned * offsets * width * other.std())
+    return parent
 
 
 def _beyond_reach(values: Floats, is_new: Bools) -> Bools:
@@ -144,8 +164,10 @@ def measure_overlap(study: Study, names: Names, linear: bool) -> Overlap:
     share = rows.mean(label)
     rows = replace(rows, weights=rows.weights / np.where(is_new, 2 * share, 2 * (1 - share)))
     cells = Cells.of(parents, label)
-    chance = _fit_chance(parents, label, rows, cells, linear)
-    departures = label - chance.predict([parent.values[None] for parent in parents])[0]
+    # Rows near a constant stand in for it, within a kernel's usual width of 2 sd × n^(−1/5).
+    spread = [unpinned(p, is_new, 0 if linear else 2 * len(index) ** -0.2) for p in parents]
+    chance = _fit_chance(spread, label, rows, cells, linear)
+    departures = label - chance.predict([parent.values[None] for parent in spread])[0]
     contrast = rows.weights * departures
     closeness = float(np.clip(4 * rows.mean(departures * label), 0, 1))
 
@@ -154,7 +176,7 @@ def measure_overlap(study: Study, names: Names, linear: bool) -> Overlap:
     if cells is not None:
         states.append(cells.of_rows(parents, len(index)))
     borrowed, stranded = np.any([_one_sided(each, is_new) for each in states], axis=0)
-    shared = np.abs(contrast) * comparable_rows(parents, is_new)[0]
+    shared = np.abs(contrast) * comparable_rows(spread, is_new)[0]
     units = independent_units(study.samples)[0][index]
     n_shared = [_effective_count(units[s], shared[s]) for s in (~is_new, is_new)]
     n_units = [_effective_count(units[s], rows.weights[s]) for s in (~is_new, is_new)]

@@ -46,6 +46,8 @@ class Measure(ABC):
     integrates: bool = False
     #: Whether the value is multiplied by the number of rows.
     is_total: bool = False
+    #: Whether it is the plain mean of the target, or of its levels' numbers.
+    is_mean: bool = False
     #: How many draws it needs, relative to a mean.
     appetite: int = 2
     #: Roughly the nanoseconds that summarising one draw takes.
@@ -123,7 +125,10 @@ def average(values: NDArray[Any], weights: Floats | None) -> Floats:
 
 
 def by_replicate(values: NDArray[Any], weights: Floats | None) -> list[tuple[NDArray[Any], Any]]:
-    """Each replicate's values and weights (or None)."""
+    """Each replicate's values and weights (or None). Values that all share are sorted once."""
     if weights is None:
         return [(row, None) for row in values]
+    if len(values) == 1:
+        order = np.argsort(values[0], kind="stable")
+        values, weights = values.take(order, axis=1), weights.take(order, axis=1)
     return list(zip(*np.broadcast_arrays(values, weights), strict=True))

@@ -31,6 +31,7 @@ class Moments(Measure):
         self._centre = 0.0 if event else Profile.of(as_numbers(target.values, numbers)).center
         self.is_total = kind == "sum"
         self.integrates = ORDERS[kind] == 1 and event is None
+        self.is_mean = self.integrates and not self.is_total
         self.appetite = 1 if self.integrates else 2
 
     def _terms(self, values: NDArray[Any]) -> Floats:
@@ -120,9 +121,10 @@ class Exceedance(Statistic):
         numbers = self.numbers(target)
         if numbers is None:
             return Moments("mean", target, None, partial(np.less, self.threshold))
-        return Moments(
-            "mean", target, np.where(np.isnan(numbers), np.nan, numbers > self.threshold)
-        )
+        above = np.where(np.isnan(numbers), np.nan, numbers > self.threshold)
+        measure = Moments("mean", target, above)
+        measure.is_mean = False  # of the target's own numbers
+        return measure
 
 
 @dataclass(frozen=True)

@@ -25,9 +25,12 @@ def _quantiles(values: Floats, weights: Floats | None, levels: Floats) -> Floats
     if weights is None:
         ordered = np.sort(values[present])
         return np.interp(levels * (len(ordered) - 1), np.arange(len(ordered)), ordered)
-    order = np.argsort(values)[: present.sum()]
-    reached = np.cumsum(weights[order])
-    return values[order][np.searchsorted(reached, levels * reached[-1]).clip(max=len(order) - 1)]
+    count = np.count_nonzero(present)
+    if not (values[1:count] >= values[: count - 1]).all() or not present[0]:
+        order = np.argsort(values)
+        values, weights = values[order], weights[order]
+    reached = np.cumsum(weights[:count])
+    return values[np.searchsorted(reached, levels * reached[-1]).clip(max=count - 1)]
 
 
 def _invert(edges: Floats, level: float, steps: bool, means: Floats, renewed: Bools) -> Floats:
