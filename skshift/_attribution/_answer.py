@@ -7,16 +7,15 @@ import numpy as np
 import pandas as pd
 
 from skshift._attribution._attribute import Attribution, attribute
-from skshift._attribution._errors import step_variance
+from skshift._attribution._change import change_interval
 from skshift._attribution._game import ROW_COUNT, Game, Question
 from skshift._attribution._marks import Mark, about
 from skshift._attribution._orientations import Orientations, across_orientations
 from skshift._attribution._rows import RowContributions
 from skshift._attribution._settings import Settings
-from skshift._attribution._totals import change_count_variance, count_pvalue
+from skshift._attribution._totals import count_pvalue
 from skshift._data import Column, Floats, require_columns
 from skshift._model import Library, Name, Tests
-from skshift._regression import N_FOLDS
 from skshift.graph import CausalGraph
 from skshift.statistics import Statistic
 from skshift.statistics._moments import Moments
@@ -87,18 +86,6 @@ class Answer:
         return total
 
 
-def _change_interval(question: Question, settings: Settings) -> tuple[float, float]:
-    """From the raw samples alone, so that it rests on neither the graph nor any fit."""
-    n_folds = question.study.n_filled_folds
-    if settings.interval is None or n_folds < 2:
-        return np.nan, np.nan
-    change = question.change(N_FOLDS)
-    steps = 2 * step_variance(question.measure.gap, change.spread)
-    estimate = change.estimate(n_folds).widened(steps + change_count_variance(question))
-    low, high = estimate.limits(settings.confidence_level)[:, 0].tolist()
-    return low, high
-
-
 def answer(
     statistic: Statistic,
     target: Name,
@@ -135,7 +122,9 @@ def answer(
     table.loc[[bool(found) and found[0].withholds for found in own], ["low", "high"]] = np.nan
     table.insert(3, "extrapolated", [any(m.column is not None for m in found) for found in own])
     table["detail"] = [found[0].text if found else "" for found in own]
-    interval = _change_interval(question, settings)
+    interval = np.nan, np.nan
+    if settings.interval is not None and study.n_filled_folds > 1:
+        interval = change_interval(question, settings.confidence_level)
     return Answer(
         table, (old, new), interval, marks, orientations, statistic, settings, graphs, attributions
     )

@@ -24,6 +24,16 @@ def step_variance(step: float, spread: float) -> float:
     return min(step**2 / 6, step * spread)
 
 
+def freedom_of(squares: Floats) -> Floats:
+    """The degrees of freedom of Σ z² along the last axis: 2 (Σ z²)² / (Σ z⁴ − (Σ z²)² / n).
+
+    They are about n for n normal z, and fall to 2 where a few, such as whales or rare events,
+    make up the whole sum.
+    """
+    shares = squares / np.maximum(squares.sum(axis=-1, keepdims=True), 1e-300)
+    return 2 / np.maximum(np.sum(shares**2, axis=-1) - 1 / squares.shape[-1], 1e-12)
+
+
 class Estimate(NamedTuple):
     """Values with their variances, and the degrees of freedom of those."""
 
@@ -91,9 +101,7 @@ class Replicated:
         """Fay's variance, mean(move²) / FAY², times F / (F − 1) for F filled folds (Judkins, 1990).
 
         The two runs' product stands for move², because their noises are independent. Replicates
-        are a Hadamard transform of the folds' own effects z, so those can be recovered. The
-        degrees of freedom, 2 (Σ z²)² / (Σ z⁴ − (Σ z²)² / n), are about n for n normal folds and
-        fall to 2 where a few rows, such as whales or rare events, make up the whole error.
+        are a Hadamard transform of the folds' own effects z, which give the degrees of freedom.
         """
         unit = np.abs(self.moves).max(axis=(0, 2), initial=0.0)[:, None]
         first, second = self.moves / np.where(unit > 0, unit, 1)
@@ -103,9 +111,7 @@ class Replicated:
         noise = np.mean((first - second) ** 2, axis=1) / 4
         signal = np.maximum(total - noise, _LEAST_SIGNAL * total)
         most = max(1, min(size, n_folds) - 1)
-        sums = squares.sum(axis=1) ** 2
-        spread = np.maximum(np.sum(squares**2, axis=1) - sums / size, 1e-300)
-        freedom = np.minimum(2 * sums / spread, most)
+        freedom = np.minimum(freedom_of(squares), most)
         freedom *= signal**2 / np.maximum(total**2 + noise**2, 1e-300)
         few = n_folds / max(n_folds - 1, 1) * (N_FOLDS - 1) / N_FOLDS
         sampling = few * signal * (unit[:, 0] / FAY) ** 2

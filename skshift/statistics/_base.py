@@ -67,6 +67,10 @@ class Measure(ABC):
     def finish(self, summaries: Floats, renewed: Bools) -> Floats:
         return summaries[..., 0]
 
+    def influence(self, values: Sequence[NDArray[Any]], weights: Floats) -> Floats | None:
+        """The value's derivative by each row's weight, where those sum to 1; None if unknown."""
+        return None
+
     def hint(self, parents: Sequence[Column]) -> Hint | None:
         """What the measure knows of the target from its parents, for its mechanism to use."""
         return None

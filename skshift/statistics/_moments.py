@@ -73,6 +73,15 @@ class Moments(Measure):
         varies = variance > 1e-12 * moments[2]
         return np.where(varies, third / np.where(varies, variance, 1) ** 1.5, 0.0)
 
+    def influence(self, values: Sequence[NDArray[Any]], weights: Floats) -> Floats:
+        """The gradient of ``finish``, by central differences, times each row's centred terms."""
+        terms = self._terms(values[0])
+        means = terms @ weights
+        terms -= means[:, None]
+        sizes = 1e-4 * np.sqrt(terms**2 @ weights)
+        ends = self.finish(means + np.array([np.diag(sizes), -np.diag(sizes)]), np.ones(2, bool))
+        return (ends[0] - ends[1]) / np.where(sizes > 0, 2 * sizes, 1) @ terms
+
     def as_means(self, columns: Sequence[Column], samples: Samples) -> Means:
         return Means(self._terms(columns[0].values), self.finish)
 

@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from skshift._data import Bools, Column, Floats, Samples
+from skshift._data import Bools, Column, Floats, Ints, Samples
 from skshift._mechanisms import CategoricalMechanism, Hint
 from skshift._regression import Parents
-from skshift._scoring import MeanScore
+from skshift._scoring import MeanScore, Score
 from skshift.statistics._base import Means, Measure, Pending
 from skshift.statistics._scored_model import ScoredModel
 
@@ -99,10 +99,22 @@ class Scored(Measure):
         y = np.repeat(np.arange(len(chances)), width)[None]
         return self._scores(y, others, np.hstack(list(chances)))
 
+    def _of_rows(self, values: Sequence[NDArray[Any]]) -> tuple[Score, Ints]:
+        """The score of the rows that have an outcome, and which those are."""
+        present = np.flatnonzero(~self._target.with_values(values[0]).missing)
+        responses = self._model.respond(values[1:]).take(present)
+        return self._model.score(values[0][present], responses), present
+
+    def influence(self, values: Sequence[NDArray[Any]], weights: Floats) -> Floats | None:
+        score, present = self._of_rows(values)
+        if not score.has_derivative:
+            return None
+        share, derivatives = weights[present].sum(), np.zeros(len(weights))
+        derivatives[present] = score.linearise(weights[present] / share)[1]
+        return derivatives / share
+
     def as_means(self, columns: Sequence[Column], samples: Samples) -> Means | None:
-        present = np.flatnonzero(~columns[0].missing)
-        responses = self._model.respond([column.values for column in columns[1:]])
-        score = self._model.score(columns[0].values[present], responses.take(present))
+        score, present = self._of_rows([column.values for column in columns])
         if not isinstance(score, MeanScore):
             return None
         terms = np.zeros((1 + score.terms.shape[0], len(samples.is_new)))
