@@ -41,12 +41,14 @@ class DistributionChangeAttributor(TwoSampleEstimator):
         ``"mean"``, ``"sum"`` (the row count is then a player), ``"median"``, ``"variance"``,
         ``"std"``, ``"skew"``, ``"kl"``, an object of :mod:`skshift.statistics`, or a function of
         an array of the target's values. Missing values of the target are skipped.
-    method : {"simulation", "robust"}, default="simulation"
-        Draw from fitted mechanisms, or use the multiply-robust estimator of Quintas-Martinez et
+    method : {"auto", "simulation", "robust"}, default="auto"
+        ``"simulation"`` draws from fitted mechanisms, and ``"auto"`` also corrects each by what it
+        misses of the rows. ``"robust"`` is the multiply-robust estimator of Quintas-Martinez et
         al. (2024), which needs overlapping samples and a statistic made of means.
-    players : {"detected", "all"}, default="detected"
-        With ``"detected"``, a mechanism without a detected change is fitted on both samples and
-        gets exactly 0, unless leaving it out leaves too much unexplained.
+    players : {"auto", "detected", "all"}, default="auto"
+        A mechanism without a detected change is fitted on both samples. With ``"auto"`` it still
+        gets an interval, and the part of the change that its rows support. With ``"detected"`` it
+        gets exactly 0, unless that leaves too much unexplained. ``"all"`` lets every one play.
     interval : {"auto", "bca", None}, default="auto"
         Fast intervals, the bias-corrected and accelerated bootstrap, or none.
     confidence_level : float, default=0.95
@@ -71,10 +73,12 @@ class DistributionChangeAttributor(TwoSampleEstimator):
         Each node's contribution in the statistic's units, new minus old. For a partly directed
         graph, the mean over its orientations.
     intervals_ : DataFrame
-        ``low`` and ``high`` by node; NaN for a node that was not a player. For a partly directed
-        graph they span every orientation's interval.
+        ``low`` and ``high`` by node; NaN where the data cannot tell, and for a node that is
+        taken to contribute nothing. For a partly directed graph they span every orientation's.
     old_value_, new_value_, observed_change_ : float
         The statistic of the raw samples, and the difference.
+    change_interval_ : tuple of float
+        The interval ``(low, high)`` of the observed change.
     unexplained_ : float
         What the attributions leave of the observed change.
     orientations_ : Orientations or None
@@ -283,7 +287,9 @@ class DistributionChangeAttributor(TwoSampleEstimator):
         -------
         DataFrame
             ``attribution`` with its interval ``low`` to ``high``; its ``share`` of the observed
-            change; the detector's ``status`` and ``pvalue``; and whether it is ``extrapolated``.
+            change; the detector's ``status`` and ``pvalue``; whether it is ``extrapolated``; the
+            ``kind`` of change; and in ``detail`` what changed, or why a value is extrapolated or
+            has no interval.
             A partly directed graph adds ``min`` and ``max`` over its orientations, and ``holds``:
             whether the node raises, lowers or leaves the statistic alike in all of them.
         """
@@ -307,8 +313,8 @@ class DistributionChangeAttributor(TwoSampleEstimator):
         """Return how much of each row's target value is due to each mechanism's change.
 
         Every row is taken as new. Whatever the statistic, over the new sample the result averages
-        to the simulation's attributions of the mean (or of the share, for ``Share``), so grouping
-        it gives the contributions by segment.
+        to the attributions of the mean (or of the share, for ``Share``), so grouping it gives the
+        contributions by segment.
 
         Parameters
         ----------

@@ -143,14 +143,14 @@ def _effective_count(units: Ints, weights: Floats) -> float:
     return float(totals.sum() ** 2 / (totals @ totals)) if totals.any() else 0.0
 
 
-def _separation(parent: Column, is_new: Bools) -> float:
-    """The total variation distance between the samples, over levels or over ten equal bins."""
+def _separation(parent: Column, states: Ints, is_new: Bools) -> tuple[int, float]:
+    """The stranded rows; and the total variation distance, over levels or over ten equal bins."""
     codes = parent.values
     if not parent.is_categorical:
         edges = np.sort(codes)[np.arange(1, 10) * len(codes) // 10]
         codes = np.searchsorted(edges, codes) + np.searchsorted(edges, codes, "right")
     gaps = np.bincount(codes, np.where(is_new, 1 / is_new.sum(), -1 / (~is_new).sum()))
-    return float(np.abs(gaps).sum() / 2)
+    return int(_one_sided(states, is_new)[1].sum()), float(np.abs(gaps).sum() / 2)
 
 
 def measure_overlap(study: Study, names: Names, linear: bool) -> Overlap:
@@ -172,6 +172,7 @@ def measure_overlap(study: Study, names: Names, linear: bool) -> Overlap:
     closeness = float(np.clip(4 * rows.mean(departures * label), 0, 1))
 
     states = [_states(parent, is_new) for parent in parents]
+    separations = [_separation(p, s, is_new) for p, s in zip(parents, states, strict=True)]
     far = [s >= 2 for s, p in zip(states, parents, strict=True) if not p.is_categorical]
     if cells is not None:
         states.append(cells.of_rows(parents, len(index)))
@@ -195,5 +196,5 @@ def measure_overlap(study: Study, names: Names, linear: bool) -> Overlap:
         borrowed=of_study(borrowed),
         is_partial=bool(many or (cells is None and (closeness < _CLOSE or np.any(far)))),
         is_stranded=max(stranded[s].mean() for s in (~is_new, is_new)) > _MARKED_SHARE,
-        column=max(parents, key=lambda parent: _separation(parent, is_new)).name,
+        column=names[separations.index(max(separations))],
     )

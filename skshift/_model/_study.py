@@ -63,7 +63,9 @@ class Study:
             if node in own and children:
                 last = max(children, key=lambda c: (len(graph.ancestors(c)), precedence[c]))
                 own[node] = _order_levels(own[node], own[last])
-        folds = assign_folds(samples, seed)
+        halves = ((c.values[~samples.is_new], c.values[samples.is_new]) for c in own.values())
+        copies = all(np.array_equal(*pair, equal_nan=True) for pair in halves)
+        folds = assign_folds(samples, seed, copies)
         return cls(
             own, samples, learners, seed, folds, np.argsort(folds, kind="stable"), precedence
         )

@@ -38,13 +38,19 @@ def independent_units(samples: Samples) -> tuple[Ints, Ints]:
     return samples.groups, np.select([counts == 0, new == 0, new == counts], [-1, 0, 1], 2)
 
 
-def assign_folds(samples: Samples, seed: int) -> Ints:
-    """Deal rows, or groups, evenly into folds within each sample."""
+def assign_folds(samples: Samples, seed: int, copies: bool = False) -> Ints:
+    """Deal rows, or groups, evenly into folds within each sample.
+
+    Each sample has a deal of its own: in two sorted tables, rows in the same place are alike, and
+    their errors would cancel within a fold. Exact ``copies`` share one, so that all fits agree.
+    """
     units, strata = independent_units(samples)
     folds = np.zeros(len(strata), dtype=np.int8)
     for stratum in range(3):
         members = np.flatnonzero(strata == stratum)
-        folds[members] = _DEAL[np.random.default_rng(seed).permutation(len(members)) % N_FOLDS]
+        comes_later = not copies and stratum != samples.is_new[0]
+        rng = np.random.default_rng((seed, 1) if comes_later else seed)
+        folds[members] = _DEAL[rng.permutation(len(members)) % N_FOLDS]
     return folds[units]
 
 

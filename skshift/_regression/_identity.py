@@ -1,7 +1,7 @@
 """Exact identities: a child that is a sum of its parents' products, ratios and extremes."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 from itertools import combinations, permutations
 from typing import NamedTuple
@@ -86,6 +86,7 @@ class Precision:
 class Identity:
     """``intercept + Σ slope × expression``, where the levels of a flag count as ``numbers``.
 
+    A floor or a cap holds it within ``bounds``.
     ``slack`` is the error, in steps, that slopes fitted to rounded values may add.
     """
 
@@ -95,6 +96,7 @@ class Identity:
     numbers: tuple[Floats | None, ...]
     precision: Precision
     slack: float
+    bounds: tuple[float, float] = (-np.inf, np.inf)
 
     @property
     def cost(self) -> float:
@@ -108,7 +110,7 @@ class Identity:
             for slope, expression in zip(self.slopes, self.expressions, strict=True):
                 total += slope * expression(numbers)
         total[np.isinf(total)] = np.nan
-        return total
+        return total.clip(*self.bounds, out=total)
 
     def predict_both(self, parents: Parents, n_replicates: int) -> tuple[Floats, Floats]:
         return (values := self.predict(parents)), values
@@ -217,7 +219,10 @@ def fit_identity(
         return None
     y, numbers = child.values, _as_numbers([parent.values for parent in parents], flags)
     complete = ~np.isnan(sum((numbers[j] for j in sources), y))
-    rows = np.flatnonzero(complete if among is None else complete & among)
+    # The lowest and the highest value may be a floor and a cap, and then follow no formula.
+    low, high = np.fmin.reduce(y), np.fmax.reduce(y)
+    inside = complete & (y > low) & (y < high)
+    rows = np.flatnonzero(inside if among is None else inside & among)
     if len(rows) < 2 * _SPARE_ROWS:
         return None
     candidates, found = _candidates(sources), None
@@ -235,7 +240,14 @@ def fit_identity(
         # Rounding errors have an sd of 0.29 steps, and a prediction from p slopes √(p / n) of it.
         slack = 2 * np.sqrt((1 + len(expressions)) / len(used))
         found = Identity(tuple(expressions), *fitted, flags, precision, slack)
-        misses = np.flatnonzero(complete & (found.expected(child, parents) != y))
+        expected = found.expected(child, parents)
+        has_floor, has_cap = (expected[y == low] < low).any(), (expected[y == high] > high).any()
+        if has_floor or has_cap:
+            found = replace(
+                found, bounds=(low if has_floor else -np.inf, high if has_cap else np.inf)
+            )
+            expected = found.expected(child, parents)
+        misses = np.flatnonzero(complete & (expected != y))
         if not len(misses):
             break
         trial = np.union1d(trial, _evenly(misses, len(trial)))

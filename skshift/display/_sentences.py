@@ -45,13 +45,11 @@ def attribution_answer(attributor: Any, summary: pd.DataFrame) -> list[str]:
     """What moved, by how much, and through which mechanisms."""
     sentences = [_movement(attributor)]
     rows = largest_rows(summary[summary["attribution"] != 0], "attribution", None)
+    untestable = summary["status"] == "untestable"
+    if rows.empty or not (summary["status"] == "changed").any():
+        sentences += _about(summary, (untestable, "The data cannot say whether {} changed."))
     if rows.empty:
-        untestable = (summary["status"] == "untestable", "The data cannot say whether {} changed.")
-        return [
-            *sentences,
-            "No mechanism was found to have moved it.",
-            *_about(summary, untestable),
-        ]
+        return [sentences[0], "No mechanism was found to have moved it.", *sentences[1:]]
     for rank, row in enumerate(rows.head(_NAMED).to_dict("records")):
         sentences.append(_contribution(row, attributor.confidence_level, first=rank == 0))
     if len(rows) > _NAMED:
@@ -74,11 +72,11 @@ def _movement(attributor: Any) -> str:
 
 
 def _contribution(row: Mapping[Any, Any], confidence_level: float, first: bool) -> str:
-    source = (
-        "the number of rows"
-        if row["node"] == "(row count)"
-        else f"the mechanism of {_name(row['node'])}"
-    )
+    source = f"the mechanism of {_name(row['node'])}"
+    if row["node"] == "(row count)":
+        source = "the number of rows"
+    elif row["kind"] == "missingness":
+        source = f"gaps in {_name(row['node'])} ({row['detail']})"
     size = format_number(row["attribution"], signed=True)
     if not math.isnan(row["low"]):
         size += f" ({100 * confidence_level:g}% interval {span(row['low'], row['high'])})"
@@ -160,9 +158,14 @@ def attribution_doubts(attributor: Any, summary: pd.DataFrame) -> list[str]:
             "It may be sampling noise, an undetected change, a mechanism that was held fixed or "
             "fitted poorly, or an edge that the graph lacks."
         )
-    if (summary["attribution"] != 0).any() and summary["low"].isna().all():
+    if attributor.interval is None:
         doubts.append("How certain the contributions are: no intervals were computed.")
-    unsigned = (summary["low"] < 0) & (summary["high"] > 0)
+    reasons = summary["detail"].str.partition("no interval: ")[2]
+    doubts += [
+        f"How much is due to {_names(rows.index)}: {reason}."
+        for reason, rows in reasons[reasons != ""].groupby(reasons, sort=False)
+    ]
+    unsigned = (summary["low"] < 0) & (summary["high"] > 0) & (summary["attribution"] != 0)
     doubts += _about(
         summary,
         (

@@ -17,7 +17,7 @@ def errors(why):
 @pytest.mark.parametrize(
     "options",
     [{}, {"method": "robust"}, {"interval": "bca", "n_resamples": 60, "n_draws": 1024}],
-    ids=["simulation", "robust", "bca"],
+    ids=["auto", "robust", "bca"],
 )
 def test_widths_match_the_closed_form(chain, options):
     why = DistributionChangeAttributor(CHAIN, players="all", **options)
@@ -37,7 +37,7 @@ def test_the_choice_of_interval_does_not_move_the_estimate(chain):
     assert errors(fits[2])[0] == pytest.approx(errors(fits[0])[0] * 0.674 / 1.96, rel=0.1)
 
 
-@pytest.mark.parametrize("method", ["simulation", "robust"])
+@pytest.mark.parametrize("method", ["auto", "simulation", "robust"])
 def test_groups_widen_intervals_to_their_closed_form(method):
     case = designs.clusters(2000, seed=0, shifts=(0.6, 0, 0))
     why = DistributionChangeAttributor(CHAIN, players="all", method=method)
@@ -45,7 +45,7 @@ def test_groups_widen_intervals_to_their_closed_form(method):
     np.testing.assert_allclose(errors(why), np.sqrt(2 * (0.49 / 50 + 1.49 / 2000)), rtol=0.35)
 
 
-@pytest.mark.parametrize("method", ["simulation", "robust"])
+@pytest.mark.parametrize("method", ["auto", "simulation", "robust"])
 def test_weights_undo_a_biased_sample_and_count_in_the_width(chain, method):
     X, y = chain(6000, shifts=(0.5, 0, 0))
     chance = np.where((y == 1) & (X.c - X.b > 0), 0.2, 1.0)

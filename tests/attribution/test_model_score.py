@@ -19,11 +19,11 @@ def attribute(case, statistic=None, **options):
     return DistributionChangeAttributor(target=case.target, **options).fit(case.X, case.y)
 
 
-@pytest.mark.parametrize("method", ["simulation", "robust"])
+@pytest.mark.parametrize("method", ["auto", "simulation", "robust"])
 @pytest.mark.parametrize("changed", [("cause",), ("symptom",), ("cause", "outcome", "symptom")])
 def test_shift_corruption_and_a_new_rule_are_told_apart(changed, method):
     case = designs.model_score(10_000, 0, changed)
-    why = attribute(case, method=method)
+    why = attribute(case, method=method, players="detected")
     margins = (why.intervals_.high - why.intervals_.low).fillna(0) / 2
     tolerance = np.maximum(0.1 * abs(case.truth.sum()), 1.3 * margins)
     assert ((why.attributions_ - case.truth).abs() <= tolerance).all()

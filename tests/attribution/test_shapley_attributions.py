@@ -53,7 +53,7 @@ def law(p):
     return stats.rv_discrete(values=(p.index, p / p.sum()))
 
 
-@pytest.mark.parametrize("method", ["simulation", "robust"])
+@pytest.mark.parametrize("method", ["auto", "simulation", "robust"])
 @pytest.mark.parametrize(
     ("statistic", "exact", "tolerance"),
     [
@@ -120,14 +120,14 @@ def test_attributions_add_across_statistics(chain):
 )
 def test_a_named_statistic_equals_its_function(chain, statistic, function):
     X, y = chain()
-    named = attribute(X, y, statistic=statistic, players="all")
+    named = attribute(X, y, statistic=statistic, players="all", method="simulation")
     assert named.observed_change_ == pytest.approx(function(X.c[y == 1]) - function(X.c[y == 0]))
     np.testing.assert_allclose(
         named.attributions_, named.explain(function).attributions_, atol=0.02
     )
 
 
-@pytest.mark.parametrize("method", ["simulation", "robust"])
+@pytest.mark.parametrize("method", ["auto", "simulation", "robust"])
 def test_the_row_count_plays_in_a_sum(chain, method):
     X, y = chain(1000, shifts=(1, 0, 0))
     X, y = X[400:] + 10, y[400:]
@@ -148,12 +148,13 @@ def test_sampled_coalitions_are_close_and_keep_the_sum():
     assert (sampled.attributions_ - exact.attributions_).abs().sum() < 0.02 * exact.observed_change_
 
 
-def test_many_undetected_shifts_widen_the_players():
+@pytest.mark.parametrize("players", ["auto", "detected"])
+def test_many_undetected_shifts_widen_the_players(players):
     rng, y = np.random.default_rng(0), np.repeat([0, 1], 1000)
     noise = rng.normal(size=(1000, 8))
     X = pd.DataFrame(np.vstack([noise, noise[::-1] + 0.06])).add_prefix("x")
     graph = [(name, "total") for name in X]
-    why = attribute(X.assign(total=X.sum(axis=1)), y, graph)
+    why = attribute(X.assign(total=X.sum(axis=1)), y, graph, players=players)
     assert not why.detector_.changed_.any()
     assert abs(why.unexplained_) < 0.3 * why.observed_change_
 
@@ -186,7 +187,7 @@ def test_another_question_fits_nothing_again(chain):
     assert (why.target_, why.statistic_.name) == ("c", "mean")
 
 
-@pytest.mark.parametrize("method", ["simulation", "robust"])
+@pytest.mark.parametrize("method", ["auto", "simulation", "robust"])
 def test_a_block_plays_as_one_mechanism(method):
     rng, y = np.random.default_rng(0), np.repeat([0, 1], 3000)
     root, shared = rng.normal(0.3 * y), rng.normal(size=len(y))

@@ -70,7 +70,7 @@ def test_what_cannot_be_tested_is_said(report):
         why = DistributionChangeAttributor("a -> b -> c").fit(*chain(50))
     _, answer, doubts = report(why)
     assert "rests on extrapolation" in answer
-    assert "Whether “b” and “c” changed" in doubts
+    assert re.search("Whether “[bc]” and “[bc]” changed", doubts)
     assert "barely overlap" in report(why.detector_)[2]
 
 

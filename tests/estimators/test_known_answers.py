@@ -14,7 +14,7 @@ def attribute(case, groups=None, **options):
     return why.fit(case.X, case.y, sample_weight=case.sample_weight, groups=groups)
 
 
-@pytest.mark.parametrize("method", ["simulation", "robust"])
+@pytest.mark.parametrize("method", ["auto", "simulation", "robust"])
 def test_adult_gives_both_answers(method):
     case = cases.adult()
     why = attribute(case, method=method)
@@ -29,7 +29,8 @@ def test_adult_gives_both_answers(method):
 
 def test_supply_chain_blames_demand_and_confirmation():
     case = cases.supply_chain()
-    why = attribute(case)
+    with pytest.warns(ExtrapolationWarning, match=r"values of \['confirmed'\]"):
+        why = attribute(case, players="detected")
     assert case.error(why.attributions_) <= 0.3
     assert (why.attributions_.drop(case.changed) == 0).all()
 
@@ -65,7 +66,7 @@ def test_flights_grouped_by_day_are_as_uncertain_as_the_days():
     assert 4 < errors.sum() < 12
 
 
-@pytest.mark.parametrize("method", ["simulation", "robust"])
+@pytest.mark.parametrize("method", ["auto", "simulation", "robust"])
 def test_cps_with_survey_weights_matches_the_published_estimates(method):
     case = cases.cps2015()
     why = attribute(case, method=method)
@@ -98,7 +99,7 @@ def test_the_papers_simulation_holds_far_outside_the_old_range():
     assert np.mean(errors) <= 0.35
 
 
-@pytest.mark.parametrize("method", ["simulation", "robust"])
+@pytest.mark.parametrize("method", ["auto", "simulation", "robust"])
 def test_quadratic_variance_attributions(method):
     data = datasets.make_quadratic(50_000)
     why = DistributionChangeAttributor(data.graph, statistic="variance", method=method)

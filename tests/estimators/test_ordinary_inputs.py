@@ -154,6 +154,7 @@ def test_a_constant_column_is_unchanged_unless_the_constant_differs(chain, const
     assert detector.fit(X.assign(k=np.where(y, constant * 2, constant)), y).changed_["k"]
 
 
+@pytest.mark.filterwarnings("ignore::skshift.exceptions.ExtrapolationWarning")
 def test_a_new_category_is_named_and_its_children_are_not_blamed(weeks):
     old, new = weeks[0], shop(600, 5)
     new.loc[:119, ["region", "spend"]] = ["east", 60.0]
@@ -176,6 +177,7 @@ def test_missing_values_are_used(chain, column):
 
 
 @pytest.mark.parametrize("column", list("abc"))
+@pytest.mark.filterwarnings("ignore::skshift.exceptions.ExtrapolationWarning")
 def test_values_missing_only_in_the_new_sample_are_a_change(chain, column):
     X, y = chain(shifts=(0, 0, 0))
     X[column] = X[column].mask((np.random.default_rng(1).random(len(X)) < 0.2) & (y == 1))

@@ -80,7 +80,8 @@ def test_a_missing_category_is_named_missingness(compare, mixed):
     frame, is_new = mixed
     gaps = np.random.default_rng(0).random(len(frame)) < np.where(is_new, 0.2, 0.05)
     found = compare({"a": frame.a, "y": frame.region.mask(gaps)}, is_new)
-    assert (found.pvalue < 1e-6, found.kind, found.detail) == (True, "missingness", "")
+    assert (found.pvalue < 1e-6, found.kind) == (True, "missingness")
+    assert f"{gaps[is_new].mean():.1%} of new" in found.detail
 
 
 def test_five_rows_are_untestable(compare, mixed):
