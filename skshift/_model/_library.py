@@ -25,7 +25,7 @@ from skshift._mechanisms import (
 from skshift._model._overlap import Overlap, measure_overlap, unpinned
 from skshift._model._study import Factorisation, Name, Names, Study
 from skshift._parallel import run_tasks
-from skshift._regression import fit_identity
+from skshift._regression import SAMPLE_LABEL, fit_identity
 
 #: As a request's ``sample``: one fit to both samples, with the sample label as one more input.
 #: It takes its shape from whichever sample has rows at the parents' values, and carries the
@@ -93,7 +93,7 @@ def _fit(study: Study, request: Request, borrowed: Bools | None) -> Mechanism | 
     hints = request.hint([parent.values[None] for parent in inputs]) if request.hint else []
     inputs += [Column(("prediction", k), values[0]) for k, values in enumerate(hints)]
     if request.sample == _LABELLED:
-        inputs.append(Column(("sample",), study.samples.is_new[index].astype(np.intp), (0, 1)))
+        inputs.append(Column(SAMPLE_LABEL, study.samples.is_new[index].astype(np.intp), (0, 1)))
     learners = replace(
         learners,
         formula=learners.formula if request.parents else None,

@@ -1,6 +1,6 @@
 """One conditional mean, by the default ladder or a user's learner, with its replicates."""
 
-from skshift._regression._basis import Basis, Factor, Inputs, Parents, Term
+from skshift._regression._basis import SAMPLE_LABEL, Basis, Factor, Inputs, Parents, Term
 from skshift._regression._boosting import structure_remains
 from skshift._regression._folds import (
     FAY,
@@ -43,6 +43,7 @@ __all__ = [
     "LOGIT",
     "MULTIPLIERS",
     "N_FOLDS",
+    "SAMPLE_LABEL",
     "Basis",
     "Classifier",
     "Factor",

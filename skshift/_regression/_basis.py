@@ -14,6 +14,9 @@ from skshift._regression._profile import Profile, usual_range
 
 Parents: TypeAlias = Sequence[NDArray[Any]]
 
+#: The name of a last input that is no parent, but says which sample a row is from.
+SAMPLE_LABEL = ("sample",)
+
 NARROW_LEVELS = 12
 _WIDE_LEVELS = 1_000
 _BLOCK = 8_192
@@ -49,6 +52,7 @@ class Inputs:
     profiles: tuple[Profile | None, ...]
     levels: tuple[Ints, ...] = ()
     ranges: tuple[tuple[float, float] | None, ...] = ()
+    labelled: bool = False
 
     @classmethod
     def of(cls, parents: Sequence[Column], tame: bool = True) -> "Inputs":
@@ -62,7 +66,12 @@ class Inputs:
         codes = inputs.encode([parent.values for parent in parents], numbers=False).codes
         counts = [np.bincount(code) for code in codes]
         levels = [np.argsort(-count, kind="stable")[: np.count_nonzero(count)] for count in counts]
-        return replace(inputs, levels=tuple(levels))
+        labelled = bool(parents) and parents[-1].name == SAMPLE_LABEL
+        return replace(inputs, levels=tuple(levels), labelled=labelled)
+
+    def reads_label(self, term: Term) -> bool:
+        last = len(self.levels) - 1
+        return self.labelled and any(f.kind == "level" and f.source == last for f in term)
 
     @property
     def numeric(self) -> list[Profile]:

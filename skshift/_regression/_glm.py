@@ -14,6 +14,9 @@ from skshift._regression._folds import FOLDS_PER_SPLIT, MULTIPLIERS, N_FOLDS, N_
 _CHUNK = 8_192
 _KEPT_VALUES = 8_000_000
 _MAX_STEPS = 30
+#: Where only one sample has some values, a term of theirs equals its product with the sample
+#: label. This ridge, worth about two rows, gives the effect to the term that both samples share.
+_LABEL_RIDGE = 2.0
 
 
 @dataclass(frozen=True)
@@ -88,6 +91,8 @@ def penalty(basis: Basis, link: Link, n_rows: int) -> Floats:
             ridge[position] = 1e-11
         elif any(factor.kind == "hinge" for factor in term):
             ridge[position] += 1e-3
+        if basis.inputs.reads_label(term) and (len(term) > 1 or link == LOGIT):
+            ridge[position] += _LABEL_RIDGE
     return ridge
 
 

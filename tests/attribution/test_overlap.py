@@ -80,3 +80,12 @@ def test_a_formula_that_changed_is_exact_in_each_sample(explain, rng, y):
     why = explain("paid -> fee", {"paid": paid, "fee": paid * (0.02 + 0.01 * y)})
     expected = 0.01 * (paid[y == 0].mean() + paid[y == 1].mean()) / 2
     assert why.attributions_["fee"] == pytest.approx(expected, rel=1e-3)
+
+
+def test_a_launch_is_not_shared_with_a_slope_that_changed_beside_it(explain, rng, y):
+    coupon, x = y * rng.choice([0, 3, 4, 5], len(y)), rng.normal(size=len(y))
+    kind = np.where((rng.random(len(y)) < 0.2) & (y == 1), "gold", "basic")
+    t = rng.normal(2 * coupon + 30 * (kind == "gold") + (1 + y) * x)
+    why = explain("coupon -> t <- x; kind -> t", {"coupon": coupon, "x": x, "kind": kind, "t": t})
+    expected = {"coupon": 6, "kind": 6, "x": 0, "t": 0}
+    assert why.attributions_.to_dict() == pytest.approx(expected, abs=0.6)

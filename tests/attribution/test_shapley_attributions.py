@@ -141,8 +141,9 @@ def test_the_row_count_plays_in_a_sum(chain, method):
 
 def test_sampled_coalitions_are_close_and_keep_the_sum():
     data = datasets.make_random_graph(9, 7, n_rows=1000)
-    exact = attribute(data.X, data.y, data.graph, interval=None, n_draws=4096)
-    sampled = attribute(data.X, data.y, data.graph, max_coalitions=40, n_draws=4096)
+    options = {"players": "detected", "n_draws": 4096}
+    exact = attribute(data.X, data.y, data.graph, interval=None, **options)
+    sampled = attribute(data.X, data.y, data.graph, max_coalitions=40, **options)
     assert not sampled.attributions_.equals(exact.attributions_)
     assert sampled.attributions_.sum() == pytest.approx(exact.attributions_.sum())
     assert (sampled.attributions_ - exact.attributions_).abs().sum() < 0.02 * exact.observed_change_

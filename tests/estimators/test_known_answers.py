@@ -69,11 +69,11 @@ def test_flights_grouped_by_day_are_as_uncertain_as_the_days():
 @pytest.mark.parametrize("method", ["auto", "simulation", "robust"])
 def test_cps_with_survey_weights_matches_the_published_estimates(method):
     case = cases.cps2015()
-    why = attribute(case, method=method)
+    fits = [attribute(case, method=method, random_state=seed) for seed in range(4)]
+    widths = sum(why.intervals_.high - why.intervals_.low for why in fits) / len(fits)
     for node, error in case.standard_errors.items():
-        assert why.attributions_[node] == pytest.approx(case.truth[node], abs=error)
-        low, high = why.intervals_.loc[node]
-        assert (high - low) / 3.92 == pytest.approx(error, rel=0.3)
+        assert fits[0].attributions_[node] == pytest.approx(case.truth[node], abs=error)
+        assert widths[node] / 3.92 == pytest.approx(error, rel=0.3)
 
 
 def test_light_tunnel_flags_each_changed_sensor():
