@@ -1,9 +1,10 @@
 """How often the attributor's 95% intervals hold the truth, and how wide they are.
 
-    python -m benchmarks.coverage [--repeats 1000] [--methods simulation robust] [--jobs 2]
+    python -m benchmarks.coverage [--repeats 1000] [--methods auto robust] [--jobs 2]
 
-Coverage is pooled over a design's players. Width is the mean half-width over 1.96 times the
-estimates' standard deviation, for the player where that is largest.
+Coverage is pooled over a design's true causes and any other node that has an interval. A true cause
+without one, as when it was not selected, counts as the point [0, 0]. Width is the mean half-width
+over 1.96 times the estimates' standard deviation, for the node where that is largest.
 """
 
 import argparse
@@ -72,7 +73,8 @@ def study(design, statistic, options, arguments):
     row = {"design": design, "statistic": statistic, **options}
     if not tables:
         return row | {"refused": 1.0}
-    table = pd.concat(tables).dropna()
+    table = pd.concat(tables)
+    table = table[table.low.notna() | (table.truth != 0)].fillna({"low": 0.0, "high": 0.0}).dropna()
     table = table.assign(
         covered=(table.low <= table.truth) & (table.truth <= table.high),
         error=table.found - table.truth,
@@ -98,8 +100,8 @@ def main():
     every = [*GENERATORS, *OWN_DESIGNS]
     parser.add_argument("--designs", choices=every, nargs="+", default=every)
     parser.add_argument("--statistics", choices=STATISTICS, nargs="+", default=list(STATISTICS))
-    parser.add_argument("--methods", nargs="+", default=["simulation", "robust"])
-    parser.add_argument("--players", nargs="+", default=["all", "detected"])
+    parser.add_argument("--methods", nargs="+", default=["auto", "simulation", "robust"])
+    parser.add_argument("--players", nargs="+", default=["auto", "all", "detected"])
     parser.add_argument("--interval", default="auto")
     parser.add_argument("--rows", type=int, default=2000)
     parser.add_argument("--repeats", type=int, default=1000)
