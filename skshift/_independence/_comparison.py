@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from math import prod
+from math import ceil, prod
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from skshift._independence._overlap import (
     measure_overlap,
 )
 from skshift._independence._predictors import read_predictors
-from skshift._independence._rows import MIN_UNITS, Index, Rows, read_rows, totals_by
+from skshift._independence._rows import MIN_GROUPS, MIN_ROWS, Index, Rows, read_rows, totals_by
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,10 +37,12 @@ class Table:
     def shortage(self) -> str:
         """Which sample has too few independent units for a test, or an empty string."""
         for name, sample in (("old", ~self.is_new), ("new", self.is_new)):
-            n_units = round(self.rows.take(np.flatnonzero(sample)).n_units())
-            if n_units < MIN_UNITS:
-                unit = "rows" if self.rows.groups is None else "groups"
-                return f"too few {unit}: in effect {n_units} in the {name} sample"
+            rows = self.rows.take(np.flatnonzero(sample))
+            if (count := round(rows.n_effective())) < MIN_ROWS:
+                return f"too few rows: in effect {count} in the {name} sample"
+            # Rounded up: four groups of unequal sizes count as a little over three.
+            if (count := ceil(round(rows.n_units(), 1))) < MIN_GROUPS:
+                return f"too few groups: in effect {count} in the {name} sample"
         return ""
 
     def tally(self) -> "Table":

@@ -7,6 +7,7 @@ import numpy as np
 
 from skshift._data import Bools, Column, Floats, Ints
 from skshift._independence._basis import Basis
+from skshift._independence._clusters import lumpiness
 from skshift._independence._growth import fitted_curves, fitting_size, grow, squared_loss
 from skshift._independence._least_squares import orthonormaliser
 from skshift._independence._predictors import Numbers, buckets, few_values, pilot
@@ -38,6 +39,12 @@ class Features:
 
     def having(self, *roles: str) -> list[int]:
         return [k for k, role in enumerate(self.roles) if role in roles]
+
+    def lumpiness(self, rows: Rows, is_new: Bools | None = None) -> float:
+        """How nearly the variable is a category of whole clusters; 0 for a number."""
+        if self.states is None or self.residuals is not None:
+            return 0.0
+        return lumpiness(self.states, rows, is_new)
 
     def lines(self, index: Index) -> Floats:
         parts = [part(index) for part in self.parts]

@@ -103,7 +103,8 @@ class IndependenceTester:
             return []
         basis = (first.basis | second.basis).extend(first.fitted + second.fitted)
         rng = np.random.default_rng(self._seed)
-        scores = cross_scores(first.lines, second.lines, basis, rows, rng)
+        lumpy = max(first.lumpiness(rows), second.lumpiness(rows))
+        scores = cross_scores(first.lines, second.lines, basis, rows, rng, lumpy=lumpy)
         evidence = scores.test(_blocks(first, second))
         for name, lead in zip((b, a), scores.first, strict=True):
             column = self._columns[name]

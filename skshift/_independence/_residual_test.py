@@ -174,9 +174,14 @@ def residual_evidence(comparison: Comparison, rng: np.random.Generator) -> list[
     label = ((table.is_new - propensity.chances) / curvature)[None]
     probes = _Probes(features, comparison.basis.predictors, rows.weights)
     basis = (features.basis | propensity.basis).extend(features.fitted + propensity.fitted)
-    weighted = table.rows.is_weighted
     scores = cross_scores(
-        lambda index: label[:, index], probes.lines, basis, rows, rng, weighted_label=weighted
+        lambda index: label[:, index],
+        probes.lines,
+        basis,
+        rows,
+        rng,
+        weighted_label=table.rows.is_weighted,
+        lumpy=features.lumpiness(table.rows, table.is_new),
     )
     return [
         *scores.test(probes.blocks),

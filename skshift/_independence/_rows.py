@@ -10,7 +10,10 @@ from skshift._data import Floats, Ints
 Index = slice | Ints
 
 CHUNK = 8192
-MIN_UNITS = 8
+# Fewer rows in a sample cannot show a change in a bounded feature. Fewer groups leave one or two
+# degrees of freedom, at which a p-value rests wholly on the groups' effects being normal.
+MIN_ROWS = 8
+MIN_GROUPS = 4
 MAX_GROUPS = 4096
 
 

@@ -10,12 +10,12 @@ from scipy.special import chdtrc
 
 from skshift._data import Floats
 from skshift._independence._basis import Basis
-from skshift._independence._least_squares import Design, least_squares, sum_by
+from skshift._independence._clusters import N_PROBES, BetweenClusters, ClusterSums
+from skshift._independence._least_squares import Design, least_squares
 from skshift._independence._rows import Index, Rows, chunks
 
 Lines = Callable[[Index], Floats]
 
-_PROBES = 8
 _NO_VARIANCE = 1e-10
 
 
@@ -48,12 +48,14 @@ class Scores:
     """The weighted sums of products of each left feature with each right one, left-major.
 
     ``covariances`` stacks estimates of their covariance, each of which is too small in its own
-    circumstances: one that assumes even noise, one by rows, and one by clusters. A test takes the
-    least favourable. ``first`` holds the residuals of the first left and first right feature.
+    circumstances: one that assumes even noise, and one by rows. ``clusters`` has a third. A test
+    takes the least favourable. ``first`` holds the residuals of the first left and first right
+    feature.
     """
 
     sums: Floats
     covariances: Floats
+    clusters: BetweenClusters | None
     floor: float
     first: Floats
     inflation: float
@@ -80,11 +82,22 @@ class Scores:
         return found
 
     def _quadratic_forms(self, chosen: np.ndarray) -> tuple[Floats, Floats]:
-        variances, axes = np.linalg.eigh(self.covariances[:, chosen[:, :, None], chosen[:, None]])
+        """Each block's least favourable chi-squared statistic, and its degrees of freedom."""
+        pairs = chosen[:, :, None], chosen[:, None]
+        variances, axes = np.linalg.eigh(self.covariances[:, *pairs])
         along = np.einsum("cbij,bi->cbj", axes, self.sums[chosen])
         real = variances > self.floor + 1e-9 * variances[..., -1:]
         statistics = (real * along**2 / np.where(real, variances, 1)).sum(axis=-1)
-        return statistics.min(axis=0), real[0].sum(axis=-1)
+        least, freedom = statistics.min(axis=0), real[0].sum(axis=-1)
+        if self.clusters is not None:
+            # Clusters that agree exactly leave no variance between them, and the rows then decide.
+            between, axes = np.linalg.eigh(self.clusters.covariance[pairs])
+            along = np.einsum("bij,bi->bj", axes, self.sums[chosen])
+            squares = along**2 / np.maximum(between, self.floor + 1e-9 * between[:, -1:])
+            least = np.minimum(
+                least, self.clusters.as_chi_squared(squares.sum(axis=-1), np.maximum(freedom, 1))
+            )
+        return least, freedom
 
 
 def chi_strength(statistic: Floats | float, freedom: Floats | float) -> Floats:
@@ -102,30 +115,6 @@ def simes(pvalues: Floats, priors: Floats) -> float:
 def combine(evidence: Sequence[Evidence]) -> float:
     pvalues = np.array([each.pvalue for each in evidence])
     return simes(pvalues, np.array([each.prior for each in evidence]))
-
-
-class _Clusters:
-    """Sums of scores by cluster.
-
-    The projection removes part of each cluster's own effect, and so of the variance seen between
-    clusters. Probes, which are random cluster effects projected with the rest, measure how much.
-    """
-
-    def __init__(self, groups: np.ndarray, rng: np.random.Generator) -> None:
-        self.groups, self.size = groups, int(groups.max()) + 1
-        self.probes = rng.choice([-1.0, 1.0], (_PROBES, self.size))
-        self.sums = np.zeros(())
-
-    def add(self, index: Index, left: Floats, right: Floats, probes: Floats) -> None:
-        scores, lead = (left[:, None] * right).reshape(-1, left.shape[1]), left[0]
-        lines = np.concatenate([scores, lead * probes, lead[None], lead[None] ** 2])
-        self.sums = self.sums + sum_by(self.groups[index], lines, self.size)
-
-    def covariance(self, inflation: float) -> Floats:
-        scores, probes, (lead, squares) = np.split(self.sums.T, [-_PROBES - 2, -2])
-        slack = 0.1 * squares.sum() + 1e-100
-        lost = (lead @ lead + slack) / ((probes * probes).sum() / _PROBES + slack)
-        return scores @ scores.T * max(lost, inflation)
 
 
 class _Moments:
@@ -171,15 +160,17 @@ def cross_scores(
     rng: np.random.Generator,
     *,
     weighted_label: bool = False,
+    lumpy: float = 0.0,
 ) -> Scores:
     """Project ``basis`` out of both sets of features, and sum their products over every row.
 
     A sum has mean zero under conditional independence if the basis holds the conditional mean of
     either of its features; otherwise its bias is the product of the two misfits.
     ``weighted_label`` says that ``left`` is the sample label, and the rows have survey weights.
+    ``lumpy`` says how nearly either set stands for a category of whole clusters.
     """
     n_left = len(left(slice(0, 1)))
-    clusters = None if rows.groups is None else _Clusters(rows.groups, rng)
+    clusters = None if rows.groups is None else ClusterSums(rows.groups, rng)
 
     @lru_cache(maxsize=4)
     def piece(start: int, stop: int) -> tuple[Design, Floats, Floats]:
@@ -194,16 +185,15 @@ def cross_scores(
     for index in chunks(len(rows)):
         design, weights, lines = piece(index.start, index.stop)
         lines -= fit.predict(design)
-        ours, theirs = lines[:n_left], lines[n_left : None if clusters is None else -_PROBES]
+        ours, theirs = lines[:n_left], lines[n_left : None if clusters is None else -N_PROBES]
         first[:, index] = ours[0], theirs[0]
         moments.add(index, ours, theirs)
         if weighted_label:
             moments.add_sides(index, ours[0], theirs)
         if clusters is not None:
-            clusters.add(index, ours * weights, theirs, lines[-_PROBES:])
+            clusters.add(index, weights, ours, theirs, lines[-N_PROBES:])
     inflation = 1 / max(1 - fit.rank / max(rows.n_effective(), 0.5 * len(rows)), 0.1)
     covariances = [moments.even() * inflation, moments.by_rows * inflation]
-    if clusters is not None:
-        covariances.append(clusters.covariance(inflation))
+    between = None if clusters is None else clusters.between(inflation, lumpy)
     floor = _NO_VARIANCE * float(rows.noise(rows.weights).sum())
-    return Scores(moments.sums.ravel(), np.array(covariances), floor, first, inflation)
+    return Scores(moments.sums.ravel(), np.array(covariances), between, floor, first, inflation)

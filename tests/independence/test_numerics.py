@@ -43,7 +43,9 @@ def test_scores_summed_in_chunks_are_those_of_plain_residuals():
     by_group = np.array([np.bincount(groups, line) for line in products])
     np.testing.assert_allclose(scores.sums, products.sum(axis=1), rtol=1e-6)
     np.testing.assert_allclose(scores.covariances[1], products @ products.T, rtol=1e-3)
-    np.testing.assert_allclose(scores.covariances[2], by_group @ by_group.T, rtol=1e-2)
+    information = np.bincount(groups, weights * left[0] ** 2)
+    errors = by_group - np.outer(scores.sums, information / information.sum())
+    np.testing.assert_allclose(scores.clusters.covariance, errors @ errors.T, rtol=1e-2)
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,10 @@
 import numpy as np
 import pytest
+from scipy.stats import ttest_ind
+
+from skshift._independence._basis import Basis
+from skshift._independence._rows import Rows
+from skshift._independence._scores import Block, cross_scores
 
 
 def test_weights_undo_a_biased_sampling(compare, shifted):
@@ -61,9 +66,43 @@ def test_a_new_category_in_one_group_is_one_observation(compare):
 
 
 def test_too_few_groups_are_untestable(compare, shifted):
-    x, mean, noise, is_new = shifted(400)
-    found = compare(x.assign(y=mean + noise), is_new, groups=np.arange(800) // 100)
+    x, mean, noise, is_new = shifted(300)
+    found = compare(x.assign(y=mean + noise), is_new, groups=np.arange(600) // 100)
     assert (found.testable, found.detail) == (
         False,
-        "too few groups: in effect 4 in the old sample",
+        "too few groups: in effect 3 in the old sample",
     )
+
+
+def days(n_old, n_new, seed):
+    """Forty rows a day: each row's day, whether it is new, the day's effect and the row's noise."""
+    rng, day = np.random.default_rng(seed), np.repeat(np.arange(n_old + n_new), 40)
+    return day, day >= n_old, rng.normal(size=day[-1] + 1)[day], rng.normal(size=len(day))
+
+
+@pytest.mark.parametrize("counts", [(4, 4), (7, 7), (4, 30), (12, 5)])
+def test_a_clear_change_shows_in_a_few_groups(compare, counts):
+    day, is_new, effect, noise = days(*counts, seed=0)
+    found = compare({"y": 0.3 * effect + noise + 3 * is_new}, is_new, groups=day)
+    assert found.pvalue < 0.01
+    assert found.kind == "location"
+
+
+@pytest.mark.parametrize("counts", [(4, 4), (4, 30)])
+@pytest.mark.parametrize("child", [np.add, lambda effect, _: effect > 0], ids=["number", "flag"])
+def test_a_few_unusual_groups_raise_no_alarm(compare, counts, child):
+    samples = (days(*counts, seed) for seed in range(150))
+    pvalues = [compare({"y": child(*rest)}, new, groups=day).pvalue for day, new, *rest in samples]
+    assert np.mean(np.less(pvalues, 0.05)) <= 0.05
+
+
+def test_equal_groups_are_compared_as_by_students_test():
+    day, is_new, effect, noise = days(5, 5, seed=1)
+    y, rows = effect + noise + is_new, Rows(np.ones(len(day)), day)
+    means = np.bincount(day, y) / 40
+    rng = np.random.default_rng(0)
+    scores = cross_scores(
+        lambda i: 1.0 * is_new[None, i], lambda i: y[None, i], Basis((), ()), rows, rng
+    )
+    expected = ttest_ind(means[:5], means[5:]).pvalue
+    assert scores.test([Block([0], 1.0)])[0].pvalue == pytest.approx(expected, rel=0.25)
