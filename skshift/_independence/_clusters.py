@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg import hadamard
 from scipy.special import chdtri, fdtrc
 
 from skshift._data import Bools, Floats, Ints
@@ -61,7 +62,9 @@ class ClusterSums:
 
     def __init__(self, groups: Ints, rng: np.random.Generator) -> None:
         self.groups, self.size = groups, int(groups.max()) + 1
-        self.probes = rng.choice([-1.0, 1.0], (N_PROBES, self.size))
+        # Orthogonal signs measure it exactly where there are no more clusters than probes.
+        signs = hadamard(N_PROBES)[:, rng.permutation(self.size) % N_PROBES]
+        self.probes = signs * rng.choice([-1.0, 1.0], self.size)
         self.sums = np.zeros(())
 
     def add(

@@ -97,12 +97,12 @@ def test_a_few_unusual_groups_raise_no_alarm(compare, counts, child):
 
 
 def test_equal_groups_are_compared_as_by_students_test():
-    day, is_new, effect, noise = days(5, 5, seed=1)
+    day, is_new, effect, noise = days(4, 4, seed=1)
     y, rows = effect + noise + is_new, Rows(np.ones(len(day)), day)
     means = np.bincount(day, y) / 40
     rng = np.random.default_rng(0)
     scores = cross_scores(
         lambda i: 1.0 * is_new[None, i], lambda i: y[None, i], Basis((), ()), rows, rng
     )
-    expected = ttest_ind(means[:5], means[5:]).pvalue
-    assert scores.test([Block([0], 1.0)])[0].pvalue == pytest.approx(expected, rel=0.25)
+    expected = ttest_ind(means[:4], means[4:]).pvalue
+    assert scores.test([Block([0], 1.0)])[0].pvalue == pytest.approx(expected, rel=0.01)
