@@ -3,7 +3,7 @@
     python -m benchmarks.few_groups [--repeats 400] [--groups 4,4 4,40]
 
 A group's effect has half the standard deviation of a row's noise, unless the design says otherwise.
-The change is a step of three of those, that is six of a group's. Untestable runs raise no alarm.
+The change is a step of three times a row's noise. Untestable runs raise no alarm.
 """
 
 import argparse
@@ -20,6 +20,7 @@ STEP = 3.0
 DESIGNS = [
     "root",
     "no group effect",
+    "large effects",
     "skewed effects",
     "unequal sizes",
     "shifted parent",
@@ -40,7 +41,8 @@ def draw(design, n_groups, step, seed):
     if design == "spanning groups":
         groups = np.where(is_new, groups - n_groups[0], groups)
     effect, other = rng.normal(size=(2, total))[:, groups]
-    effect = {"no group effect": 0, "skewed effects": np.exp(effect)}.get(design, effect) / 2
+    effects = {"no group effect": 0, "large effects": 4 * effect, "skewed effects": np.exp(effect)}
+    effect = effects.get(design, effect) / 2
     x, noise = rng.normal(size=(2, len(groups)))
     y, parents = effect + noise + step * is_new, {}
     if design == "shifted parent":

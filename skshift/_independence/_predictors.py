@@ -12,6 +12,9 @@ from skshift._independence._rows import Index, Rows, renumber
 MAX_CURVES = 12
 MAX_BUCKETS = 12
 _PILOT_ROWS = 4096
+# A standard deviation this many times the typical deviation belongs to a far segment, and hides
+# the other rows' differences. It is 1.5 times for normal values. See `benchmarks.wild_values`.
+_DWARFED = 10
 
 
 def pilot(values: Floats) -> Floats:
@@ -27,6 +30,15 @@ def pilot(values: Floats) -> Floats:
 
 def quantiles(ordered: Floats, *shares: float) -> list[float]:
     return [float(ordered[round(share * (len(ordered) - 1))]) for share in shares]
+
+
+def bulk(values: Floats) -> tuple[float, float]:
+    """The median, and the median distance from it of the values that differ from it."""
+    middle = float(np.partition(values, len(values) // 2)[len(values) // 2])
+    distances = np.abs(values[values != middle] - middle)
+    if not len(distances):
+        return middle, 0.0
+    return middle, float(np.partition(distances, len(distances) // 2)[len(distances) // 2])
 
 
 def buckets(codes: Ints, weights: Floats, limit: int) -> Ints:
@@ -56,7 +68,8 @@ class Warp:
 
 def fit_warp(values: Floats) -> Warp:
     centre, unit = float(values.mean()), float(values.std())
-    if values.max() - centre < 5 * unit and centre - values.min() < 5 * unit:
+    reach = max(values.max() - centre, centre - values.min())
+    if reach < 5 * unit and unit < _DWARFED * bulk(values)[1]:
         return Warp(centre, unit)
     least, low, middle, high, most = quantiles(np.unique(values), 0.002, 0.08, 0.5, 0.92, 0.998)
     if high - middle > 2 * (middle - low) and low > least:

@@ -7,10 +7,17 @@ from itertools import combinations
 import numpy as np
 
 from skshift._data import Floats
-from skshift._independence._comparison import Comparison
+from skshift._independence._comparison import Comparison, Obstacle, Table, prepare
 from skshift._independence._features import Features, read_features
 from skshift._independence._levels import levelwise, one_sided_level
-from skshift._independence._predictors import MAX_BUCKETS, Categories, Numbers, Predictor
+from skshift._independence._predictors import (
+    MAX_BUCKETS,
+    Categories,
+    Numbers,
+    Predictor,
+    bulk,
+    pilot,
+)
 from skshift._independence._rows import Index, Rows, renumber
 from skshift._independence._scores import Block, Evidence, Scores, cross_scores
 
@@ -31,6 +38,12 @@ _ROLES = {
 # The shares of changed slopes, changes in part of a parent's range, single levels, and each rarer
 # kind of change.
 _SLOPES, _PARTS, _LEVELS, _MINOR = 0.3, 0.09, 0.1, 0.02
+# A value this many typical deviations from the median is wild: 34 standard deviations, if normal.
+# Less would test the tails of skewed numbers twice; from about 400 on, the fits clip the values.
+_WILD = 50
+# What the tests among wild values weigh, against the same tests among all rows. It costs that much
+# of the level where there are such values. `benchmarks.wild_values` measures both sides.
+_WILD_SHARE = 0.2
 
 
 class _Probes:
@@ -162,6 +175,22 @@ def _beyond_reach(comparison: Comparison, residuals: Floats | None) -> list[Evid
     return [] if found is None else [found[0]]
 
 
+def _among_wild_values(table: Table, rng: np.random.Generator) -> list[Evidence]:
+    """Test the child's wild values on each side again, by themselves and on their own scale.
+
+    Among all rows they count only as very large, so that a code cannot spoil a fit. But they may
+    be a small, dear segment that carries most of a total. Rows chosen by the child's value alone
+    keep an unchanged mechanism unchanged, and a constant code leaves nothing to test.
+    """
+    middle, deviation = bulk(pilot(table.child.values))
+    distances, found = table.child.values - middle, []
+    for wild in (distances > _WILD * deviation, distances < -_WILD * deviation):
+        if wild.any() and not (part := table.where(wild)).shortage():
+            comparison = prepare(part, rng)
+            found += [] if isinstance(comparison, Obstacle) else residual_evidence(comparison, rng)
+    return [replace(each, prior=_WILD_SHARE * each.prior) for each in found]
+
+
 def residual_evidence(comparison: Comparison, rng: np.random.Generator) -> list[Evidence]:
     """Test each way in which the child's distribution, given its parents, may have changed."""
     table, propensity = comparison.table, comparison.propensity
@@ -188,4 +217,5 @@ def residual_evidence(comparison: Comparison, rng: np.random.Generator) -> list[
         *_by_level(comparison, features, scores, rows),
         *_one_sided(comparison, features),
         *_beyond_reach(comparison, features.residuals),
+        *([] if features.residuals is None else _among_wild_values(table, rng)),
     ]

@@ -93,7 +93,7 @@ def test_a_clear_change_shows_in_a_few_groups(compare, counts):
 def test_a_few_unusual_groups_raise_no_alarm(compare, counts, child):
     samples = (days(*counts, seed) for seed in range(150))
     pvalues = [compare({"y": child(*rest)}, new, groups=day).pvalue for day, new, *rest in samples]
-    assert np.mean(np.less(pvalues, 0.05)) <= 0.05
+    assert np.mean(np.less(pvalues, 0.05)) <= 0.07  # one standard error over the level
 
 
 def test_equal_groups_are_compared_as_by_students_test():
