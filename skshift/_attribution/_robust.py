@@ -8,22 +8,20 @@ stage, either the regression or the weights are right.
 
 from dataclasses import dataclass
 from functools import partial
-from itertools import pairwise
+from itertools import pairwise, product
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
 from skshift._attribution._game import Estimate, Game
-from skshift._attribution._stages import Stage, cell_means, log_chances, no_overlap, stages_of
-from skshift._data import Bools, Column, Floats, Ints
-from skshift._mechanisms import Cells
-from skshift._model import UNTESTABLE, Library, Study, Tests
+from skshift._attribution._stage_means import default_means, is_distribution
+from skshift._attribution._stages import Stage, log_chances, no_overlap, stages_of
+from skshift._data import Bools, Floats, Ints
+from skshift._model import UNTESTABLE, Library, Name, Study, Tests
 from skshift._parallel import run_tasks
 from skshift._regression import (
-    Rows,
     cross_fit_means,
-    fit_mean,
     independent_units,
     is_linear_in_outcome,
 )
@@ -52,23 +50,29 @@ class _Setting:
     stages: list[Stage]
     logs: Floats
     buckets: sparse.csc_array
+    target: Name
 
     def regress(self, study: Study, k: int, sample: int, outcomes: Floats) -> Floats:
         """Each outcome's mean given stage k's frontier in that sample, never from own rows."""
         index = study.index(None)
         inside = (study.samples.is_new[index] == sample) | (sample == _POOLED)
-        rows, seen = study.rows(index), outcomes.compress(inside, axis=1)
-        weights, means = rows.weights[inside], np.empty(outcomes.shape)
+        flat, rows = outcomes.reshape(-1, len(index)), study.rows(index)
+        seen, weights = flat.compress(inside, axis=1), rows.weights[inside]
+        means = np.empty(flat.shape)
         means.T[:] = seen @ weights / weights.sum()
         varied = np.flatnonzero(np.ptp(seen, axis=1))
         columns = study.take(self.stages[k].frontier, index)
         learner, node = study.learners.common.regressor, self.stages[k].nodes[0]
         if columns and len(varied) and learner is not None:
-            means[varied] = cross_fit_means(learner, node, columns, outcomes[varied], rows, inside)
+            means[varied] = cross_fit_means(learner, node, columns, flat[varied], rows, inside)
         elif columns:
-            for j in varied:
-                means[j] = _default_means(columns, outcomes[j], rows, inside)
-        return means.clip(outcomes.min(axis=1)[:, None], outcomes.max(axis=1)[:, None])
+            target = study.take([self.target], index)[0] if k == len(self.stages) - 1 else None
+            families = varied // outcomes.shape[1]
+            for members in (varied[families == family] for family in np.unique(families)):
+                means[members] = default_means(columns, flat[members], rows, inside, target)
+        return means.clip(flat.min(axis=1)[:, None], flat.max(axis=1)[:, None]).reshape(
+            outcomes.shape
+        )
 
     def corrections(
         self, study: Study, k: int, sources: Ints, residuals: Floats, owners: Ints
@@ -77,7 +81,7 @@ class _Setting:
         sample, index = sources[0, k], study.index(None)
         inside = np.flatnonzero((study.samples.is_new[index] == sample) | (sample == _POOLED))
         buckets, logs = self.buckets[:, inside], self.logs[: k + 1].take(inside, axis=2)
-        residuals = residuals.T.take(inside, axis=0)
+        residuals = residuals.transpose(1, 2, 0).take(inside, axis=1)
         steps = np.diff(logs[:, :_POOLED], axis=0).reshape(2 * k, len(inside))
         chosen = (sources[:, :k, None] == np.arange(_POOLED)).reshape(len(sources), 2 * k)
         means, scores = [], []
@@ -86,36 +90,27 @@ class _Setting:
             ratios = np.exp(steps.T @ chosen[part].T.astype(float) - logs[k, sample][:, None])
             # Truncation at √rows times the mean bounds one row's pull, and fades as rows grow.
             np.minimum(ratios, np.sqrt(len(inside)) * ratios.mean(axis=0), out=ratios)
-            mass, moment = buckets @ ratios, buckets @ (ratios * residuals[:, owners[part]])
-            means.append(moment.sum(axis=0) / mass.sum(axis=0))
-            scores.append(((moment - means[-1] * mass) / mass.sum(axis=0)).T)
+            mass = buckets @ ratios
+            moments = np.array([buckets @ (ratios * term[:, owners[part]]) for term in residuals])
+            mean = moments.sum(axis=1, keepdims=True) / mass.sum(axis=0)
+            means.append(mean[:, 0].T)
+            scores.append(((moments - mean * mass) / mass.sum(axis=0)).T)
         return np.concatenate(means), np.concatenate(scores)
-
-
-def _default_means(columns: list[Column], outcome: Floats, rows: Rows, inside: Bools) -> Floats:
-    seen, y, rows = [column.take(inside) for column in columns], outcome[inside], rows.take(inside)
-    if (cells := Cells.of(seen, y)) is not None:
-        means = cell_means(cells.of_rows(seen, len(y)), y, rows, cells.n_cells)
-        return means[cells.of_rows(columns, len(outcome))]
-    fit, means = fit_mean(seen, y, rows), np.empty(len(outcome))
-    means[inside] = fit.held_out
-    if not inside.all():
-        means[~inside] = fit.predictor.predict([c.values[None, ~inside] for c in columns])[0]
-    return means
 
 
 def _descend(
     study: Study, setting: _Setting, outcomes: Floats, owners: Ints, sources: Ints, k: int
 ) -> tuple[Floats, Floats]:
-    """Each coalition's mean of ``outcomes[owner]`` over stages k and before, with bucket scores.
+    """Each coalition's means of ``outcomes[owner]`` over stages k and before, with bucket scores.
 
-    Coalitions that agree after stage k share an outcome. Outcomes go down together while they fit
-    in memory, because some learners regress many for the price of one.
+    ``outcomes`` is families by terms by rows. Coalitions that agree after stage k share a family.
+    Families go down together while they fit in memory, because some learners regress many outcomes
+    for the price of one.
     """
-    means = np.zeros(len(sources))
-    scores = np.zeros((len(sources), setting.buckets.shape[0]))
-    if k < 0 or not np.ptp(outcomes, axis=1).any():
-        return outcomes[owners, 0], scores
+    means = np.zeros((len(sources), outcomes.shape[1]))
+    scores = np.zeros((len(sources), setting.buckets.shape[0], outcomes.shape[1]))
+    if k < 0 or not np.ptp(outcomes, axis=2).any():
+        return outcomes[owners, :, 0], scores
     if len(outcomes) > 1 and outcomes.size > _CHUNK_VALUES:
         for start, stop in pairwise([0, len(outcomes) // 2, len(outcomes)]):
             part = (start <= owners) & (owners < stop)
@@ -123,7 +118,7 @@ def _descend(
                 study, setting, outcomes[start:stop], owners[part] - start, sources[part], k
             )
         return means, scores
-    regressions, heirs = outcomes[:0], np.empty_like(owners)
+    regressions, next_owners = outcomes[:0], np.empty_like(owners)
     for sample in np.unique(sources[:, k]):
         alike = sources[:, k] == sample
         used, places = np.unique(owners[alike], return_inverse=True)
@@ -131,9 +126,9 @@ def _descend(
         means[alike], scores[alike] = setting.corrections(
             study, k, sources[alike], outcomes[used] - fitted, places
         )
-        heirs[alike] = len(regressions) + places
+        next_owners[alike] = len(regressions) + places
         regressions = np.vstack([regressions, fitted])
-    earlier = _descend(study, setting, regressions, heirs, sources, k - 1)
+    earlier = _descend(study, setting, regressions, next_owners, sources, k - 1)
     return means + earlier[0], scores + earlier[1]
 
 
@@ -160,6 +155,16 @@ def _sources(stages: list[Stage], coalitions: Bools) -> Ints:
     )
 
 
+def _families(terms: Floats, learner: object) -> list[Ints]:
+    """The positions of the terms that are regressed together."""
+    every = np.arange(len(terms))
+    if learner is None and is_distribution(terms[1:]):
+        return [every[:1], every[1:]]
+    if learner is not None and is_linear_in_outcome(learner):
+        return np.array_split(every, min(len(terms), 1 + terms.size // _CHUNK_VALUES))
+    return np.array_split(every, len(terms))
+
+
 def _coalition_means(
     game: Game, coalitions: Bools, terms: Floats, library: Library
 ) -> tuple[Floats, Floats, Ints]:
@@ -173,24 +178,53 @@ def _coalition_means(
     )
     logs = dispatch(log_chances, [(s,) for s in stages], shared=(study,), description="Weighting")
     buckets, strata = _buckets(study)
-    setting = _Setting(stages, np.pad(logs, ((0, 0), (0, 1), (0, 0))), buckets)
-    # A job is one term under one coalition. Those of a task share their regressions.
-    ordered, shape = terms[:, study.index(None)], (len(coalitions), len(terms))
-    sources = _sources(stages, coalitions).repeat(len(terms), axis=0)
-    owners = np.tile(np.arange(len(terms)), len(coalitions))
-    learner = study.learners.common.regressor
-    apart = learner is None or not is_linear_in_outcome(learner)
-    keys = apart * (3 * owners + sources[:, -1])
-    jobs = [keys == key for key in np.unique(keys)]
-    tasks = []
-    for chosen in jobs:
-        used, places = np.unique(owners[chosen], return_inverse=True)
-        tasks.append((ordered[used[0] : used[-1] + 1], places, sources[chosen], len(stages) - 1))
+    padded = np.pad(logs, ((0, 0), (0, 1), (0, 0)))
+    setting = _Setting(stages, padded, buckets, game.question.measure.columns[0])
+    # A task is one family of terms, under the coalitions that agree on the last stage.
+    ordered, sources = terms[:, study.index(None)], _sources(stages, coalitions)
+    halves = [np.flatnonzero(sources[:, -1] == sample) for sample in np.unique(sources[:, -1])]
+    jobs = list(product(_families(terms, study.learners.common.regressor), halves))
+    tasks = [
+        (ordered[None, family], np.zeros_like(half), sources[half], len(stages) - 1)
+        for family, half in jobs
+    ]
     parts = dispatch(_descend, tasks, shared=(study, setting), description="Regressing")
-    means, scores = np.empty(len(keys)), np.empty((len(keys), len(strata)))
-    for chosen, part in zip(jobs, parts, strict=True):
-        means[chosen], scores[chosen] = part
-    return means.reshape(shape)[:, None], scores.reshape(*shape, -1).transpose(0, 2, 1), strata
+    means = np.empty((len(coalitions), 1, len(terms)))
+    scores = np.empty((len(coalitions), len(strata), len(terms)))
+    for (family, half), part in zip(jobs, parts, strict=True):
+        means[half[:, None], 0, family] = part[0]
+        scores[np.ix_(half, np.arange(len(strata)), family)] = part[1]
+    return means, scores, strata
+
+
+def _reach(scores: Floats) -> Floats:
+    """How many times its scores each bucket moves the means by, to find the statistic's slope.
+
+    √buckets makes that about one standard error, which smooths a quantile's slope. A bucket with
+    a heavy row would then leave the range where the slope holds, and count for too little. So no
+    mean moves by more than two standard errors, the half-width of an interval.
+    """
+    errors = np.sqrt(np.sum(scores**2, axis=1, keepdims=True))
+    largest = np.divide(np.abs(scores), errors, out=np.zeros(scores.shape), where=errors > 0)
+    return 1 / np.maximum(largest.max(axis=(0, 2)) / 2, 1 / np.sqrt(scores.shape[1]))
+
+
+def _variances(influence: Floats, strata: Ints) -> tuple[Floats, Floats]:
+    """V, the variance of each player's sum over buckets, and the variance of V itself.
+
+    A stratum of B buckets with deviations d adds V = Σ d² B / (B − 1). That varies by
+    2 V² / (B − 1) if they are normal, and by B var(d²) if that is more, as when a few heavy rows
+    make most of it. Satterthwaite's degrees of freedom are 2 V² / var(V).
+    """
+    variances, instability = np.zeros((2, len(influence)))
+    for stratum in np.unique(strata):
+        within = influence[:, strata == stratum]
+        count, freedom = within.shape[1], max(within.shape[1] - 1, 1)
+        squares = (within - within.mean(axis=1, keepdims=True) * (count > 1)) ** 2
+        part = squares.sum(axis=1) * count / freedom
+        variances += part
+        instability += np.maximum(2 * part**2 / freedom, count * squares.var(axis=1))
+    return variances, instability
 
 
 def robust_estimate(game: Game, plan: CoalitionPlan, library: Library) -> Estimate:
@@ -204,17 +238,13 @@ def robust_estimate(game: Game, plan: CoalitionPlan, library: Library) -> Estima
         )
     means, scores, strata = _coalition_means(game, plan.coalitions, as_means.terms, library)
     value = partial(game.values, coalitions=plan.coalitions, finish=as_means.finish)
-    # The statistic's slope is taken over about one standard error, which smooths a quantile's.
-    reach = np.sqrt(len(strata))
-    values, rise = value(means)[:, 0], value(means + reach * scores) - value(means - reach * scores)
+    reach = _reach(scores)
+    moves = reach[:, None] * scores
+    values, rise = value(means)[:, 0], value(means + moves) - value(means - moves)
     # Scores are combined with the Shapley coefficients first: coalitions share their rows.
-    influence = plan.coefficients @ rise / (2 * reach)
-    variances = plan.sampling_variance(values) + game.rounding_variance(plan, rise.std() / 2)
-    doubt = np.zeros(len(variances))
-    for stratum in np.unique(strata):
-        within = influence[:, strata == stratum]
-        count = within.shape[1]
-        part = count * within.var(axis=1, ddof=1) if count > 1 else within[:, 0] ** 2
-        variances, doubt = variances + part, doubt + part**2 / max(count - 1, 1)
-    freedom = np.divide(variances**2, doubt, out=np.ones(len(variances)), where=doubt > 0)
+    variances, instability = _variances(plan.coefficients @ rise / (2 * reach), strata)
+    variances += plan.sampling_variance(values) + game.rounding_variance(plan, rise.std() / 2)
+    freedom = np.divide(
+        2 * variances**2, instability, out=np.ones(len(variances)), where=instability > 0
+    )
     return Estimate(plan.coefficients @ values, variances, freedom)

@@ -4,6 +4,7 @@ from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
 from skshift import DistributionChangeAttributor, datasets
+from skshift._attribution._robust import _reach, _variances
 from skshift.exceptions import OverlapError
 from skshift.statistics import Quantile
 
@@ -68,3 +69,34 @@ def test_a_function_is_refused_by_name(chain):
 def test_samples_without_overlap_are_refused_by_name(chain, players):
     with pytest.raises(OverlapError, match=r"overlap too little.*\['a'\].*'b'"):
         robust(*chain(shifts=(5, 0, 0)), players=players)
+
+
+def test_a_far_quantile_does_not_blame_a_target_whose_parents_spread():
+    """The new 95th percentile lies where the old sample has a handful of rows."""
+    found = []
+    for seed in range(12):
+        data = datasets.make_convex(2000, random_state=seed)
+        why = robust(data.X, data.y, data.graph, statistic=Quantile(0.95), players="all")
+        found.append(why.attributions_["latency"])
+    assert np.sqrt(np.mean(np.square(found))) < 0.16
+
+
+def test_a_quantile_skips_missing_targets(chain):
+    X, y = chain(5000, shifts=(0.5, 0, 0.4))
+    X["c"] = X["c"].mask(np.arange(len(X)) % 5 == 0)
+    found = robust(X, y, statistic=Quantile(0.8)).attributions_
+    np.testing.assert_allclose(found, [0.5, 0, 0.4], atol=0.12)
+
+
+def test_a_heavy_bucket_moves_a_mean_by_two_standard_errors_at_most():
+    scores = np.r_[np.full(399, 0.05), 1.0][None, :, None]
+    moves = _reach(scores) * scores.ravel() / np.linalg.norm(scores)
+    np.testing.assert_allclose(moves[[0, -1]], [0.5**0.5, 2], rtol=0.01)
+
+
+def test_a_variance_made_by_a_few_buckets_has_few_degrees_of_freedom():
+    even = np.random.default_rng(0).normal(size=256)
+    variances, instability = _variances(
+        np.array([even, even + 40 * (np.arange(256) < 2)]), np.zeros(256)
+    )
+    assert 2 * variances**2 / instability == pytest.approx([255, 5], rel=0.25)
