@@ -11,8 +11,10 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
-from skshift._attribution import Answer, Settings, answer, choose_target, default_graph
+from skshift._atomic import all_or_nothing
+from skshift._attribution import ROW_COUNT, Answer, Settings, answer, choose_target, default_graph
 from skshift._detector import MechanismChangeDetector
+from skshift._model import CHANGED, NOT_DETECTED
 from skshift._parallel import resident
 from skshift._parameters import check_choice, check_count, check_fraction
 from skshift._two_sample import Evidence, TwoSampleEstimator
@@ -39,12 +41,14 @@ class DistributionChangeAttributor(TwoSampleEstimator):
         ``"mean"``, ``"sum"`` (the row count is then a player), ``"median"``, ``"variance"``,
         ``"std"``, ``"skew"``, ``"kl"``, an object of :mod:`skshift.statistics`, or a function of
         an array of the target's values. Missing values of the target are skipped.
-    method : {"simulation", "robust"}, default="simulation"
-        Draw from fitted mechanisms, or use the multiply-robust estimator of Quintas-Martinez et
+    method : {"auto", "simulation", "robust"}, default="auto"
+        ``"simulation"`` draws from fitted mechanisms, and ``"auto"`` also corrects each by what it
+        misses of the rows. ``"robust"`` is the multiply-robust estimator of Quintas-Martinez et
         al. (2024), which needs overlapping samples and a statistic made of means.
-    players : {"detected", "all"}, default="detected"
-        With ``"detected"``, a mechanism without a detected change is fitted on both samples and
-        gets exactly 0, unless leaving it out leaves too much unexplained.
+    players : {"auto", "detected", "all"}, default="auto"
+        A mechanism without a detected change is fitted on both samples. With ``"auto"`` it still
+        gets an interval, and the part of the change that its rows support. With ``"detected"`` it
+        gets exactly 0, unless that leaves too much unexplained. ``"all"`` lets every one play.
     interval : {"auto", "bca", None}, default="auto"
         Fast intervals, the bias-corrected and accelerated bootstrap, or none.
     confidence_level : float, default=0.95
@@ -69,10 +73,12 @@ class DistributionChangeAttributor(TwoSampleEstimator):
         Each node's contribution in the statistic's units, new minus old. For a partly directed
         graph, the mean over its orientations.
     intervals_ : DataFrame
-        ``low`` and ``high`` by node; NaN for a node that was not a player. For a partly directed
-        graph they span every orientation's interval.
+        ``low`` and ``high`` by node; NaN where the data cannot tell, and for a node that is
+        taken to contribute nothing. For a partly directed graph they span every orientation's.
     old_value_, new_value_, observed_change_ : float
         The statistic of the raw samples, and the difference.
+    change_interval_ : tuple of float
+        The interval ``(low, high)`` of the observed change.
     unexplained_ : float
         What the attributions leave of the observed change.
     orientations_ : Orientations or None
@@ -107,8 +113,8 @@ class DistributionChangeAttributor(TwoSampleEstimator):
         *,
         target: Hashable | None = None,
         statistic: Any = "mean",
-        method: str = "simulation",
-        players: str = "detected",
+        method: str = "auto",
+        players: str = "auto",
         interval: str | None = "auto",
         confidence_level: float = 0.95,
         n_draws: int | str = "auto",
@@ -146,8 +152,8 @@ class DistributionChangeAttributor(TwoSampleEstimator):
     def _check_parameters(self) -> None:
         super()._check_parameters()
         read_statistic(self.statistic)
-        check_choice("method", self.method, ("simulation", "robust"))
-        check_choice("players", self.players, ("detected", "all"))
+        check_choice("method", self.method, ("auto", "simulation", "robust"))
+        check_choice("players", self.players, ("auto", "detected", "all"))
         check_choice("interval", self.interval, ("auto", "bca", None))
         check_fraction("confidence_level", self.confidence_level)
         check_count("n_draws", self.n_draws, 1, 2**24, auto=True)
@@ -179,9 +185,10 @@ class DistributionChangeAttributor(TwoSampleEstimator):
         self
             The fitted attributor.
         """
-        evidence = self._read(X, y, sample_weight, groups)
-        with resident(evidence.study):
-            return self._attribute(evidence)
+        with all_or_nothing(self):
+            evidence = self._read(X, y, sample_weight, groups)
+            with resident(evidence.study):
+                return self._attribute(evidence)
 
     def _attribute(self, evidence: Evidence) -> Self:
         names = list(evidence.study.columns)
@@ -203,13 +210,15 @@ class DistributionChangeAttributor(TwoSampleEstimator):
         self.intervals_ = table[["low", "high"]].copy()
         self.old_value_, self.new_value_ = self._answer.observed
         self.observed_change_ = self.new_value_ - self.old_value_
+        self.change_interval_ = self._answer.change_interval
         self.unexplained_ = float(self.observed_change_ - self.attributions_.sum())
         self.orientations_ = self._answer.orientations
         if table["extrapolated"].any():
+            apart = dict.fromkeys(m.column for m in self._answer.marks if m.column is not None)
             warnings.warn(
                 f"The attributions of {table.index[table['extrapolated']].tolist()} rest on "
-                "extrapolation: the samples share too few values of some mechanism's parents to "
-                "test it. See the columns `status` and `extrapolated` of summary().",
+                f"extrapolation: one sample lacks values of {list(apart)} that the other has. See "
+                "the columns `extrapolated` and `detail` of summary().",
                 ExtrapolationWarning,
                 stacklevel=3,
             )
@@ -243,8 +252,12 @@ class DistributionChangeAttributor(TwoSampleEstimator):
         other = copy(self)
         other.statistic = self.statistic if statistic is None else statistic
         other.target = self.target if target is None else target
-        with resident(self._evidence.study):
-            return other._attribute(self._evidence)
+        evidence, names = self._evidence, list(self._evidence.study.columns)
+        categorical = other._categorical(evidence.graph, names)
+        if categorical != self._categorical(evidence.graph, names):
+            evidence = other._reread(evidence, categorical)  # a classifier's outcome is a category
+        with resident(evidence.study):
+            return other._attribute(evidence)
 
     def compare(self, statistics: Mapping[Hashable, Any]) -> pd.DataFrame:
         """Attribute several statistics, such as the scores of several models, side by side.
@@ -274,7 +287,9 @@ class DistributionChangeAttributor(TwoSampleEstimator):
         -------
         DataFrame
             ``attribution`` with its interval ``low`` to ``high``; its ``share`` of the observed
-            change; the detector's ``status`` and ``pvalue``; and whether it is ``extrapolated``.
+            change; the detector's ``status`` and ``pvalue``; whether it is ``extrapolated``; the
+            ``kind`` of change; and in ``detail`` what changed, or why a value is extrapolated or
+            has no interval.
             A partly directed graph adds ``min`` and ``max`` over its orientations, and ``holds``:
             whether the node raises, lowers or leaves the statistic alike in all of them.
         """
@@ -282,16 +297,24 @@ class DistributionChangeAttributor(TwoSampleEstimator):
         table = self._answer.table.copy()
         table.insert(3, "share", table["attribution"] / (self.observed_change_ or np.nan) + 0.0)
         found = self.detector_._table.reindex(table.index)
-        table.insert(4, "status", found["status"].fillna(self._answer.row_count_status))
+        if ROW_COUNT in found.index:
+            pvalue = self._answer.row_count_pvalue
+            status = CHANGED if pvalue <= self.alpha else NOT_DETECTED
+            found.loc[ROW_COUNT, ["status", "pvalue", "detail"]] = status, pvalue, ""
+        table.insert(4, "status", found["status"])
         table.insert(5, "pvalue", found["pvalue"])
+        details = zip(found["detail"], table.pop("detail"), strict=True)
+        table = table.assign(
+            kind=found["kind"], detail=["; ".join(filter(None, d)) for d in details]
+        )
         return table.iloc[np.argsort(-table["attribution"].abs().to_numpy(), kind="stable")]
 
     def transform(self, X: Any) -> Any:
         """Return how much of each row's target value is due to each mechanism's change.
 
         Every row is taken as new. Whatever the statistic, over the new sample the result averages
-        to the simulation's attributions of the mean (or of the share, for ``Share``), so grouping
-        it gives the contributions by segment.
+        to the attributions of the mean (or of the share, for ``Share``), so grouping it gives the
+        contributions by segment.
 
         Parameters
         ----------

@@ -63,7 +63,9 @@ class Study:
             if node in own and children:
                 last = max(children, key=lambda c: (len(graph.ancestors(c)), precedence[c]))
                 own[node] = _order_levels(own[node], own[last])
-        folds = assign_folds(samples, seed)
+        halves = ((c.values[~samples.is_new], c.values[samples.is_new]) for c in own.values())
+        copies = all(np.array_equal(*pair, equal_nan=True) for pair in halves)
+        folds = assign_folds(samples, seed, copies)
         return cls(
             own, samples, learners, seed, folds, np.argsort(folds, kind="stable"), precedence
         )
@@ -76,6 +78,11 @@ class Study:
     def sizes(self) -> tuple[int, int]:
         n_new = int(np.count_nonzero(self.samples.is_new[self.by_fold]))
         return len(self.by_fold) - n_new, n_new
+
+    @property
+    def n_filled_folds(self) -> int:
+        """How many folds hold rows, in the sample that fills fewer."""
+        return min(int(np.count_nonzero(np.bincount(self.folds[self.index(k)]))) for k in (0, 1))
 
     def is_small(self, n_nodes: int) -> bool:
         """Whether work on this many nodes is too brief to hand to other processes."""
@@ -108,7 +115,7 @@ class Study:
     def rows(self, index: Ints) -> Rows:
         return Rows(self.samples.weights[index], self.folds[index], self.seed)
 
-    def take(self, names: Iterable[Name], index: Ints) -> list[Column]:
+    def take(self, names: Iterable[Name], index: Ints | slice) -> list[Column]:
         return [self.columns[name].take(index) for name in names]
 
     def reweighted(self, factors: Floats, seed: int) -> "Study":

@@ -1,6 +1,6 @@
 """One conditional mean, by the default ladder or a user's learner, with its replicates."""
 
-from skshift._regression._basis import Basis, Factor, Inputs, Parents, Term
+from skshift._regression._basis import SAMPLE_LABEL, Basis, Factor, Inputs, Parents, Term
 from skshift._regression._boosting import structure_remains
 from skshift._regression._folds import (
     FAY,
@@ -13,6 +13,7 @@ from skshift._regression._folds import (
     resample,
 )
 from skshift._regression._glm import LOG, LOGIT, Glm, Problem, fit_glm
+from skshift._regression._identity import Identity, fit_identity
 from skshift._regression._ladder import (
     Fit,
     Ladder,
@@ -32,6 +33,7 @@ from skshift._regression._user_mean import (
     cross_fit_means,
     cross_fit_probability,
     fit_formula,
+    fit_mended,
     fit_regressor,
 )
 
@@ -41,12 +43,14 @@ __all__ = [
     "LOGIT",
     "MULTIPLIERS",
     "N_FOLDS",
+    "SAMPLE_LABEL",
     "Basis",
     "Classifier",
     "Factor",
     "Fit",
     "Formula",
     "Glm",
+    "Identity",
     "Inputs",
     "Ladder",
     "Parents",
@@ -63,8 +67,10 @@ __all__ = [
     "cross_fit_probability",
     "fit_formula",
     "fit_glm",
+    "fit_identity",
     "fit_linear",
     "fit_mean",
+    "fit_mended",
     "fit_probability",
     "fit_regressor",
     "fit_scale",

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skshift._data import Bools, Column, Floats, Samples
-from skshift._mechanisms import Mechanism
+from skshift._mechanisms import Hint, Mechanism
 from skshift._regression import Parents
 
 
@@ -46,6 +46,8 @@ class Measure(ABC):
     integrates: bool = False
     #: Whether the value is multiplied by the number of rows.
     is_total: bool = False
+    #: Whether it is the plain mean of the target, or of its levels' numbers.
+    is_mean: bool = False
     #: How many draws it needs, relative to a mean.
     appetite: int = 2
     #: Roughly the nanoseconds that summarising one draw takes.
@@ -64,6 +66,14 @@ class Measure(ABC):
 
     def finish(self, summaries: Floats, renewed: Bools) -> Floats:
         return summaries[..., 0]
+
+    def influence(self, values: Sequence[NDArray[Any]], weights: Floats) -> Floats | None:
+        """The value's derivative by each row's weight, where those sum to 1; None if unknown."""
+        return None
+
+    def hint(self, parents: Sequence[Column]) -> Hint | None:
+        """What the measure knows of the target from its parents, for its mechanism to use."""
+        return None
 
     def as_means(self, columns: Sequence[Column], samples: Samples) -> Means | None:
         """Restate the measure on the observed rows, if it is a function of means."""
@@ -113,11 +123,16 @@ def average(values: NDArray[Any], weights: Floats | None) -> Floats:
     """The mean along the last axis."""
     if weights is None:
         return values.mean(axis=-1)
+    if values.shape[-2:] == (1, weights.shape[-1]):
+        return values[..., 0, :] @ weights.T / weights.sum(axis=-1)
     return (values * weights).sum(axis=-1) / weights.sum(axis=-1)
 
 
 def by_replicate(values: NDArray[Any], weights: Floats | None) -> list[tuple[NDArray[Any], Any]]:
-    """Each replicate's values and weights (or None)."""
+    """Each replicate's values and weights (or None). Values that all share are sorted once."""
     if weights is None:
         return [(row, None) for row in values]
+    if len(values) == 1:
+        order = np.argsort(values[0], kind="stable")
+        values, weights = values.take(order, axis=1), weights.take(order, axis=1)
     return list(zip(*np.broadcast_arrays(values, weights), strict=True))

@@ -107,7 +107,7 @@ class ModelScore(Statistic):
                 responses = scored.respond([column.values[rows] for column in inputs])
                 y, weights = target.take(rows).as_given(), samples.weights[rows]
                 metric.bind_sample(y, responses, weights, f"the sample {label!r}")
-        return Scored(scored)
+        return Scored(scored, inputs)
 
 
 def _spellings(name: Hashable) -> set[str]:

@@ -31,6 +31,7 @@ class Moments(Measure):
         self._centre = 0.0 if event else Profile.of(as_numbers(target.values, numbers)).center
         self.is_total = kind == "sum"
         self.integrates = ORDERS[kind] == 1 and event is None
+        self.is_mean = self.integrates and not self.is_total
         self.appetite = 1 if self.integrates else 2
 
     def _terms(self, values: NDArray[Any]) -> Floats:
@@ -71,6 +72,15 @@ class Moments(Measure):
         third = moments[3] - 3 * moments[1] * moments[2] + 2 * moments[1] ** 3
         varies = variance > 1e-12 * moments[2]
         return np.where(varies, third / np.where(varies, variance, 1) ** 1.5, 0.0)
+
+    def influence(self, values: Sequence[NDArray[Any]], weights: Floats) -> Floats:
+        """The gradient of ``finish``, by central differences, times each row's centred terms."""
+        terms = self._terms(values[0])
+        means = terms @ weights
+        terms -= means[:, None]
+        sizes = 1e-4 * np.sqrt(terms**2 @ weights)
+        ends = self.finish(means + np.array([np.diag(sizes), -np.diag(sizes)]), np.ones(2, bool))
+        return (ends[0] - ends[1]) / np.where(sizes > 0, 2 * sizes, 1) @ terms
 
     def as_means(self, columns: Sequence[Column], samples: Samples) -> Means:
         return Means(self._terms(columns[0].values), self.finish)
@@ -120,9 +130,10 @@ class Exceedance(Statistic):
         numbers = self.numbers(target)
         if numbers is None:
             return Moments("mean", target, None, partial(np.less, self.threshold))
-        return Moments(
-            "mean", target, np.where(np.isnan(numbers), np.nan, numbers > self.threshold)
-        )
+        above = np.where(np.isnan(numbers), np.nan, numbers > self.threshold)
+        measure = Moments("mean", target, above)
+        measure.is_mean = False  # of the target's own numbers
+        return measure
 
 
 @dataclass(frozen=True)
