@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 
+import dask
 import joblib
 import numpy as np
 import pandas as pd
@@ -88,6 +89,8 @@ MechanismChangeDetector(d.graph, test=slow, n_jobs=2).fit(d.X, d.y)
 def client():
     options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
     with (
+        # Every two seconds, this manager drops the copies that no task is using at that moment.
+        dask.config.set({"distributed.scheduler.active-memory-manager.start": False}),
         LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster,
         Client(cluster) as client,
     ):
