@@ -1,6 +1,6 @@
 """Errors of the default attributor on generators whose true attributions are known.
 
-    python -m benchmarks.accuracy [--studies papers growth dowhy] [--repeats 500]
+    python -m benchmarks.accuracy [--studies papers growth players dowhy] [--repeats 500]
 
 DoWhy's answers take minutes, so they are kept in ``benchmarks/.cache``, by the data and the
 code that gave them. ``--studies dowhy_only`` fills that cache and prints DoWhy's errors.
@@ -41,23 +41,27 @@ PAPERS = {
 }
 
 
-def attribute(data, statistic="mean"):
-    attributor = DistributionChangeAttributor(data.graph, target=data.target, statistic=statistic)
-    return attributor.fit(data.X, data.y).attributions_
+def attribute(data, statistic="mean", **options):
+    options |= {"target": data.target, "statistic": statistic}
+    return DistributionChangeAttributor(data.graph, **options).fit(data.X, data.y).attributions_
 
 
 def l1_error(found, truth):
     return (found - truth).abs().sum(skipna=False)
 
 
+def both_errors(data, truth):
+    """The default's error, and that of the paper's rule for who plays."""
+    return [l1_error(attribute(data, players=players), truth) for players in ("auto", "detected")]
+
+
 def papers(arguments):
     rows = []
     for name, (make, target) in PAPERS.items():
         drawn = (make(random_state=seed) for seed in range(arguments.repeats))
-        errors = [l1_error(attribute(data), data.attributions()) for data in drawn]
-        rows.append(
-            {"design": name, "error": np.mean(errors), "s.e.": sem(errors), "target": target}
-        )
+        errors, detected = np.transpose([both_errors(data, data.attributions()) for data in drawn])
+        row = {"design": name, "error": errors.mean(), "s.e.": sem(errors), "target": target}
+        rows.append(row | {"over detected": errors.mean() / detected.mean()})
     data = datasets.make_quadratic(50_000)
     worst = (attribute(data, "variance") - data.attributions("variance")).abs().max()
     name = "quadratic variance, 50,000 rows, worst node of one run"
@@ -84,6 +88,16 @@ def growth(arguments):
                 row[f"{n_rows:,} rows"] = error / truth.abs().sum()
             rows.append(row)
     print_table(rows, f"ℓ1 error over the truth's ℓ1 size, mean of {len(GROWTH_SEEDS)} seeds")
+
+
+def players(arguments):
+    rows = []
+    for name in arguments.generators:
+        make, truth = GENERATORS[name], GENERATORS[name](1).attributions()
+        drawn = (make(COMPARISON_ROWS, random_state=seed) for seed in range(20))
+        default, detected = np.mean([both_errors(data, truth) for data in drawn], axis=0)
+        rows.append({"generator": name, "default": default, "over detected": default / detected})
+    print_table(rows, f"ℓ1 error for the mean at {COMPARISON_ROWS:,} rows, mean of 20 seeds")
 
 
 def comparison_cases(name):
@@ -128,9 +142,9 @@ def dowhy_only(arguments):
 
 
 def main():
-    studies = {study.__name__: study for study in (papers, growth, dowhy, dowhy_only)}
+    studies = {study.__name__: study for study in (papers, growth, players, dowhy, dowhy_only)}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--studies", choices=studies, nargs="+", default=list(studies)[:3])
+    parser.add_argument("--studies", choices=studies, nargs="+", default=list(studies)[:4])
     parser.add_argument("--generators", choices=GENERATORS, nargs="+", default=list(GENERATORS))
     parser.add_argument("--repeats", type=int, default=500, help="of the papers' designs")
     arguments = parser.parse_args()

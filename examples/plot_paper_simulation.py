@@ -3,8 +3,8 @@ The paper's simulation
 ======================
 
 Figures 3 and 4 of Budhathoki et al. (2021), with fewer repeats: the error of the attributions as
-the shift and the sample grow. Every mechanism plays, as in the paper. Trees cannot extrapolate, so
-XGBoost fails once the samples part. The default learner is not told that the model is linear.
+the shift and the sample grow. As in the paper, every mechanism plays and the simulation is left
+unchecked. The default learner is not told that the model is linear.
 """
 
 import warnings
@@ -27,7 +27,12 @@ def mean_error(regressor, n_rows, shift):
     for seed in range(6):
         data = make_linear_shift(n_rows, shift=shift, random_state=seed)
         why = DistributionChangeAttributor(
-            data.graph, regressor=regressor, players="all", interval=None, n_draws=1024
+            data.graph,
+            regressor=regressor,
+            method="simulation",
+            players="all",
+            interval=None,
+            n_draws=1024,
         ).fit(data.X, data.y)
         errors.append((why.attributions_ - data.attributions()).abs().sum())
     return np.mean(errors)

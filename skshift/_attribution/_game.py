@@ -121,12 +121,16 @@ class Game:
         each = step_variance(self.question.measure.gap, spread)
         return each * np.sum(plan.coefficients**2, axis=1)
 
+    def renewed(self, coalitions: Bools) -> Bools:
+        """Whether the target's own mechanism is the new one, in each coalition."""
+        target = self.question.measure.columns[0]
+        own = [target in self.nodes[player].members for player in self.players]
+        return coalitions[:, np.flatnonzero(own)].sum(axis=1) > 0
+
     def values(self, summaries: Floats, coalitions: Bools, finish: Finish | None = None) -> Floats:
         """Each coalition's value in each replicate, less that of the first, the empty one."""
         measure = self.question.measure
-        own = [measure.columns[0] in self.nodes[player].members for player in self.players]
-        renewed = coalitions[:, np.flatnonzero(own)].sum(axis=1) > 0
-        values = (finish or measure.finish)(summaries, renewed)
+        values = (finish or measure.finish)(summaries, self.renewed(coalitions))
         if measure.is_total:
             totals = np.array(self.question.study.samples.totals)
             values = values * totals[coalitions[:, -1].astype(int), None]

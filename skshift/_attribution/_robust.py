@@ -27,6 +27,7 @@ from skshift._regression import (
     is_linear_in_outcome,
 )
 from skshift._shapley import CoalitionPlan
+from skshift.statistics._base import Means
 
 _BUCKETS = 256
 _CHUNK_VALUES = 500_000
@@ -66,7 +67,8 @@ class _Setting:
         learner, node = study.learners.common.regressor, self.stages[k].nodes[0]
         if columns and len(varied) and learner is not None:
             means[varied] = cross_fit_means(learner, node, columns, flat[varied], rows, inside)
-        elif columns:
+        elif columns and learner is None:
+            varied = np.flatnonzero(np.ptp(flat, axis=1))  # it can speak beyond its own rows too
             target = study.take([self.target], index)[0] if k == len(self.stages) - 1 else None
             families = varied // outcomes.shape[1]
             for members in (varied[families == family] for family in np.unique(families)):
@@ -228,6 +230,24 @@ def _variances(influence: Floats, strata: Ints) -> tuple[Floats, Floats]:
     return variances, instability
 
 
+def _resolution_variances(
+    game: Game, plan: CoalitionPlan, statistic: Means, means: Floats
+) -> Floats:
+    """What it adds that a coalition's value may lie where its target's sample has few rows.
+
+    Scores cannot show this: they measure how the rows vary, and not the rows that are absent.
+    The coalitions that take the target from one sample share those rows, and so err together.
+    """
+    variances = np.zeros(len(game.names))
+    if statistic.resolution is not None:
+        is_new, renewed = game.question.study.samples.is_new, game.renewed(plan.coalitions)
+        values = statistic.finish(means, renewed)[:, 0]
+        for sample in np.unique(renewed):
+            rows, own = (is_new == sample) | ~renewed.any(), renewed == sample
+            variances += (plan.coefficients[:, own] @ statistic.resolution(values[own], rows)) ** 2
+    return variances
+
+
 def robust_estimate(game: Game, plan: CoalitionPlan, library: Library) -> Estimate:
     """The Shapley values, with variances from the rows' scores."""
     study, measure = library.study, game.question.measure
@@ -245,6 +265,7 @@ def robust_estimate(game: Game, plan: CoalitionPlan, library: Library) -> Estima
     # Scores are combined with the Shapley coefficients first: coalitions share their rows.
     variances, instability = _variances(plan.coefficients @ rise / (2 * reach), strata)
     variances += plan.sampling_variance(values) + game.rounding_variance(plan, rise.std() / 2)
+    variances += _resolution_variances(game, plan, as_means, means)
     freedom = np.divide(
         2 * variances**2, instability, out=np.ones(len(variances)), where=instability > 0
     )

@@ -8,8 +8,10 @@ from skshift._data import Bools, Column, Floats
 from skshift._mechanisms import Cells
 from skshift._regression import Fit, Rows, fit_mean, fit_probability
 
-# It keeps a slope finite where the index separates an outcome's values, and is slight otherwise.
-_RIDGE = 0.05
+#: Ridges, in rows' worth of information. The first only keeps a slope finite where the index
+#: separates an outcome's values. The second holds a point to the shifted residuals where few rows
+#: lie beyond it; ``benchmarks.coverage --designs linear_far`` covers alike from 1 to 5.
+_SLIGHT_RIDGE, _HOLDING_RIDGE = 0.05, 1.0
 _NEWTON_STEPS = 12
 
 
@@ -26,29 +28,45 @@ def _cross_fitted(fit: Fit, columns: list[Column], inside: Bools) -> Floats:
     return means
 
 
-def _logistic_lines(design: Floats, outcomes: Floats, weights: Floats) -> Floats:
+def _logistic_lines(
+    design: Floats, offsets: Floats, outcomes: Floats, weights: Floats, ridge: float
+) -> Floats:
     """Each outcome's coefficients on the lines of ``design``, by Newton's method from zero."""
     coefficients = np.zeros((len(outcomes), len(design)))
     products = (design[:, None] * design * weights).reshape(-1, len(weights)).T
     for _ in range(_NEWTON_STEPS):
-        chances = expit(coefficients @ design)
-        gradient = (outcomes - chances) @ (design * weights).T - _RIDGE * coefficients
+        chances = expit(offsets + coefficients @ design)
+        gradient = (outcomes - chances) @ (design * weights).T - ridge * coefficients
         hessian = ((chances * (1 - chances)) @ products).reshape(*coefficients.shape, -1)
-        step = np.linalg.solve(hessian + _RIDGE * np.eye(len(design)), gradient[..., None])[..., 0]
-        coefficients += step
+        step = np.linalg.solve(hessian + ridge * np.eye(len(design)), gradient[..., None])[..., 0]
+        # A step of more than 3 in any row's log odds has left the quadratic that it rests on.
+        coefficients += step / np.maximum(np.abs(step @ design).max(axis=1) / 3, 1)[:, None]
         if (step * gradient).sum(axis=1).max() < 0.1:  # within a third of a standard error
             break
     return coefficients
 
 
-def _standard_mean(target: Column, columns: list[Column], rows: Rows, inside: Bools) -> Floats:
-    """The target's own regression, standardised; 0 if it has none."""
-    inside = inside & ~target.missing
-    if target.is_categorical or len(np.unique(target.values[inside])) < 2:
-        return np.zeros(len(inside))
-    fit = fit_mean([c.take(inside) for c in columns], target.values[inside], rows.take(inside))
+def _shifted_odds(
+    target: Column, columns: list[Column], outcomes: Floats, rows: Rows, inside: Bools
+) -> tuple[Floats, Floats] | None:
+    """The target's standardised mean m, and logit G(e − m) at each point e; None if it has none.
+
+    G is the distribution function of the residuals, times the share of values that are present.
+    """
+    present, inside = 1 - target.missing[inside].mean(), inside & ~target.missing
+    if (
+        target.is_categorical
+        or not is_distribution(outcomes)
+        or len(np.unique(target.values[inside])) < 2
+    ):
+        return None
+    y = target.values[inside]
+    fit = fit_mean([c.take(inside) for c in columns], y, rows.take(inside))
     means = _cross_fitted(fit, columns, inside)
-    return (means - means[inside].mean()) / target.values[inside].std()
+    points = np.array([target.values[below > 0].max(initial=-np.inf) for below in outcomes])
+    odds = np.linspace(-1, 1, 25) * np.log(len(y))
+    offsets = np.interp(points[:, None] - means, np.quantile(y - fit.held_out, expit(odds)), odds)
+    return (means - means[inside].mean()) / y.std(), logit(present * expit(offsets))
 
 
 def default_means(
@@ -57,12 +75,14 @@ def default_means(
     """Every row's means of the outcomes given the columns, fitted on the rows ``inside``.
 
     Several outcomes are points e of a distribution function, or their regressions on later stages.
-    They share their inputs: logit P_e(x) = a_e + b_e η(x) + c_e m(x). Here η is the logistic
-    ladder's fit of their average, and m the mean of the ``target``, where that is given.
+    They share their inputs: logit P_e(x) = logit G(e − m(x)) + a_e + b_e η(x) + c_e m(x). Here η is
+    the logistic ladder's fit of their average. Where the ``target`` is given, m is its mean and G
+    the distribution of its residuals; elsewhere both terms are left out.
 
     Indicators alone place a far quantile's boundary by the few rows near it. Their error is then
     largest where this sample has almost no rows, so no residual shows it, and intervals are too
-    narrow. m is learned from every row's value; η holds what it lacks, such as a changing spread.
+    narrow. m and G are learned from every row's value; η holds what they lack, such as a changing
+    spread.
     """
     seen, known = [column.take(inside) for column in columns], outcomes[:, inside]
     average, own = known.mean(axis=0), rows.take(inside)
@@ -74,6 +94,9 @@ def default_means(
         return _cross_fitted(fit_mean(seen, average, own), columns, inside)[None]
     chances = _cross_fitted(fit_probability(seen, average, own), columns, inside)
     design = np.array([np.ones(len(inside)), logit(chances.clip(1e-9, 1 - 1e-9))])
-    if target is not None:
-        design = np.vstack([design, _standard_mean(target, columns, rows, inside)])
-    return expit(_logistic_lines(design[:, inside], known, own.weights) @ design)
+    offsets: Floats = np.zeros(outcomes.shape)
+    ridge = _SLIGHT_RIDGE
+    if target is not None and (shifted := _shifted_odds(target, columns, outcomes, rows, inside)):
+        design, offsets, ridge = np.vstack([design, shifted[0]]), shifted[1], _HOLDING_RIDGE
+    lines = _logistic_lines(design[:, inside], offsets[:, inside], known, own.weights, ridge)
+    return expit(offsets + lines @ design)

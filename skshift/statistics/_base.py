@@ -1,7 +1,7 @@
 """A statistic as the user names it, and the measure that it becomes on given data."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
@@ -21,10 +21,15 @@ class Finish(Protocol):
 
 
 class Means(NamedTuple):
-    """A statistic as a function of the means of ``terms``, of shape (k, rows)."""
+    """A statistic as a function of the means of ``terms``, of shape (k, rows).
+
+    A statistic that rests on a few rows has a ``resolution``: how finely some rows, which the
+    second argument marks, can place each of some values of it.
+    """
 
     terms: Floats
     finish: Finish
+    resolution: Callable[[Floats, Bools], Floats] | None = None
 
 
 class Pending(NamedTuple):

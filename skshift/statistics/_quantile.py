@@ -14,7 +14,9 @@ from skshift._data import Bools, Column, Floats, Samples
 from skshift._mechanisms import Support
 from skshift.statistics._base import Means, Measure, Statistic, as_numbers, by_replicate
 
-_GRID = np.array([-2.4, -1.2, -0.5, 0.0, 0.5, 1.2, 2.4])  # in log odds around the level
+#: Where each sample's distribution function is estimated, in log odds around the level. It is
+#: dense where a small change puts a coalition's quantile, and wide enough for a large one.
+_GRID = np.array([-4.5, -2.4, -1.2, -0.5, 0.0, 0.5, 1.2, 2.4, 3.4, 4.5])
 
 
 def _quantiles(values: Floats, weights: Floats | None, levels: Floats) -> Floats:
@@ -46,6 +48,18 @@ def _invert(edges: Floats, level: float, steps: bool, means: Floats, renewed: Bo
     return edges[upper - 1] + share * (edges[upper] - edges[upper - 1])
 
 
+def _spacing(y: Floats, level: float, values: Floats, rows: Bools) -> Floats:
+    """The distance between neighbouring ``rows`` around each of ``values``.
+
+    With m rows beyond a value, it is about s / (m + 1), where s is the quantile's slope in the log
+    odds of its level. That is exact for an exponential tail (Rényi, 1953).
+    """
+    ordered = np.sort(y[rows & ~np.isnan(y)])
+    slope = np.ptp(_quantiles(ordered, None, expit(logit(level) + np.array([-1, 1])))) / 2
+    below, above = np.searchsorted(ordered, values, "right"), np.searchsorted(ordered, values)
+    return slope / (1 + np.minimum(below, len(ordered) - above))
+
+
 class _QuantileMeasure(Measure):
     appetite = 4
 
@@ -69,7 +83,8 @@ class _QuantileMeasure(Measure):
         steps = bool(self.gap) and len(between) <= 4 * len(_GRID)
         edges = between if steps else edges
         terms = np.vstack([~np.isnan(y), y <= edges[:, None]]).astype(float)
-        return Means(terms, partial(_invert, edges, self._level, steps))
+        finish = partial(_invert, edges, self._level, steps)
+        return Means(terms, finish, partial(_spacing, y, self._level))
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,11 @@
 """A user's model and metric, called on our arrays."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.metrics import r2_score
 
 from skshift._boosters import recorded_names
 from skshift._data import Column, Floats, users_table
@@ -17,12 +16,10 @@ from skshift._scoring import (
     Metric,
     Responses,
     Score,
-    read_metric,
     respond,
 )
 from skshift._wrappers import first_step
 
-_PREDICTIONS = replace(read_metric(r2_score), reads=(PROBA, DECISION, PREDICT))
 #: Keeps the log odds of a model that is certain finite, and near those of its other rows.
 _LEAST_CHANCE = 1e-4
 _MAX_CLASSES = 8
@@ -37,14 +34,17 @@ class ScoredModel:
     target: Column
     inputs: tuple[Column, ...]
 
-    def respond(self, inputs: Sequence[NDArray[Any]]) -> Responses:
-        """The model's answers on rows given as one flat array an input."""
+    def respond(self, inputs: Sequence[NDArray[Any]], methods: Sequence[str] = ()) -> Responses:
+        """The model's answers on rows given as one flat array an input.
+
+        It is asked by the first of ``methods`` that it has; by default, as the metric needs.
+        """
         pairs = zip(self.inputs, inputs, strict=True)
         table = users_table([column.with_values(values) for column, values in pairs])
         return respond(
             self.model,
             table.to_numpy() if self._takes_array else table,
-            self.metric.methods,
+            [methods] if methods else self.metric.methods,
             in_task=True,
         )
 
@@ -64,7 +64,7 @@ class ScoredModel:
 
     def predictions(self, inputs: Sequence[NDArray[Any]]) -> list[Floats]:
         """A regressor's predictions, or a classifier's log odds against its first class."""
-        responses = replace(self, metric=_PREDICTIONS).respond(inputs)
+        responses = self.respond(inputs, (PROBA, DECISION, PREDICT))
         if (chances := responses.first([PROBA])) is not None:
             logs = np.log(np.maximum(chances, _LEAST_CHANCE), dtype=float)
             return list((logs[:, 1:] - logs[:, :1]).T[:_MAX_CLASSES])

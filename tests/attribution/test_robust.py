@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.linear_model import LinearRegression, LogisticRegression
@@ -74,7 +75,7 @@ def test_samples_without_overlap_are_refused_by_name(chain, players):
 def test_a_far_quantile_does_not_blame_a_target_whose_parents_spread():
     """The new 95th percentile lies where the old sample has a handful of rows."""
     found = []
-    for seed in range(12):
+    for seed in range(24):
         data = datasets.make_convex(2000, random_state=seed)
         why = robust(data.X, data.y, data.graph, statistic=Quantile(0.95), players="all")
         found.append(why.attributions_["latency"])
@@ -100,3 +101,12 @@ def test_a_variance_made_by_a_few_buckets_has_few_degrees_of_freedom():
         np.array([even, even + 40 * (np.arange(256) < 2)]), np.zeros(256)
     )
     assert 2 * variances**2 / instability == pytest.approx([255, 5], rel=0.25)
+
+
+def test_a_quantile_is_found_beyond_those_of_both_samples(rng):
+    """The two changes cancel, so each alone moves the quantile where neither sample has it."""
+    y = np.repeat([0, 1], 20_000)
+    a = rng.normal(1.5 * y)
+    X = pd.DataFrame({"a": a, "c": a - 1.5 * y + rng.normal(0, 0.3, len(y))})
+    why = robust(X, y, "a -> c", statistic=Quantile(0.95), players="all")
+    np.testing.assert_allclose(why.attributions_, [1.5, -1.5], atol=0.1)
