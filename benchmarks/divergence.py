@@ -13,9 +13,9 @@ import numpy as np
 from benchmarks.divergence_cases import FAMILIES
 from benchmarks.peers import print_table, use_one_core
 from skshift import CausalGraph
+from skshift._comparison import LearnerChoice, Study
 from skshift._data import read_columns, read_samples
 from skshift._divergence import fit_ratios
-from skshift._model import LearnerChoice, Study
 
 TIMED = [
     ("gaussian", "root, mean +1"),

@@ -1,8 +1,7 @@
 """Why did this number change, and what if this mean moved?"""
 
-from skshift._attributor import DistributionChangeAttributor
 from skshift._data import stack_samples
-from skshift._detector import MechanismChangeDetector
+from skshift._estimators import DistributionChangeAttributor, MechanismChangeDetector
 from skshift._stress import MeanStressExplainer, StressScenario
 from skshift.graph import CausalGraph
 

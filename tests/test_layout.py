@@ -5,10 +5,9 @@ import skshift
 from skshift.__main__ import main
 
 LAYERS = """
-    exceptions _atomic _boosters _fitting _wrappers _parallel _parameters
-    _data graph _regression _mechanisms _independence _model
-    _divergence discovery _scoring statistics _shapley _attribution _tilting display _two_sample
-    _detector _attributor _stress datasets __init__ __main__
+    exceptions _types _atomic _parallel _parameters _boundary _data _numerics graph _learners
+    _causal _overlap _independence _comparison _divergence discovery _scoring _measures statistics
+    _shapley _attribution _tilting display _estimators _stress datasets __init__ __main__
 """.split()  # noqa: SIM905
 
 

@@ -14,11 +14,11 @@ from skshift._attribution._orientations import Orientations, across_orientations
 from skshift._attribution._rows import RowContributions
 from skshift._attribution._settings import Settings
 from skshift._attribution._totals import count_pvalue
-from skshift._data import Column, Floats, require_columns
-from skshift._model import Library, Name, Tests
+from skshift._comparison import Library, Tests
+from skshift._data import Column, Floats, Name, require_columns
+from skshift._measures import Moments
 from skshift.graph import CausalGraph
 from skshift.statistics import Statistic
-from skshift.statistics._moments import Moments
 
 OTHER_COLUMNS = "(other columns)"
 

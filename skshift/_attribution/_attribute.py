@@ -14,8 +14,8 @@ from skshift._attribution._marks import Mark, find_marks
 from skshift._attribution._players import cast, clear_effects, needed_for_remainder
 from skshift._attribution._robust import refuse_untestable
 from skshift._attribution._settings import Settings
-from skshift._data import Floats
-from skshift._model import INVARIANT, Library, Name, Names, Study, Tests
+from skshift._comparison import INVARIANT, Library, Study, Tests
+from skshift._data import Floats, Name, Names
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skshift._attribution._errors import Replicated
 from skshift._attribution._estimates import Estimates
 from skshift._data import Floats
+from skshift._numerics import Replicated
 
 #: A node that does not play keeps half of an effect of this many standard errors. Less would add
 #: noise where few mechanisms changed (benchmarks.accuracy); more would hide small changes.

@@ -6,10 +6,9 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from skshift._attribution._settings import Settings
-from skshift._data import Floats
-from skshift._model import Study
+from skshift._comparison import Study
+from skshift._data import Floats, independent_units
 from skshift._parallel import run_tasks, spawn_seeds
-from skshift._regression import independent_units
 
 _JACKKNIFE_PARTS = 16
 

@@ -2,11 +2,10 @@
 
 import numpy as np
 
-from skshift._attribution._errors import Estimate, freedom_of, step_variance
 from skshift._attribution._game import Question
 from skshift._attribution._totals import change_count_variance
-from skshift._data import Floats
-from skshift._regression import N_FOLDS, independent_units
+from skshift._data import Floats, independent_units
+from skshift._numerics import N_FOLDS, Estimate, freedom_of, step_variance
 
 
 def _row_scores(question: Question) -> Floats | None:

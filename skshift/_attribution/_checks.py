@@ -17,13 +17,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from skshift._attribution._effort import Effort
-from skshift._attribution._errors import Replicated
 from skshift._attribution._game import Game
 from skshift._attribution._network import Network
 from skshift._attribution._residuals import CheckEffort, node_residuals
 from skshift._attribution._simulation import draw_columns
-from skshift._data import Floats
-from skshift._model import Library, Name, Overlap, Study
+from skshift._comparison import Library, Study
+from skshift._data import Floats, Name
+from skshift._numerics import Replicated
+from skshift._overlap import Overlap
 from skshift._parallel import run_tasks
 from skshift._shapley import CoalitionPlan
 

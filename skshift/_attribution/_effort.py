@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from math import ceil, log2, sqrt
 
 from skshift._attribution._network import Network
-from skshift._regression import N_FOLDS
-from skshift.statistics._base import Measure
+from skshift._measures import Measure
+from skshift._numerics import N_FOLDS
 
 MIN_BATCHES = 4
 _MAX_BATCH = 16_384

@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from skshift._attribution._checks import check_nodes, corrections, own_effects
-from skshift._attribution._errors import Estimate, Replicated
 from skshift._attribution._game import Game
 from skshift._attribution._robust import robust_estimate
 from skshift._attribution._settings import Settings
 from skshift._attribution._simulation import Simulation
 from skshift._attribution._totals import count_variances
+from skshift._comparison import Library
 from skshift._data import Floats
-from skshift._model import Library
+from skshift._numerics import Estimate, Replicated
 
 
 @dataclass(frozen=True, eq=False)

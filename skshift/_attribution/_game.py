@@ -6,13 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from skshift._attribution._errors import Replicated, step_variance
-from skshift._data import Bools, Floats
-from skshift._model import Factorisation, Name, Names, Study
-from skshift._regression import MULTIPLIERS
+from skshift._comparison import Factorisation, Study
+from skshift._data import Bools, Floats, Name, Names
+from skshift._measures import Finish, Measure
+from skshift._numerics import MULTIPLIERS, Replicated, step_variance
 from skshift._shapley import CoalitionPlan, plan_coalitions
 from skshift.graph import CausalGraph
-from skshift.statistics._base import Finish, Measure
 
 ROW_COUNT = "(row count)"
 

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import pandas as pd
 
 from skshift._attribution._game import Game
-from skshift._model import INVARIANT, UNTESTABLE, Library, Name, Tests
+from skshift._comparison import INVARIANT, UNTESTABLE, Library, Tests
+from skshift._data import Name
 
 
 class Mark(NamedTuple):

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from skshift._attribution._game import Game
-from skshift._data import Bools
-from skshift._mechanisms import Mechanism, RowBlock
-from skshift._model import Library, Name, Names, Request
-from skshift.statistics._base import Measure
+from skshift._causal import Mechanism, RowBlock
+from skshift._comparison import Library, Request
+from skshift._data import Bools, Name, Names
+from skshift._measures import Measure
 
 State = TypeVar("State")
 

@@ -7,8 +7,7 @@ import numpy as np
 import pandas as pd
 
 from skshift._attribution._attribute import Attribution
-from skshift._data import Floats
-from skshift._model import Name
+from skshift._data import Floats, Name
 from skshift.graph import CausalGraph
 
 

@@ -5,10 +5,11 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from skshift._attribution._errors import Replicated
 from skshift._attribution._estimates import Estimates
 from skshift._attribution._game import Game
-from skshift._model import CHANGED, INVARIANT, UNTESTABLE, Library, Name, Tests
+from skshift._comparison import CHANGED, INVARIANT, UNTESTABLE, Library, Tests
+from skshift._data import Name
+from skshift._numerics import Replicated
 
 #: An effect whose interval at this level excludes 0 is worth a player's exact treatment.
 _CLEAR = 0.998

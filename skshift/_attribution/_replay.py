@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from skshift._data import Floats, Ints, distinct_rows
-from skshift._mechanisms import CategoricalMechanism, Mechanism, NumericMechanism
-from skshift._regression import Parents
+from skshift._causal import CategoricalMechanism, Mechanism, NumericMechanism
+from skshift._data import Floats, Ints, Parents
+from skshift._numerics import distinct_rows
 
 Replay = Callable[[Any, Parents, Floats | None], Any]
 

@@ -15,11 +15,11 @@ import numpy as np
 
 from skshift._attribution._network import Network
 from skshift._attribution._simulation import summarise, uniforms
-from skshift._data import Floats, Ints
-from skshift._mechanisms import RowBlock
-from skshift._model import Name, Names, Study
-from skshift._regression import MULTIPLIERS
-from skshift.statistics._base import Measure, Pending
+from skshift._causal import RowBlock
+from skshift._comparison import Study
+from skshift._data import Floats, Ints, Name, Names
+from skshift._measures import Measure, Pending
+from skshift._numerics import MULTIPLIERS
 
 _BATCH = 16_384
 

@@ -14,20 +14,16 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from skshift._attribution._errors import Estimate
 from skshift._attribution._game import Game
 from skshift._attribution._stage_means import default_means, is_distribution
 from skshift._attribution._stages import Stage, log_chances, no_overlap, stages_of
-from skshift._data import Bools, Floats, Ints
-from skshift._model import UNTESTABLE, Library, Name, Study, Tests
+from skshift._comparison import UNTESTABLE, Library, Study, Tests
+from skshift._data import Bools, Floats, Ints, Name, independent_units
+from skshift._learners import cross_fit_means, is_linear_in_outcome
+from skshift._measures import Means
+from skshift._numerics import Estimate
 from skshift._parallel import run_tasks
-from skshift._regression import (
-    cross_fit_means,
-    independent_units,
-    is_linear_in_outcome,
-)
 from skshift._shapley import CoalitionPlan
-from skshift.statistics._base import Means
 
 _BUCKETS = 256
 _CHUNK_VALUES = 500_000

@@ -14,11 +14,12 @@ from skshift._attribution._game import Game
 from skshift._attribution._network import Network
 from skshift._attribution._replay import replay_of
 from skshift._attribution._simulation import Pass, summarise_pass, uniforms
-from skshift._data import Column, Floats, distinct_rows
-from skshift._mechanisms import RowBlock
-from skshift._model import Library, Name
+from skshift._causal import RowBlock
+from skshift._comparison import Library
+from skshift._data import Column, Floats, Name
+from skshift._measures import as_numbers
+from skshift._numerics import distinct_rows
 from skshift._parallel import run_tasks
-from skshift.statistics._base import as_numbers
 
 _COUPLINGS = 32
 _CHUNK_VALUES = 32_768

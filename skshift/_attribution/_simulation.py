@@ -12,14 +12,14 @@ import numpy as np
 from scipy.stats import qmc
 
 from skshift._attribution._effort import Effort
-from skshift._attribution._errors import Replicated
 from skshift._attribution._game import Game
 from skshift._attribution._network import Network
-from skshift._data import Bools, Floats
-from skshift._mechanisms import RowBlock
-from skshift._model import Library, Name
+from skshift._causal import RowBlock
+from skshift._comparison import Library
+from skshift._data import Bools, Floats, Name
+from skshift._measures import Measure, Pending
+from skshift._numerics import Replicated
 from skshift._parallel import n_workers, run_tasks
-from skshift.statistics._base import Measure, Pending
 
 _SMALL_WORK = 1.5e8
 

@@ -3,10 +3,9 @@
 import numpy as np
 from scipy.special import expit, logit
 
-from skshift._attribution._stages import cell_means
 from skshift._data import Bools, Column, Floats
-from skshift._mechanisms import Cells
-from skshift._regression import Fit, Rows, fit_mean, fit_probability
+from skshift._learners import MeanFit, fit_mean, fit_probability
+from skshift._numerics import Cells, FoldedRows
 
 #: Ridges, in rows' worth of information. The first only keeps a slope finite where the index
 #: separates an outcome's values. The second holds a point to the shifted residuals where few rows
@@ -20,7 +19,7 @@ def is_distribution(terms: Floats) -> bool:
     return bool(np.isin(terms, (0, 1)).all() and (terms[1:] >= terms[:-1]).all())
 
 
-def _cross_fitted(fit: Fit, columns: list[Column], inside: Bools) -> Floats:
+def _cross_fitted(fit: MeanFit, columns: list[Column], inside: Bools) -> Floats:
     means = np.empty(len(inside))
     means[inside] = fit.held_out
     if not inside.all():
@@ -47,7 +46,7 @@ def _logistic_lines(
 
 
 def _shifted_odds(
-    target: Column, columns: list[Column], outcomes: Floats, rows: Rows, inside: Bools
+    target: Column, columns: list[Column], outcomes: Floats, rows: FoldedRows, inside: Bools
 ) -> tuple[Floats, Floats] | None:
     """The target's standardised mean m, and logit G(e − m) at each point e; None if it has none.
 
@@ -70,7 +69,7 @@ def _shifted_odds(
 
 
 def default_means(
-    columns: list[Column], outcomes: Floats, rows: Rows, inside: Bools, target: Column | None
+    columns: list[Column], outcomes: Floats, rows: FoldedRows, inside: Bools, target: Column | None
 ) -> Floats:
     """Every row's means of the outcomes given the columns, fitted on the rows ``inside``.
 
@@ -88,7 +87,7 @@ def default_means(
     average, own = known.mean(axis=0), rows.take(inside)
     if (cells := Cells.of(seen, average)) is not None:
         codes = cells.of_rows(seen, len(average))
-        means = np.array([cell_means(codes, y, own, cells.n_cells) for y in known])
+        means = np.array([own.cell_means(codes, cells.n_cells, y) for y in known])
         return means[:, cells.of_rows(columns, len(inside))]
     if len(outcomes) == 1:
         return _cross_fitted(fit_mean(seen, average, own), columns, inside)[None]

@@ -4,8 +4,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from skshift._attribution._game import Game, Question
-from skshift._data import Floats, Samples
-from skshift._regression import independent_units
+from skshift._data import Floats, Samples, independent_units
 
 
 def count_variance(samples: Samples, old: float, new: float) -> float:

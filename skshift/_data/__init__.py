@@ -1,11 +1,19 @@
 """A user's table and labels to typed arrays and back: the only code that knows about dtypes."""
 
-from skshift._data._arrays import Bools, Floats, Ints
+from skshift._data._arrays import Bools, Floats, Ints, Name, Names, Parents
 from skshift._data._column import Column
-from skshift._data._distinct import distinct_rows
 from skshift._data._libraries import as_frame, as_series, like_input, select_columns, take_rows
-from skshift._data._samples import Samples, read_groups, read_labels, read_samples, read_weights
+from skshift._data._profile import Profile, few_values, sorted_sample, two_values, usual_range
+from skshift._data._samples import (
+    Samples,
+    independent_units,
+    read_groups,
+    read_labels,
+    read_samples,
+    read_weights,
+)
 from skshift._data._stack import stack_samples
+from skshift._data._support import Support
 from skshift._data._table import (
     as_names,
     in_table_order,
@@ -20,12 +28,18 @@ __all__ = [
     "Column",
     "Floats",
     "Ints",
+    "Name",
+    "Names",
+    "Parents",
+    "Profile",
     "Samples",
+    "Support",
     "as_frame",
     "as_names",
     "as_series",
-    "distinct_rows",
+    "few_values",
     "in_table_order",
+    "independent_units",
     "like_input",
     "parents_table",
     "read_columns",
@@ -35,7 +49,10 @@ __all__ = [
     "read_weights",
     "require_columns",
     "select_columns",
+    "sorted_sample",
     "stack_samples",
     "take_rows",
+    "two_values",
     "users_table",
+    "usual_range",
 ]

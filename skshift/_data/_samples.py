@@ -37,6 +37,17 @@ class Samples:
         return Samples(self.is_new[rows], self.weights[rows], groups, self.labels, self.totals)
 
 
+def independent_units(samples: Samples) -> tuple[Ints, Ints]:
+    """Each row's unit (itself or its group), and each unit's stratum.
+
+    The strata are old (0), new (1), in both samples (2), and -1 for a group without rows.
+    """
+    if samples.groups is None:
+        return np.arange(len(samples.is_new)), samples.is_new.astype(np.int8)
+    counts, new = np.bincount(samples.groups), np.bincount(samples.groups, samples.is_new)
+    return samples.groups, np.select([counts == 0, new == 0, new == counts], [-1, 0, 1], 2)
+
+
 def _one_per_row(values: Any, name: str, n_rows: int) -> pd.Series:
     series = as_series(values, name)
     if len(series) != n_rows:

@@ -5,12 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import entr
 
-from skshift._data import Floats, Ints
+from skshift._data import Floats, Ints, Parents, Profile
 from skshift._divergence._contrast import Contrast, contrast_chances
 from skshift._divergence._counts import fit_counts
-from skshift._divergence._pair import MODEL_ROWS, Estimate, LogRatio, Pair
-from skshift._mechanisms import Cells
-from skshift._regression import Parents, Profile
+from skshift._divergence._pair import MODEL_ROWS, LogRatio, Pair, RatioEstimate
+from skshift._numerics import Cells
 
 _MANY_LEVELS = 32
 _MIN_SIDE_ROWS = 10
@@ -85,16 +84,16 @@ def _is_rule_broken(pair: Pair, choice: _Choice) -> bool:
     return bool(is_rule and pair.new_mean(np.log(new / old)) > loss)
 
 
-def _fit_choice(pair: Pair, cut: int, boost: bool) -> Estimate:
+def _fit_choice(pair: Pair, cut: int, boost: bool) -> RatioEstimate:
     some = pair.thinned(MODEL_ROWS)
     chance = contrast_chances(some.with_child((some.y >= cut).astype(float)), boost)
     choice = _Choice(cut, chance, 0.5 / some.sizes[0])
     # A term that was picked for its fit has found about twice what one fixed in advance would.
     bias = some.chance(max(0, 2 * chance.n_differences - 1))
-    return Estimate(choice, bias, _is_rule_broken(some, choice))
+    return RatioEstimate(choice, bias, _is_rule_broken(some, choice))
 
 
-def _fit_tree(pair: Pair) -> Estimate:
+def _fit_tree(pair: Pair) -> RatioEstimate:
     """Halve the levels again and again; a run with too few rows to model is counted."""
     ranks = _level_ranks(pair)
     pending = [(0, int(ranks.max()) + 1, pair.with_child(ranks[pair.y]))]
@@ -115,10 +114,10 @@ def _fit_tree(pair: Pair) -> Estimate:
         parts.append((start, stop, estimate.log_ratio))
         bias += share * estimate.bias
         unshown += share * estimate.lower_bound
-    return Estimate(_Tree(ranks, parts), bias, bool(unshown > _LARGE_SHARE))
+    return RatioEstimate(_Tree(ranks, parts), bias, bool(unshown > _LARGE_SHARE))
 
 
-def fit_categories(pair: Pair, slack: float = 3.0) -> Estimate:
+def fit_categories(pair: Pair, slack: float = 3.0) -> RatioEstimate:
     """Estimate the log ratio of a child that holds codes of levels."""
     if not pair.parents:
         return fit_counts(pair, None, slack)

@@ -8,29 +8,28 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from skshift._data import Column, Floats
+from skshift._data import Column, Floats, Parents
 from skshift._divergence._pair import Pair
-from skshift._regression import (
+from skshift._learners import (
     LOG,
     Basis,
     Factor,
     Inputs,
     Ladder,
-    Parents,
     Predictor,
     Problem,
-    Selection,
     Term,
+    TermSelection,
     fit_glm,
     fit_mean,
     fit_probability,
     fit_scale,
     hinges,
-    improves,
     level_products,
     squares,
     structure_remains,
 )
+from skshift._numerics import improves
 
 _SELECTION_ROWS = 50_000
 _MAX_SUBGROUPS = 200
@@ -78,9 +77,9 @@ class _Refinement:
         self.eta = linear.predict([values[None] for values in problem.parents])[0]
         self._selection = self._select()
 
-    def _select(self) -> Selection:
+    def _select(self) -> TermSelection:
         some = self._problem.rows.thinned(_SELECTION_ROWS)
-        return Selection(self.basis, self._problem.take(some), self.eta[some])
+        return TermSelection(self.basis, self._problem.take(some), self.eta[some])
 
     def offer(self, shared: list[Term], curved: bool = False) -> bool:
         """A curve needs clearer evidence: let in by chance, it runs wild beyond the old parents."""

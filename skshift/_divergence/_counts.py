@@ -8,10 +8,9 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import digamma, exp1
 
-from skshift._data import Floats, Ints
-from skshift._divergence._pair import UNSHOWN_SHARE, Estimate, Pair
-from skshift._mechanisms import Cells
-from skshift._regression import Parents
+from skshift._data import Floats, Ints, Parents
+from skshift._divergence._pair import UNSHOWN_SHARE, Pair, RatioEstimate
+from skshift._numerics import Cells
 
 _SUMMED_TERMS = 4
 
@@ -82,7 +81,7 @@ def _honest_logs(counts: Floats, totals: Floats) -> Floats:
     return log_odds(counts, share) - log_odds(totals, share)
 
 
-def fit_counts(pair: Pair, cells: Cells | None, slack: float) -> Estimate:
+def fit_counts(pair: Pair, cells: Cells | None, slack: float) -> RatioEstimate:
     """Compare frequencies within cells; without ``cells``, over all rows.
 
     ``slack`` is how many new rows may hold a level unseen in their cell's old rows by chance.
@@ -102,4 +101,4 @@ def fit_counts(pair: Pair, cells: Cells | None, slack: float) -> Estimate:
     bias = new_shares[shared] @ (logs[shared] - _honest_logs(counts, totals))
     unshown = new_shares[~shared].sum() > UNSHOWN_SHARE
     lower_bound = unshown or has_new_level(tally(combined, pair)[1][:, shared], slack)
-    return Estimate(_Table(cells, n_levels, keys, logs), float(bias), bool(lower_bound))
+    return RatioEstimate(_Table(cells, n_levels, keys, logs), float(bias), bool(lower_bound))

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from skshift._data import Column, Floats, Ints
+from skshift._data import Column, Floats, Ints, Parents, Profile
 from skshift._divergence._categories import fit_categories
 from skshift._divergence._numbers import fit_number
-from skshift._divergence._pair import Estimate, LogRatio, Pair
-from skshift._regression import Formula, Parents, Predictor, Profile, fit_mean, is_exact
+from skshift._divergence._pair import LogRatio, Pair, RatioEstimate
+from skshift._learners import Formula, Predictor, fit_mean, is_exact
 
 _IDENTITY_ROWS = 400
 _ROUNDING = 4e-6
@@ -64,7 +64,7 @@ def _find_identity(pair: Pair) -> Predictor | None:
     return None
 
 
-def _fit_around(pair: Pair, expected: Formula | Predictor) -> Estimate:
+def _fit_around(pair: Pair, expected: Formula | Predictor) -> RatioEstimate:
     profile = Profile.of(pair.y)
     size = max(abs(profile.low), abs(profile.high))
     deviations = _Deviations(expected, _ROUNDING * profile.scale + 16 * np.spacing(size))
@@ -72,7 +72,7 @@ def _fit_around(pair: Pair, expected: Formula | Predictor) -> Estimate:
     return estimate._replace(log_ratio=_AroundMean(deviations, estimate.log_ratio))
 
 
-def _fit_given_rule(pair: Pair, child: Column, rule: Formula) -> Estimate:
+def _fit_given_rule(pair: Pair, child: Column, rule: Formula) -> RatioEstimate:
     ruled = rule.predict(pair.values)
     exact = bool((ruled == pair.y)[~pair.is_new].all())
     # A level that the rule names but no row holds has the code -1, which cannot be counted.
@@ -81,7 +81,7 @@ def _fit_given_rule(pair: Pair, child: Column, rule: Formula) -> Estimate:
     return estimate._replace(log_ratio=_GivenRule(rule, exact, estimate.log_ratio))
 
 
-def fit_child(pair: Pair, child: Column, function: Callable[..., Any] | None) -> Estimate:
+def fit_child(pair: Pair, child: Column, function: Callable[..., Any] | None) -> RatioEstimate:
     """Estimate the log ratio of any child, with its known formula if there is one."""
     formula = Formula(function, child, pair.parents) if function and pair.parents else None
     if child.is_categorical:

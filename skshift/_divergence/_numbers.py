@@ -4,13 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from skshift._data import Floats, Ints
+from skshift._data import Floats, Ints, Parents, Profile
 from skshift._divergence._categories import fit_categories
 from skshift._divergence._counts import has_new_level, tally
-from skshift._divergence._pair import Estimate, LogRatio, Pair
+from skshift._divergence._pair import LogRatio, Pair, RatioEstimate
 from skshift._divergence._smooth import fit_smooth
-from skshift._mechanisms import Cells
-from skshift._regression import Parents, Profile
+from skshift._numerics import Cells
 
 _ORDINARY, _MISSING, _FIRST_MASS = 0, 1, 2
 _MAX_LISTED = 256
@@ -100,7 +99,7 @@ def _has_new_state(states: Pair) -> bool:
     return has_new_level(counts, 0 if is_plain else _COMMON)
 
 
-def fit_number(pair: Pair) -> Estimate:
+def fit_number(pair: Pair) -> RatioEstimate:
     """Estimate the log ratio of a numeric child, by the chain rule."""
     masses = _point_masses(pair.take(~np.isnan(pair.y)))
     states = pair.with_child(_states(pair.y, masses))
@@ -114,4 +113,4 @@ def fit_number(pair: Pair) -> Estimate:
         share = pair.new_mean(states.y == _ORDINARY)
         bias += share * inner_bias
         lower_bound = lower_bound or (unshown and share > _NOTABLE_SHARE)
-    return Estimate(_Number(masses, gate, inner), bias, lower_bound)
+    return RatioEstimate(_Number(masses, gate, inner), bias, lower_bound)

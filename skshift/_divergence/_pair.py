@@ -8,8 +8,8 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from skshift._data import Bools, Column, Floats
-from skshift._regression import Parents, Rows
+from skshift._data import Bools, Column, Floats, Parents
+from skshift._numerics import FoldedRows
 
 MODEL_ROWS = 200_000
 """The rows of each sample that a smooth model is fitted on. Counts and averages use all."""
@@ -24,7 +24,7 @@ class LogRatio(Protocol):
     def __call__(self, y: NDArray[Any], parents: Parents) -> Floats: ...
 
 
-class Estimate(NamedTuple):
+class RatioEstimate(NamedTuple):
     """A log ratio, and by how much its mean over the rows it was fitted on overstates the truth."""
 
     log_ratio: LogRatio
@@ -39,7 +39,7 @@ class Pair:
     y: NDArray[Any]
     parents: Sequence[Column]
     is_new: Bools
-    rows: Rows
+    rows: FoldedRows
 
     @property
     def values(self) -> Parents:

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from skshift._data import Bools, Column, Floats, Ints
+from skshift._comparison import Factorisation, Study
+from skshift._data import Bools, Column, Floats, Ints, Name, Names
 from skshift._divergence._counts import has_new_level, tally
 from skshift._divergence._known import fit_child
 from skshift._divergence._pair import UNSHOWN_SHARE, LogRatio, Pair
-from skshift._model import Factorisation, Name, Names, Study
 from skshift._parallel import run_tasks
 
 _CHUNK = 65_536

@@ -10,26 +10,25 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from skshift._data import Column, Floats
-from skshift._divergence._pair import MODEL_ROWS, UNSHOWN_SHARE, Estimate, Pair
+from skshift._data import Column, Floats, Parents
+from skshift._divergence._pair import MODEL_ROWS, UNSHOWN_SHARE, Pair, RatioEstimate
 from skshift._divergence._standard import Standard, Standardiser
-from skshift._regression import (
+from skshift._learners import (
     LOGIT,
     Basis,
     Factor,
     Glm,
     Inputs,
     Ladder,
-    Parents,
     Predictor,
     Problem,
-    Selection,
     Term,
+    TermSelection,
     fit_glm,
     fit_probability,
     hinges,
-    improves,
 )
+from skshift._numerics import improves
 
 _OLD, _NEW, _BETWEEN, _SHIFT, _STRETCH = (Factor("linear", j) for j in range(5))
 _PROPENSITY_ROWS = 2_000
@@ -115,7 +114,7 @@ def _climb(basis: Basis, problem: Problem, limits: Floats) -> Glm:
     glm = fit_glm(basis, problem)
     some = problem.rows.thinned(_SELECTION_ROWS)
     for depth in range(3):
-        selection = Selection(glm.basis, problem.take(some), glm.fitted[some])
+        selection = TermSelection(glm.basis, problem.take(some), glm.fitted[some])
         if not selection.offer(_splines(basis.inputs, limits, depth, len(problem.y[some]))):
             break
         finer = fit_glm(selection.basis, problem, glm.coefficients[0])
@@ -137,7 +136,7 @@ def _passes_edge(residuals: Floats, pair: Pair) -> bool:
     return False
 
 
-def fit_smooth(pair: Pair) -> Estimate:
+def fit_smooth(pair: Pair) -> RatioEstimate:
     """Estimate the log ratio of a numeric child that is never missing."""
     pair = pair.thinned(MODEL_ROWS)
     standardise = Standardiser.of(pair)
@@ -156,4 +155,6 @@ def fit_smooth(pair: Pair) -> Estimate:
     # Of the three first terms of the child, one only repeats the others in better units.
     n_differences = len(glm.basis.terms) - len(of_parents) - 1 + standardise.n_differences
     unshown = pair.new_mean(glm.fitted - offset > pair.horizon) > UNSHOWN_SHARE
-    return Estimate(smooth, pair.chance(n_differences), unshown or _passes_edge(standard.old, pair))
+    return RatioEstimate(
+        smooth, pair.chance(n_differences), unshown or _passes_edge(standard.old, pair)
+    )

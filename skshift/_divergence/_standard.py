@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skshift._data import Column, Floats
+from skshift._data import Column, Floats, Parents, Profile
 from skshift._divergence._contrast import Contrast, contrast_means, contrast_scales
 from skshift._divergence._pair import Pair
-from skshift._regression import Parents, Profile, fit_mean
+from skshift._learners import fit_mean
 
 _TRIAL_ROWS = 750
 _SCALE_ROWS = 4_000

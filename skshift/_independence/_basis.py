@@ -7,11 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from skshift._data import Floats, Ints
-from skshift._independence._least_squares import Design
-from skshift._independence._predictors import MAX_BUCKETS, Categories, Numbers, Predictor
-from skshift._independence._rows import Index, Rows, renumber
-
-ROWS_PER_CELL = 12
+from skshift._independence._predictors import MAX_BUCKETS, Categories, Conditioner, Numbers
+from skshift._independence._rows import Index, WeightedRows
+from skshift._numerics import FactorDesign
+from skshift._overlap import full_cells
 
 
 class Atom(NamedTuple):
@@ -22,16 +21,16 @@ class Atom(NamedTuple):
     cut: float = 0.0
 
 
-Term = tuple[Atom, ...]
+AtomProduct = tuple[Atom, ...]
 
 
 @dataclass(frozen=True, eq=False)
-class Basis:
+class CurveBasis:
     """An intercept, the first ``depths`` curves of each predictor, ``products``, and factors."""
 
-    predictors: tuple[Predictor, ...]
+    predictors: tuple[Conditioner, ...]
     depths: tuple[int, ...]
-    products: tuple[Term, ...] = ()
+    products: tuple[AtomProduct, ...] = ()
     factors: tuple[Ints, ...] = ()
     n_levels: int = 0
 
@@ -47,7 +46,7 @@ class Basis:
             return (predictor.values[index] > atom.cut) - 0.5
         return predictor.curves(index, atom.curve + 1)[-1]
 
-    def design(self, index: Index) -> Design:
+    def design(self, index: Index) -> FactorDesign:
         n_rows = index.stop - index.start if isinstance(index, slice) else len(index)
         terms = np.ones((1 + sum(self.depths) + len(self.products), n_rows))
         starts = np.cumsum((1, *self.depths)).tolist()
@@ -60,9 +59,9 @@ class Basis:
                 line *= (
                     terms[starts[atom.predictor] + atom.curve] if held else self.atom(atom, index)
                 )
-        return Design(terms, tuple(codes[index] for codes in self.factors), self.n_levels)
+        return FactorDesign(terms, tuple(codes[index] for codes in self.factors), self.n_levels)
 
-    def shallow(self, depth: int) -> "Basis":
+    def shallow(self, depth: int) -> "CurveBasis":
         """Keep at most ``depth`` curves of each number, and no products."""
         depths = tuple(
             min(held, depth) if isinstance(predictor, Numbers) else held
@@ -70,7 +69,7 @@ class Basis:
         )
         return replace(self, depths=depths, products=())
 
-    def extend(self, numbers: Sequence[Predictor]) -> "Basis":
+    def extend(self, numbers: Sequence[Conditioner]) -> "CurveBasis":
         """Add all the curves of further numbers."""
         return replace(
             self,
@@ -78,24 +77,14 @@ class Basis:
             depths=(*self.depths, *(each.n_curves for each in numbers)),
         )
 
-    def __or__(self, other: "Basis") -> "Basis":
+    def __or__(self, other: "CurveBasis") -> "CurveBasis":
         """Join two bases that grew from the same start."""
         depths = tuple(map(max, self.depths, other.depths))
         products = tuple(dict.fromkeys(self.products + other.products))
         return replace(self, depths=depths, products=products)
 
 
-def joint_cells(variables: Sequence[Ints], limit: float) -> Ints | None:
-    """Number the combinations of codes that occur, unless there are more than ``limit``."""
-    cells = renumber(variables[0])
-    for codes in variables[1:]:
-        cells = renumber(cells * (int(codes.max()) + 1) + codes)
-        if cells.max() >= limit:
-            return None
-    return cells
-
-
-def _starting_depth(numbers: Numbers, rows: Rows, n_numbers: int) -> int:
+def _starting_depth(numbers: Numbers, rows: WeightedRows, n_numbers: int) -> int:
     """More curves where there are more rows; a property of clusters has only those to go by."""
     n_units = rows.n_effective()
     if rows.groups is not None:
@@ -107,13 +96,12 @@ def _starting_depth(numbers: Numbers, rows: Rows, n_numbers: int) -> int:
     return min(depth, numbers.n_curves)
 
 
-def starting_basis(predictors: Sequence[Predictor], rows: Rows) -> Basis:
+def starting_basis(predictors: Sequence[Conditioner], rows: WeightedRows) -> CurveBasis:
     """An additive model of the numbers, within cells of the categories where rows allow."""
     categories = [each for each in predictors if isinstance(each, Categories)]
     cells = None
     if categories:
-        n_records = len(rows) if rows.squares is None else np.inf
-        cells = joint_cells([each.codes for each in categories], n_records / ROWS_PER_CELL)
+        cells = full_cells([each.codes for each in categories], tallied=rows.squares is not None)
     absorbed = categories
     if cells is None:
         absorbed = [each for each in categories if each.n_levels > MAX_BUCKETS]
@@ -127,4 +115,4 @@ def starting_basis(predictors: Sequence[Predictor], rows: Rows) -> Basis:
         else (0 if each in absorbed else each.n_curves)
         for each in predictors
     )
-    return Basis(tuple(predictors), depths, (), tuple(factors), n_levels)
+    return CurveBasis(tuple(predictors), depths, (), tuple(factors), n_levels)

@@ -7,8 +7,8 @@ from scipy.linalg import hadamard
 from scipy.special import chdtri, fdtrc
 
 from skshift._data import Bools, Floats, Ints
-from skshift._independence._least_squares import sum_by
-from skshift._independence._rows import Index, Rows, renumber, totals_by
+from skshift._independence._rows import Index, WeightedRows
+from skshift._numerics import renumber, sum_by, totals_by
 
 # More probes measure the projection's loss more closely; each costs as much as one more feature.
 N_PROBES = 8
@@ -21,7 +21,7 @@ def _impurity(codes: Ints, cells: Ints, weights: Floats) -> float:
     return float(weights @ (1 - shares))
 
 
-def lumpiness(codes: Ints, rows: Rows, is_new: Bools | None = None) -> float:
+def lumpiness(codes: Ints, rows: WeightedRows, is_new: Bools | None = None) -> float:
     """How nearly a category is a property of whole clusters, within each sample: from 0 to 1.
 
     It is the square of Goodman and Kruskal's τ, so that ordinary cluster effects count for little.
@@ -92,7 +92,7 @@ class ClusterSums:
         slack = 0.1 * squares.sum() + 1e-100
         lost = (lead @ lead + slack) / ((probes * probes).sum() / N_PROBES + slack)
         lost = max(lost, inflation)
-        count = Rows(lead**2 + squares + 1e-100).n_effective()
+        count = WeightedRows(lead**2 + squares + 1e-100).n_effective()
         freedom, totals = max(count / lost - 1, 1e-3), scores.sum(axis=1)
         errors = scores - np.outer(totals, information / (information.sum() + 1e-100))
         covariance = errors @ errors.T * lost * (freedom + 1) / freedom

@@ -7,31 +7,28 @@ from math import ceil, prod
 import numpy as np
 
 from skshift._data import Bools, Column, Samples
-from skshift._independence._basis import ROWS_PER_CELL, Basis, starting_basis
-from skshift._independence._overlap import (
-    Propensity,
-    comparable_rows,
-    fit_propensity,
-    measure_overlap,
-)
+from skshift._independence._basis import CurveBasis, starting_basis
 from skshift._independence._predictors import read_predictors
-from skshift._independence._rows import MIN_GROUPS, MIN_ROWS, Index, Rows, read_rows, totals_by
+from skshift._independence._propensity import Propensity, fit_propensity
+from skshift._independence._rows import MIN_GROUPS, MIN_ROWS, Index, WeightedRows, read_rows
+from skshift._numerics import totals_by
+from skshift._overlap import ROWS_PER_CELL, SharedArea, comparable_rows
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
+class NodeRows:
     """A child, its parents and the sample label."""
 
     child: Column
     parents: tuple[Column, ...]
     is_new: Bools
-    rows: Rows
+    rows: WeightedRows
 
-    def take(self, index: Index) -> "Table":
+    def take(self, index: Index) -> "NodeRows":
         parents = tuple(parent.take(index) for parent in self.parents)
-        return Table(self.child.take(index), parents, self.is_new[index], self.rows.take(index))
+        return NodeRows(self.child.take(index), parents, self.is_new[index], self.rows.take(index))
 
-    def where(self, mask: Bools) -> "Table":
+    def where(self, mask: Bools) -> "NodeRows":
         return self if mask.all() else self.take(np.flatnonzero(mask))
 
     def shortage(self) -> str:
@@ -45,7 +42,7 @@ class Table:
                 return f"too few groups: in effect {count} in the {name} sample"
         return ""
 
-    def tally(self) -> "Table":
+    def tally(self) -> "NodeRows":
         """One row for each distinct record, where all are categories and that is far fewer."""
         columns = (self.child, *self.parents)
         if self.rows.groups is not None or not all(each.is_categorical for each in columns):
@@ -59,16 +56,16 @@ class Table:
             keys += column.values
         weights = totals_by(keys, self.rows.weights)
         present = np.flatnonzero(weights)
-        rows = Rows(weights[present], None, totals_by(keys, self.rows.weights**2)[present])
+        rows = WeightedRows(weights[present], None, totals_by(keys, self.rows.weights**2)[present])
         label, *codes = np.unravel_index(present, shape)
         child, *parents = (each.with_values(v) for each, v in zip(columns, codes, strict=True))
-        return Table(child, tuple(parents), label == 1, rows)
+        return NodeRows(child, tuple(parents), label == 1, rows)
 
 
-def read_table(child: Column, parents: Sequence[Column], samples: Samples) -> Table:
+def read_node_rows(child: Column, parents: Sequence[Column], samples: Samples) -> NodeRows:
     """The rows with any weight, and the parents in an order that does not depend on the graph's."""
     ordered = tuple(sorted(parents, key=lambda parent: repr(parent.name)))
-    table = Table(child, ordered, samples.is_new, Rows(samples.weights, samples.groups))
+    table = NodeRows(child, ordered, samples.is_new, WeightedRows(samples.weights, samples.groups))
     table = table.where(samples.weights > 0)
     weights = table.rows.weights
     rows = read_rows(weights / weights.mean() if len(weights) else weights, table.rows.groups)
@@ -79,8 +76,8 @@ def read_table(child: Column, parents: Sequence[Column], samples: Samples) -> Ta
 class Comparison:
     """The comparable rows, with a basis of their parents and their propensity."""
 
-    table: Table
-    basis: Basis
+    table: NodeRows
+    basis: CurveBasis
     propensity: Propensity
     overlap: float
 
@@ -100,11 +97,11 @@ def _apart(parent: Column | None, parents: Sequence[Column]) -> str:
     return f"{subject} barely overlap between the samples"
 
 
-def prepare(table: Table, rng: np.random.Generator) -> Comparison | Obstacle:
+def prepare(table: NodeRows, rng: np.random.Generator) -> Comparison | Obstacle:
     """Find where the parents overlap, and how much."""
     weights = table.rows.weights
     totals = float(weights @ ~table.is_new), float(weights @ table.is_new)
-    kept, worst = comparable_rows(table.parents, table.is_new, table.rows)
+    kept, worst = comparable_rows(table.parents, table.is_new, table.rows.squares is not None)
     shortage = table.shortage()
     if 2 * (weights @ kept) > weights.sum():
         worst = None
@@ -115,9 +112,9 @@ def prepare(table: Table, rng: np.random.Generator) -> Comparison | Obstacle:
     predictors = [each for parent in inner.parents for each in read_predictors(parent, rows)]
     basis = starting_basis(predictors, rows)
     propensity = fit_propensity(basis, inner.is_new, rows, rng)
-    overlap = measure_overlap(propensity.chances, rows, totals)
+    overlap = SharedArea.of(propensity.chances, rows.weights, totals, rows.n_effective())
     if shortage:
         return Obstacle(shortage, overlap.area)
-    if not overlap.is_enough or (inner is not table and inner.shortage()):
+    if not overlap.allows_test or (inner is not table and inner.shortage()):
         return Obstacle(_apart(worst, table.parents), overlap.area)
     return Comparison(inner, basis, propensity, overlap.area)

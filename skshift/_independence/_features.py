@@ -5,14 +5,14 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from skshift._data import Bools, Column, Floats, Ints
-from skshift._independence._basis import Basis
+from skshift._data import Bools, Column, Floats, Ints, few_values
+from skshift._independence._basis import CurveBasis
 from skshift._independence._clusters import lumpiness
 from skshift._independence._growth import fitted_curves, fitting_size, grow, squared_loss
-from skshift._independence._least_squares import orthonormaliser
-from skshift._independence._predictors import Numbers, buckets, few_values, pilot
+from skshift._independence._predictors import Numbers, buckets, pilot
 from skshift._independence._residuals import normal_scores, scaled_residuals
-from skshift._independence._rows import Index, Rows, renumber, subsample
+from skshift._independence._rows import Index, WeightedRows, subsample
+from skshift._numerics import orthonormaliser, renumber
 
 _MOMENTS = ("location", "scale", "skew", "tails")
 _MODELLED_LEVELS = 3
@@ -29,7 +29,7 @@ class Features:
     ordinary rows have ``residuals``.
     """
 
-    basis: Basis
+    basis: CurveBasis
     roles: list[str] = field(default_factory=list)
     leads: list[int] = field(default_factory=list)
     fitted: list[Numbers] = field(default_factory=list)
@@ -40,7 +40,7 @@ class Features:
     def having(self, *roles: str) -> list[int]:
         return [k for k, role in enumerate(self.roles) if role in roles]
 
-    def lumpiness(self, rows: Rows, is_new: Bools | None = None) -> float:
+    def lumpiness(self, rows: WeightedRows, is_new: Bools | None = None) -> float:
         """How nearly the variable is a category of whole clusters; 0 for a number."""
         if self.states is None or self.residuals is not None:
             return 0.0
@@ -69,9 +69,13 @@ def _spike(values: Floats) -> float | None:
 
 
 class _Builder:
-    def __init__(self, column: Column, basis: Basis, rows: Rows, rng: np.random.Generator) -> None:
+    def __init__(
+        self, column: Column, basis: CurveBasis, rows: WeightedRows, rng: np.random.Generator
+    ) -> None:
         # A weighted fit would shrink the residuals of heavy rows, and so of the sample with more.
-        self.rows = rows if rows.squares is not None else Rows(np.ones(len(rows)), rows.groups)
+        self.rows = (
+            rows if rows.squares is not None else WeightedRows(np.ones(len(rows)), rows.groups)
+        )
         self.start, self.rng = basis, rng
         self.missing = column.missing
         self.features = Features(basis)
@@ -143,7 +147,7 @@ class _Builder:
 
 
 def read_features(
-    column: Column, basis: Basis, rows: Rows, rng: np.random.Generator, max_levels: int
+    column: Column, basis: CurveBasis, rows: WeightedRows, rng: np.random.Generator, max_levels: int
 ) -> Features:
     """A column's features; the levels past the ``max_levels`` commonest are pooled."""
     builder = _Builder(column, basis, rows, rng)

@@ -6,13 +6,13 @@ from functools import lru_cache
 import numpy as np
 
 from skshift._data import Column, Floats, Ints
-from skshift._independence._basis import Basis, starting_basis
+from skshift._independence._basis import CurveBasis, starting_basis
 from skshift._independence._features import Features, read_features
 from skshift._independence._kernel import kernel_pvalue
 from skshift._independence._levels import levelwise
-from skshift._independence._predictors import Predictor, read_predictors
-from skshift._independence._rows import Rows, read_rows
-from skshift._independence._scores import Block, Evidence, combine, cross_scores
+from skshift._independence._predictors import Conditioner, read_predictors
+from skshift._independence._rows import WeightedRows, read_rows
+from skshift._independence._scores import Block, PartialTest, combine, cross_scores
 
 _MAX_LEVELS = 8
 _CACHED_CELLS = 1_000_000
@@ -56,7 +56,7 @@ class IndependenceTester:
         weights = np.ones(n_rows) if weights is None else weights
         index = slice(None) if weights.all() else np.flatnonzero(weights)
         self._columns = {name: column.take(index) for name, column in columns.items()}
-        given = Rows(weights, groups).take(index)
+        given = WeightedRows(weights, groups).take(index)
         self._rows = read_rows(given.weights / given.weights.mean(), given.groups)
         self._test, self._seed = test, seed
         self._start_caches()
@@ -74,10 +74,10 @@ class IndependenceTester:
         self._columns, self._rows, self._test, self._seed = state
         self._start_caches()
 
-    def _read_predictors(self, name: Hashable) -> list[Predictor]:
+    def _read_predictors(self, name: Hashable) -> list[Conditioner]:
         return read_predictors(self._columns[name], self._rows)
 
-    def _read_basis(self, given: tuple[Hashable, ...]) -> Basis:
+    def _read_basis(self, given: tuple[Hashable, ...]) -> CurveBasis:
         return starting_basis(
             [each for name in given for each in self._predictors(name)], self._rows
         )
@@ -97,7 +97,7 @@ class IndependenceTester:
             )
         return combine(self._evidence(a, b, names))
 
-    def _evidence(self, a: Hashable, b: Hashable, given: tuple[Hashable, ...]) -> list[Evidence]:
+    def _evidence(self, a: Hashable, b: Hashable, given: tuple[Hashable, ...]) -> list[PartialTest]:
         first, second, rows = self._features(a, given), self._features(b, given), self._rows
         if not first.roles or not second.roles:
             return []
@@ -112,5 +112,5 @@ class IndependenceTester:
                 expected = rows.weights**2 * np.average(lead**2, weights=rows.weights)
                 terms = lead * rows.weights
                 result = levelwise(column.values, terms, expected, rows, scores.inflation)
-                evidence.append(Evidence(*result, 0.3))
+                evidence.append(PartialTest(*result, 0.3))
         return evidence

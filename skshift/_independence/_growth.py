@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from skshift._data import Floats, Ints
-from skshift._independence._basis import Atom, Basis, Term
-from skshift._independence._least_squares import Design, Fit, least_squares, sum_by
+from skshift._independence._basis import Atom, AtomProduct, CurveBasis
 from skshift._independence._predictors import Categories, Numbers
-from skshift._independence._rows import Index, Rows, chunks
+from skshift._independence._rows import Index, WeightedRows, row_chunks
+from skshift._numerics import FactorDesign, LeastSquaresFit, least_squares, sum_by
 
 MAX_LOGIT = 15.0
 _PULL = 0.3
@@ -21,7 +21,7 @@ _TERMS_PER_ROUND = 10
 _PAIRED_ATOMS = 48
 
 
-class Step(NamedTuple):
+class WorkingResponse(NamedTuple):
     """The weights and targets of the next least-squares fit, and a cost that must not rise."""
 
     weights: Floats
@@ -30,41 +30,41 @@ class Step(NamedTuple):
 
 
 # Gives the step from the fitted values so far.
-Loss = Callable[[Floats | None], Step]
+Loss = Callable[[Floats | None], WorkingResponse]
 
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    basis: Basis
-    fit: Fit
+    basis: CurveBasis
+    fit: LeastSquaresFit
 
     def predict(self, rows: Index) -> Floats:
         """Fitted values of some rows, or of a slice that starts at the first."""
         if not isinstance(rows, slice):
             return self.fit.predict(self.basis.design(rows))
         fitted = np.empty((len(self.fit.slopes), rows.stop))
-        for index in chunks(rows.stop):
+        for index in row_chunks(rows.stop):
             fitted[:, index] = self.fit.predict(self.basis.design(index))
         return fitted
 
 
-def fitting_size(n_rows: int, basis: Basis) -> int:
+def fitting_size(n_rows: int, basis: CurveBasis) -> int:
     """How many rows choose a model's terms. The test itself then uses every row."""
     return max(min(max(n_rows // 8, 4000), 60_000), min(40 * basis.n_levels, 300_000))
 
 
 def squared_loss(targets: Floats, weights: Floats) -> Loss:
-    return lambda fitted: Step(weights, targets)
+    return lambda fitted: WorkingResponse(weights, targets)
 
 
 def huber_loss(target: Floats, weights: Floats) -> Loss:
-    def step(fitted: Floats | None) -> Step:
+    def step(fitted: Floats | None) -> WorkingResponse:
         if fitted is None:
-            return Step(weights, target[None])
+            return WorkingResponse(weights, target[None])
         sizes = np.abs(target - fitted[0])
         position = int(0.9 * len(sizes))
         bound = 2.5 * np.partition(sizes, position)[position] + 1e-4
-        return Step(weights * (bound / np.maximum(sizes, bound)), target[None])
+        return WorkingResponse(weights * (bound / np.maximum(sizes, bound)), target[None])
 
     return step
 
@@ -77,23 +77,23 @@ def logistic_loss(labels: Floats, weights: Floats) -> Loss:
     signs, share = 2 * labels - 1, weights @ labels / weights.sum()
     centre, pull = log(share / (1 - share)), _PULL / weights.sum()
 
-    def step(fitted: Floats | None) -> Step:
+    def step(fitted: Floats | None) -> WorkingResponse:
         if fitted is None:
-            return Step(weights / 4, (labels[None] - share) * 4 + centre, np.inf)
+            return WorkingResponse(weights / 4, (labels[None] - share) * 4 + centre, np.inf)
         margins, away = signs * fitted[0], fitted[0] - centre
         right = 1 / (1 + np.exp(-margins.clip(-MAX_LOGIT, MAX_LOGIT)))
         # The floor shortens Newton's step where a row is confidently misclassified.
         curvature = np.maximum(right, 0.02) * (1 - right) + pull
         slope = signs * (1 - right) - pull * away
         costs = pull / 2 * away**2 - np.log(right) - np.minimum(margins + MAX_LOGIT, 0)
-        return Step(weights * curvature, fitted + slope / curvature, weights @ costs)
+        return WorkingResponse(weights * curvature, fitted + slope / curvature, weights @ costs)
 
     return step
 
 
 def _converge(
-    design: Design, loss: Loss, fitted: Floats | None, ridge: float
-) -> tuple[Fit, Floats, Floats]:
+    design: FactorDesign, loss: Loss, fitted: Floats | None, ridge: float
+) -> tuple[LeastSquaresFit, Floats, Floats]:
     """Reweight until the weights settle: the fit, its values and its weighted residuals."""
     step = loss(fitted)
     for _ in range(_ITERATIONS):
@@ -116,7 +116,7 @@ def _converge(
 class _Search:
     """Scores the terms that a basis lacks, by their squared z against the residuals."""
 
-    def __init__(self, basis: Basis, index: Index, rows: Rows) -> None:
+    def __init__(self, basis: CurveBasis, index: Index, rows: WeightedRows) -> None:
         self.index, self.rows = index, rows
         self.curves = [each.curves(index, each.n_curves) for each in basis.predictors]
         self.orders: dict[int, tuple[Ints, Ints]] = {}
@@ -130,7 +130,7 @@ class _Search:
                 order = np.argsort(values)
                 self.orders[j] = order, np.flatnonzero(np.diff(values[order]) > 0)
 
-    def line(self, basis: Basis, term: Term) -> Floats:
+    def line(self, basis: CurveBasis, term: AtomProduct) -> Floats:
         lines = [
             basis.atom(atom, self.index)
             if atom.curve < 0
@@ -139,9 +139,11 @@ class _Search:
         ]
         return lines[0] if len(lines) == 1 else np.prod(lines, axis=0)
 
-    def singles(self, basis: Basis, residuals: Floats, noise: Floats) -> list[tuple[float, Term]]:
+    def singles(
+        self, basis: CurveBasis, residuals: Floats, noise: Floats
+    ) -> list[tuple[float, AtomProduct]]:
         """For each number, the best further curve and the best step."""
-        found: list[tuple[float, Term]] = []
+        found: list[tuple[float, AtomProduct]] = []
         for j, (order, edges) in self.orders.items():
             predictor, depth = basis.predictors[j], basis.depths[j]
             curves = self.curves[j][depth:]
@@ -157,11 +159,13 @@ class _Search:
                 found.append((score, (Atom(j, -1, float(cut)),)))
         return found
 
-    def pairs(self, basis: Basis, residuals: Floats, noise: Floats) -> list[tuple[float, Term]]:
+    def pairs(
+        self, basis: CurveBasis, residuals: Floats, noise: Floats
+    ) -> list[tuple[float, AtomProduct]]:
         """The best products of an atom with another, or with a product already held."""
         if len(basis.predictors) == 1:
             return []
-        terms: list[Term] = [(atom,) for atom in self.atoms]
+        terms: list[AtomProduct] = [(atom,) for atom in self.atoms]
         terms += [term for term in basis.products if len(term) == 1]
         n_atoms = len(terms)
         terms += [term for term in basis.products if len(term) == 2]
@@ -176,9 +180,9 @@ class _Search:
             if all(atom.predictor != terms[k][0].predictor for atom in terms[i])
         ]
 
-    def wanted(self, basis: Basis, residuals: Floats) -> list[Term]:
+    def wanted(self, basis: CurveBasis, residuals: Floats) -> list[AtomProduct]:
         """Terms that stand out from chance for some line of residuals, the clearest first."""
-        found: list[tuple[float, Term]] = []
+        found: list[tuple[float, AtomProduct]] = []
         for line in residuals:
             noise = self.rows.noise(line)
             bar = 2 * log(len(basis.predictors)) + 9
@@ -189,14 +193,16 @@ class _Search:
         terms = dict.fromkeys(term for _, term in sorted(found, reverse=True))
         return [term for term in terms if term not in basis.products][:_TERMS_PER_ROUND]
 
-    def _holds_across_clusters(self, basis: Basis, term: Term, residuals: Floats) -> bool:
+    def _holds_across_clusters(
+        self, basis: CurveBasis, term: AtomProduct, residuals: Floats
+    ) -> bool:
         if self.rows.groups is None:
             return True
         sums = sum_by(self.rows.groups, (self.line(basis, term) * residuals)[None], 0)[:, 0]
         return bool(sums.sum() ** 2 > 8 * (sums @ sums))
 
 
-def _add(basis: Basis, terms: list[Term]) -> Basis:
+def _add(basis: CurveBasis, terms: list[AtomProduct]) -> CurveBasis:
     depths, products = list(basis.depths), list(basis.products)
     for term in terms:
         if len(term) == 1 and term[0].curve >= 0:
@@ -206,7 +212,9 @@ def _add(basis: Basis, terms: list[Term]) -> Basis:
     return replace(basis, depths=tuple(depths), products=tuple(products))
 
 
-def grow(basis: Basis, index: Index, rows: Rows, loss: Loss, ridge: float = 0.0) -> Model:
+def grow(
+    basis: CurveBasis, index: Index, rows: WeightedRows, loss: Loss, ridge: float = 0.0
+) -> Model:
     """Fit on the rows ``index``, which ``rows`` and ``loss`` describe, adding terms as needed.
 
     ``ridge`` shrinks the effects of the factors' levels.
@@ -227,7 +235,7 @@ def grow(basis: Basis, index: Index, rows: Rows, loss: Loss, ridge: float = 0.0)
     return Model(basis, fit)
 
 
-def fitted_curves(fitted: Floats, basis: Basis, n_units: float) -> list[Numbers]:
+def fitted_curves(fitted: Floats, basis: CurveBasis, n_units: float) -> list[Numbers]:
     """Curves of a model's fitted values, which follow it across all its predictors at once."""
     if basis.is_saturated or n_units < 100:
         return []

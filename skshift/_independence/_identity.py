@@ -6,7 +6,7 @@ import numpy as np
 
 from skshift._data import Bools, Column, Floats
 from skshift._independence._predictors import pilot
-from skshift._regression import fit_identity
+from skshift._learners import fit_identity
 
 
 def rounding_error(values: Floats) -> float:

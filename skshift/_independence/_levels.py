@@ -6,8 +6,9 @@ import numpy as np
 from scipy.special import chdtrc
 
 from skshift._data import Bools, Floats, Ints
-from skshift._independence._rows import Rows, renumber, totals_by
-from skshift._independence._scores import Evidence, chi_strength, simes
+from skshift._independence._rows import WeightedRows
+from skshift._independence._scores import PartialTest, chi_strength, simes
+from skshift._numerics import renumber, totals_by
 
 
 def _cluster_variances(codes: Ints, terms: Floats, groups: Ints) -> Floats:
@@ -17,7 +18,7 @@ def _cluster_variances(codes: Ints, terms: Floats, groups: Ints) -> Floats:
 
 
 def levelwise(
-    codes: Ints, terms: Floats, expected: Floats, rows: Rows, inflation: float
+    codes: Ints, terms: Floats, expected: Floats, rows: WeightedRows, inflation: float
 ) -> tuple[float, float]:
     """P-value and strength that ``terms`` have a mean other than zero in one level or in many.
 
@@ -41,8 +42,8 @@ def levelwise(
 
 
 def one_sided_level(
-    codes: Ints, is_new: Bools, chances: Floats, rows: Rows, prior: float
-) -> tuple[Evidence, int] | None:
+    codes: Ints, is_new: Bools, chances: Floats, rows: WeightedRows, prior: float
+) -> tuple[PartialTest, int] | None:
     """The level that is least likely to have fallen in one sample only, if any did.
 
     Such a level may have too few rows for a normal approximation, but its chance is a product:
@@ -66,4 +67,4 @@ def one_sided_level(
     surprise = -n_units * np.bincount(codes, rows.weights * np.log(own), size) / (totals + 1e-100)
     level = int(surprise.argmax())
     excess = max(surprise[level] - log(2 * np.count_nonzero(counts)), 0)
-    return Evidence(exp(-excess), sqrt(2 * excess) - 1, prior), level
+    return PartialTest(exp(-excess), sqrt(2 * excess) - 1, prior), level

@@ -6,22 +6,22 @@ from itertools import combinations
 
 import numpy as np
 
-from skshift._data import Column, Floats, Samples
-from skshift._independence._basis import Basis, starting_basis
-from skshift._independence._comparison import Table, read_table
+from skshift._data import Column, Floats, Samples, few_values
+from skshift._independence._basis import CurveBasis, starting_basis
+from skshift._independence._comparison import NodeRows, read_node_rows
 from skshift._independence._growth import Model
 from skshift._independence._identity import rounding_error
-from skshift._independence._least_squares import least_squares
-from skshift._independence._predictors import Categories, Line, few_values, read_predictors
-from skshift._independence._rows import Index, Rows, chunks
+from skshift._independence._predictors import Categories, Line, read_predictors
+from skshift._independence._rows import Index, WeightedRows, row_chunks
 from skshift._independence._scores import Block, Lines, Scores, combine, cross_scores
+from skshift._numerics import least_squares
 
 # An adequate model is rejected about this often in each sample.
 _ADEQUACY_LEVEL = 2e-4
 _PAIRED_PARENTS = 8
 
 
-def _linear_basis(table: Table) -> Basis:
+def _linear_basis(table: NodeRows) -> CurveBasis:
     """The categories as factors, then each number as it is."""
     predictors = [each for parent in table.parents for each in read_predictors(parent, table.rows)]
     categories = [each for each in predictors if isinstance(each, Categories)]
@@ -29,23 +29,27 @@ def _linear_basis(table: Table) -> Basis:
     return starting_basis(categories, table.rows).extend(lines)
 
 
-def _residuals(values: Floats, basis: Basis, rows: Rows) -> Floats:
+def _residuals(values: Floats, basis: CurveBasis, rows: WeightedRows) -> Floats:
     pieces = (
         (basis.design(index), rows.weights[index], values[None, index])
-        for index in chunks(len(rows))
+        for index in row_chunks(len(rows))
     )
     return values - Model(basis, least_squares(pieces)).predict(slice(0, len(rows)))[0]
 
 
 def _scores(
-    values: Floats, features: Lines, basis: Basis, rows: Rows, rng: np.random.Generator
+    values: Floats, features: Lines, basis: CurveBasis, rows: WeightedRows, rng: np.random.Generator
 ) -> Scores:
     standard = values[None] / (values.std() or 1.0)
     return cross_scores(lambda index: standard[:, index], features, basis, rows, rng)
 
 
 def _bends_pvalue(
-    residuals: Floats, values: Floats, basis: Basis, rows: Rows, rng: np.random.Generator
+    residuals: Floats,
+    values: Floats,
+    basis: CurveBasis,
+    rows: WeightedRows,
+    rng: np.random.Generator,
 ) -> float:
     """Whether curves or products of the parents, or curves of the fit, predict the residuals."""
     fitted = values - residuals
@@ -69,7 +73,7 @@ def _bends_pvalue(
     return combine(_scores(residuals, features, basis, rows, rng).test(blocks))
 
 
-def _own_residuals(table: Table, rng: np.random.Generator) -> Floats | None:
+def _own_residuals(table: NodeRows, rng: np.random.Generator) -> Floats | None:
     """Residuals from each sample's own linear fit, or ``None`` if one of those is inadequate."""
     residuals = np.zeros(len(table.rows))
     for sample in (~table.is_new, table.is_new):
@@ -87,16 +91,18 @@ def _own_residuals(table: Table, rng: np.random.Generator) -> Floats | None:
     return residuals
 
 
-def _lines_meet_between(table: Table, basis: Basis) -> bool:
+def _lines_meet_between(table: NodeRows, basis: CurveBasis) -> bool:
     """Whether the two fits cross well inside the gap, as tangents of one bent curve do."""
     values, rows = table.child.values, table.rows
     shares = [rows.weights * sample for sample in (~table.is_new, table.is_new)]
-    old, new = (_residuals(values, basis, Rows(weights)) for weights in shares)
+    old, new = (_residuals(values, basis, WeightedRows(weights)) for weights in shares)
     at_old, at_new = (np.average(old - new, weights=weights) for weights in shares)
     return bool(at_old * at_new < 0 and 0.2 < abs(at_old / at_new) < 5)
 
 
-def _difference_pvalue(table: Table, basis: Basis, own: Floats, rng: np.random.Generator) -> float:
+def _difference_pvalue(
+    table: NodeRows, basis: CurveBasis, own: Floats, rng: np.random.Generator
+) -> float:
     values, rows, label = table.child.values, table.rows, table.is_new - table.is_new.mean()
     apart = _residuals(label, basis, rows)
     if np.abs(apart).max() < 1e-6:
@@ -133,7 +139,7 @@ def compare_linear_fits(child: Column, parents: Sequence[Column], samples: Sampl
     """
     if child.is_categorical:
         return np.nan
-    table = read_table(child, parents, samples)
+    table = read_node_rows(child, parents, samples)
     table = table.where(~table.child.missing)
     if table.shortage():
         return np.nan
@@ -144,7 +150,7 @@ def compare_linear_fits(child: Column, parents: Sequence[Column], samples: Sampl
     basis = _linear_basis(table)
     if np.abs(_residuals(table.child.values, basis, table.rows)).max() <= 1e-6:
         return 1.0
-    if Rows(table.child.values**2).n_effective() < min(len(values) / 8, 10):
+    if WeightedRows(table.child.values**2).n_effective() < min(len(values) / 8, 10):
         return np.nan  # a handful of outliers would decide the fits
     own = _own_residuals(table, rng)
     return np.nan if own is None else _difference_pvalue(table, basis, own, rng)

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from skshift._data import Bools, Column, Floats, Samples, parents_table
-from skshift._independence._comparison import Obstacle, Table, prepare, read_table
+from skshift._independence._comparison import NodeRows, Obstacle, prepare, read_node_rows
 from skshift._independence._identity import deviations, find_identity
 from skshift._independence._kernel import kernel_pvalue
 from skshift._independence._residual_test import residual_evidence
-from skshift._independence._scores import Evidence, combine
+from skshift._independence._scores import PartialTest, combine
 
 Test = str | Callable[[Any, Any, Bools], float]
 
@@ -51,7 +51,7 @@ def _call(test: Callable, child: Column, parents: Sequence[Column], samples: Sam
     return float(pvalue)
 
 
-def _kernel(table: Table, seed: int) -> float:
+def _kernel(table: NodeRows, seed: int) -> float:
     label = Column("sample", table.is_new.astype(np.intp), (False, True))
     weights, groups = table.rows.weights, table.rows.groups
     return kernel_pvalue(
@@ -59,7 +59,7 @@ def _kernel(table: Table, seed: int) -> float:
     )
 
 
-def _new_levels(table: Table) -> str:
+def _new_levels(table: NodeRows) -> str:
     """Name the commonest of the child's categories that only the new sample holds."""
     child = table.child
     if child.levels is None:
@@ -75,7 +75,7 @@ def _new_levels(table: Table) -> str:
     return f"new {noun} {', '.join(names[:_NAMED_LEVELS])}{more}"
 
 
-def _missingness(evidence: list[Evidence], table: Table) -> str:
+def _missingness(evidence: list[PartialTest], table: NodeRows) -> str:
     """Say how often the child is missing, and whether its present values changed too."""
     weights, missing = table.rows.weights, table.child.missing
     old, new = (np.average(missing, weights=weights * s) for s in (~table.is_new, table.is_new))
@@ -84,7 +84,9 @@ def _missingness(evidence: list[Evidence], table: Table) -> str:
     return f"missing in {old:.1%} of old rows and {new:.1%} of new; the values present {values}"
 
 
-def _describe(evidence: list[Evidence], table: Table, has_formula: bool) -> tuple[str | None, str]:
+def _describe(
+    evidence: list[PartialTest], table: NodeRows, has_formula: bool
+) -> tuple[str | None, str]:
     named = [each for each in evidence if each.kind is not None]
     if not named:
         return None, ""
@@ -130,7 +132,7 @@ def compare_mechanism(
     if not callable(test) and test not in ("residual", "kci"):
         raise ValueError(f"test must be 'residual', 'kci' or a function, not {test!r}.")
     rng = np.random.default_rng(seed)
-    table = read_table(_less_formula(child, expected), parents, samples)
+    table = read_node_rows(_less_formula(child, expected), parents, samples)
     if expected is None:
         expected = find_identity(table.child, table.parents, table.is_new)
         table = replace(table, child=_less_formula(table.child, expected))

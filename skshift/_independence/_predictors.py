@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from skshift._data import Column, Floats, Ints
-from skshift._independence._least_squares import orthonormaliser
-from skshift._independence._rows import Index, Rows, renumber
+from skshift._data import Column, Floats, Ints, few_values
+from skshift._independence._rows import Index, WeightedRows
+from skshift._numerics import commonest_first, orthonormaliser, renumber
 
 MAX_CURVES = 12
 MAX_BUCKETS = 12
@@ -43,10 +43,9 @@ def bulk(values: Floats) -> tuple[float, float]:
 
 def buckets(codes: Ints, weights: Floats, limit: int) -> Ints:
     """Number the levels from the heaviest down, and pool those past ``limit`` in the last."""
-    totals = np.bincount(codes, weights)
-    rank = np.empty(len(totals), dtype=np.intp)
-    rank[np.argsort(-(totals / totals.sum()).round(12), kind="stable")] = np.arange(len(totals))
-    return np.minimum(rank, limit - 1)[codes]
+    rank, order = np.full(int(codes.max()) + 1, limit - 1), commonest_first(codes, weights)[:limit]
+    rank[order] = np.arange(len(order))
+    return rank[codes]
 
 
 @dataclass(frozen=True)
@@ -160,24 +159,10 @@ class Line:
         return self._line[:count, index]
 
 
-Predictor = Numbers | Categories | Line
+Conditioner = Numbers | Categories | Line
 
 
-def few_values(column: Column) -> Ints | None:
-    """Codes for a categorical column, or for numbers with at most two values; else ``None``."""
-    if column.is_categorical:
-        return column.values
-    values = column.values
-    head = np.unique(values[:16])
-    if len(head) > 3:
-        return None
-    low, high = np.fmin.reduce(values), np.fmax.reduce(values)
-    if ((values > low) & (values < high)).any():
-        return None
-    return (values > low) + 2 * np.isnan(values).astype(np.intp)
-
-
-def read_predictors(column: Column, rows: Rows) -> list[Predictor]:
+def read_predictors(column: Column, rows: WeightedRows) -> list[Conditioner]:
     """A column as predictors: none if it is constant, and one more for its missing numbers."""
     codes = few_values(column)
     if codes is not None:

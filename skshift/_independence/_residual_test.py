@@ -7,19 +7,20 @@ from itertools import combinations
 import numpy as np
 
 from skshift._data import Floats
-from skshift._independence._comparison import Comparison, Obstacle, Table, prepare
+from skshift._independence._comparison import Comparison, NodeRows, Obstacle, prepare
 from skshift._independence._features import Features, read_features
 from skshift._independence._levels import levelwise, one_sided_level
 from skshift._independence._predictors import (
     MAX_BUCKETS,
     Categories,
+    Conditioner,
     Numbers,
-    Predictor,
     bulk,
     pilot,
 )
-from skshift._independence._rows import Index, Rows, renumber
-from skshift._independence._scores import Block, Evidence, Scores, cross_scores
+from skshift._independence._rows import Index, WeightedRows
+from skshift._independence._scores import Block, PartialTest, Scores, cross_scores
+from skshift._numerics import renumber
 
 _MAX_LEVELS = 16
 _FEW_PARENTS = 6
@@ -50,7 +51,7 @@ class _Probes:
     """The child's features and their products with the parents, laid out in blocks."""
 
     def __init__(
-        self, features: Features, predictors: tuple[Predictor, ...], weights: Floats
+        self, features: Features, predictors: tuple[Conditioner, ...], weights: Floats
     ) -> None:
         self.features, self.predictors = features, predictors
         self.blocks = [Block(features.having(role), *_ROLES[role]) for role in _ROLES]
@@ -117,8 +118,8 @@ class _Probes:
 
 
 def _by_level(
-    comparison: Comparison, features: Features, scores: Scores, rows: Rows
-) -> list[Evidence]:
+    comparison: Comparison, features: Features, scores: Scores, rows: WeightedRows
+) -> list[PartialTest]:
     """Look at each level of a child or a parent that has too many for the blocks."""
     child, basis = comparison.table.child, comparison.basis
     label, lead = scores.first
@@ -127,11 +128,11 @@ def _by_level(
     found = []
     if child.is_categorical and child.n_levels > _MAX_LEVELS:
         result = levelwise(child.values, terms, expected, rows, scores.inflation)
-        found.append(Evidence(*result, _ROLES["level"][0], "category mix"))
+        found.append(PartialTest(*result, _ROLES["level"][0], "category mix"))
     if child.is_categorical and basis.is_saturated and basis.factors:
         cells = renumber(basis.factors[0] * child.n_levels + child.values)
         result = levelwise(cells, terms, expected, rows, scores.inflation)
-        found.append(Evidence(*result, _LEVELS))
+        found.append(PartialTest(*result, _LEVELS))
     wide = [
         each
         for each in basis.predictors
@@ -141,11 +142,11 @@ def _by_level(
     for each in wide:
         result = levelwise(each.codes, terms * lead, expected * spread, rows, scores.inflation)
         name = f"depends differently on {each.name!r}"
-        found.append(Evidence(*result, _LEVELS / len(wide), "dependence", name))
+        found.append(PartialTest(*result, _LEVELS / len(wide), "dependence", name))
     return found
 
 
-def _one_sided(comparison: Comparison, features: Features) -> list[Evidence]:
+def _one_sided(comparison: Comparison, features: Features) -> list[PartialTest]:
     table = comparison.table
     if features.states is None:
         return []
@@ -159,7 +160,7 @@ def _one_sided(comparison: Comparison, features: Features) -> list[Evidence]:
     return [replace(evidence, kind="category mix" if table.child.is_categorical else None)]
 
 
-def _beyond_reach(comparison: Comparison, residuals: Floats | None) -> list[Evidence]:
+def _beyond_reach(comparison: Comparison, residuals: Floats | None) -> list[PartialTest]:
     """Residuals past all those of the other sample, which tell even when they are few."""
     if residuals is None:
         return []
@@ -175,7 +176,7 @@ def _beyond_reach(comparison: Comparison, residuals: Floats | None) -> list[Evid
     return [] if found is None else [found[0]]
 
 
-def _among_wild_values(table: Table, rng: np.random.Generator) -> list[Evidence]:
+def _among_wild_values(table: NodeRows, rng: np.random.Generator) -> list[PartialTest]:
     """Test the child's wild values on each side again, by themselves and on their own scale.
 
     Among all rows they count only as very large, so that a code cannot spoil a fit. But they may
@@ -191,7 +192,7 @@ def _among_wild_values(table: Table, rng: np.random.Generator) -> list[Evidence]
     return [replace(each, prior=_WILD_SHARE * each.prior) for each in found]
 
 
-def residual_evidence(comparison: Comparison, rng: np.random.Generator) -> list[Evidence]:
+def residual_evidence(comparison: Comparison, rng: np.random.Generator) -> list[PartialTest]:
     """Test each way in which the child's distribution, given its parents, may have changed."""
     table, propensity = comparison.table, comparison.propensity
     features = read_features(table.child, comparison.basis, table.rows, rng, _MAX_LEVELS)
@@ -199,7 +200,7 @@ def residual_evidence(comparison: Comparison, rng: np.random.Generator) -> list[
         return []
     curvature = propensity.chances * (1 - propensity.chances)
     squares = None if table.rows.squares is None else table.rows.squares * curvature**2
-    rows = Rows(table.rows.weights * curvature, table.rows.groups, squares)
+    rows = WeightedRows(table.rows.weights * curvature, table.rows.groups, squares)
     label = ((table.is_new - propensity.chances) / curvature)[None]
     probes = _Probes(features, comparison.basis.predictors, rows.weights)
     basis = (features.basis | propensity.basis).extend(features.fitted + propensity.fitted)

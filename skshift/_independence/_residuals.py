@@ -4,11 +4,11 @@ import numpy as np
 from scipy.special import expit, ndtr, ndtri
 
 from skshift._data import Floats
-from skshift._independence._basis import Basis
+from skshift._independence._basis import CurveBasis
 from skshift._independence._growth import Model, fitted_curves, grow, huber_loss
-from skshift._independence._least_squares import least_squares
 from skshift._independence._predictors import Numbers, fit_warp, pilot, quantiles
-from skshift._independence._rows import Index, Rows
+from skshift._independence._rows import Index, WeightedRows
+from skshift._numerics import least_squares
 
 _MAX_SCORE = 2.7
 _BANDWIDTH = 0.15
@@ -34,7 +34,9 @@ def normal_scores(values: Floats) -> Floats:
     return np.interp(values, knots, ndtri(ranks).clip(-_MAX_SCORE, _MAX_SCORE))
 
 
-def _fit_mean(values: Floats, basis: Basis, index: Index, rows: Rows) -> tuple[Floats, Model]:
+def _fit_mean(
+    values: Floats, basis: CurveBasis, index: Index, rows: WeightedRows
+) -> tuple[Floats, Model]:
     """Regress the values, or their logarithm-like transform if that is predicted more closely."""
     some = pilot(values)
     warp = fit_warp(some)
@@ -57,8 +59,8 @@ def _fit_mean(values: Floats, basis: Basis, index: Index, rows: Rows) -> tuple[F
 
 
 def scaled_residuals(
-    values: Floats, basis: Basis, index: Index, rows: Rows
-) -> tuple[Floats, Basis, list[Numbers]]:
+    values: Floats, basis: CurveBasis, index: Index, rows: WeightedRows
+) -> tuple[Floats, CurveBasis, list[Numbers]]:
     """Residuals over their local spread, the terms they needed, and curves of the fitted mean.
 
     The models are fitted on the rows ``index``, which ``rows`` describes.

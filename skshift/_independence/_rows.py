@@ -1,11 +1,11 @@
 """The rows of a test: what they weigh, which depend on each other, and how to visit them."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from skshift._data import Floats, Ints
+from skshift._numerics import chunks, renumber, totals_by
 
 Index = slice | Ints
 
@@ -18,7 +18,7 @@ MAX_GROUPS = 4096
 
 
 @dataclass(frozen=True, eq=False)
-class Rows:
+class WeightedRows:
     """Positive weights, and codes of clusters.
 
     Identical records may share one row. It then weighs their sum, and ``squares`` holds the sum
@@ -39,8 +39,8 @@ class Rows:
             return bool(np.ptp(self.weights) > 1e-9)
         return not np.allclose(self.squares, self.weights)
 
-    def take(self, index: Index) -> "Rows":
-        return Rows(
+    def take(self, index: Index) -> "WeightedRows":
+        return WeightedRows(
             self.weights[index],
             None if self.groups is None else self.groups[index],
             None if self.squares is None else self.squares[index],
@@ -61,31 +61,18 @@ class Rows:
         """The effective number of independent units: clusters if there are any, else records."""
         if self.groups is None or not len(self):
             return self.n_effective()
-        return Rows(totals_by(self.groups, self.weights)).n_effective()
+        return WeightedRows(totals_by(self.groups, self.weights)).n_effective()
 
 
-def read_rows(weights: Floats, groups: Ints | None) -> Rows:
+def read_rows(weights: Floats, groups: Ints | None) -> WeightedRows:
     """Bound the number of clusters by joining some: a union of clusters is a cluster too."""
     if groups is not None and len(groups):
         groups = renumber(groups) % MAX_GROUPS
-    return Rows(weights, groups)
+    return WeightedRows(weights, groups)
 
 
-def renumber(codes: Ints) -> Ints:
-    """Close the gaps between codes, keeping their order."""
-    if codes.max() > 8 * len(codes):
-        return np.unique(codes, return_inverse=True)[1]
-    present = np.bincount(codes) > 0
-    return codes if present.all() else (np.cumsum(present) - 1)[codes]
-
-
-def totals_by(codes: Ints, values: Floats, size: int = 0) -> Floats:
-    return np.bincount(codes, values, size).astype(float, copy=False)
-
-
-def chunks(n_rows: int) -> Iterator[slice]:
-    size = -(-n_rows // -(-n_rows // CHUNK))
-    return (slice(start, min(start + size, n_rows)) for start in range(0, n_rows, size))
+def row_chunks(n_rows: int) -> list[slice]:
+    return chunks(n_rows, CHUNK)
 
 
 def subsample(n_rows: int, size: int, rng: np.random.Generator) -> Index:

@@ -9,10 +9,10 @@ import numpy as np
 from scipy.special import chdtrc
 
 from skshift._data import Floats
-from skshift._independence._basis import Basis
+from skshift._independence._basis import CurveBasis
 from skshift._independence._clusters import N_PROBES, BetweenClusters, ClusterSums
-from skshift._independence._least_squares import Design, least_squares
-from skshift._independence._rows import Index, Rows, chunks
+from skshift._independence._rows import Index, WeightedRows, row_chunks
+from skshift._numerics import FactorDesign, least_squares
 
 Lines = Callable[[Index], Floats]
 
@@ -20,7 +20,7 @@ _NO_VARIANCE = 1e-10
 
 
 @dataclass(frozen=True)
-class Evidence:
+class PartialTest:
     """One test among several: its p-value, its share of the level, and what it looks for.
 
     ``strength`` is close to the z-score of the p-value, and still ranks those that underflow.
@@ -60,7 +60,7 @@ class Scores:
     first: Floats
     inflation: float
 
-    def test(self, blocks: Sequence[Block]) -> list[Evidence]:
+    def test(self, blocks: Sequence[Block]) -> list[PartialTest]:
         """Chi-squared tests of the blocks, leaving out each that has no variance."""
         by_size = defaultdict(list)
         for block in blocks:
@@ -73,7 +73,7 @@ class Scores:
             degrees = np.maximum(freedom, 1)
             pvalues, strengths = chdtrc(degrees, statistics), chi_strength(statistics, degrees)
             found += [
-                Evidence(float(pvalue), float(strength), block.prior, block.kind, block.detail)
+                PartialTest(float(pvalue), float(strength), block.prior, block.kind, block.detail)
                 for block, pvalue, strength, df in zip(
                     same, pvalues, strengths, freedom, strict=True
                 )
@@ -112,7 +112,7 @@ def simes(pvalues: Floats, priors: Floats) -> float:
     return min(1.0, float((pvalues[order] / np.cumsum(priors[order])).min() * priors.sum()))
 
 
-def combine(evidence: Sequence[Evidence]) -> float:
+def combine(evidence: Sequence[PartialTest]) -> float:
     pvalues = np.array([each.pvalue for each in evidence])
     return simes(pvalues, np.array([each.prior for each in evidence]))
 
@@ -120,7 +120,7 @@ def combine(evidence: Sequence[Evidence]) -> float:
 class _Moments:
     """Running sums of the products of two sets of residuals, and of their squares."""
 
-    def __init__(self, rows: Rows) -> None:
+    def __init__(self, rows: WeightedRows) -> None:
         self.rows = rows
         self.sums = self.by_rows = self.left = self.right = self.sides = np.zeros(())
 
@@ -155,8 +155,8 @@ class _Moments:
 def cross_scores(
     left: Lines,
     right: Lines,
-    basis: Basis,
-    rows: Rows,
+    basis: CurveBasis,
+    rows: WeightedRows,
     rng: np.random.Generator,
     *,
     weighted_label: bool = False,
@@ -173,16 +173,16 @@ def cross_scores(
     clusters = None if rows.groups is None else ClusterSums(rows.groups, rng)
 
     @lru_cache(maxsize=4)
-    def piece(start: int, stop: int) -> tuple[Design, Floats, Floats]:
+    def piece(start: int, stop: int) -> tuple[FactorDesign, Floats, Floats]:
         index = slice(start, stop)
         lines = [left(index), right(index)]
         if clusters is not None:
             lines.append(clusters.probes.take(clusters.groups[index], axis=1))
         return basis.design(index), rows.weights[index], np.concatenate(lines)
 
-    fit = least_squares(piece(index.start, index.stop) for index in chunks(len(rows)))
+    fit = least_squares(piece(index.start, index.stop) for index in row_chunks(len(rows)))
     first, moments = np.empty((2, len(rows))), _Moments(rows)
-    for index in chunks(len(rows)):
+    for index in row_chunks(len(rows)):
         design, weights, lines = piece(index.start, index.stop)
         lines -= fit.predict(design)
         ours, theirs = lines[:n_left], lines[n_left : None if clusters is None else -N_PROBES]

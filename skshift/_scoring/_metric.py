@@ -11,7 +11,8 @@ import pandas as pd
 from numpy.typing import NDArray
 from sklearn import metrics
 
-from skshift._data import Floats, distinct_rows, take_rows
+from skshift._data import Floats, take_rows
+from skshift._numerics import distinct_rows
 from skshift._scoring import _means
 from skshift._scoring._ranking import AveragePrecision, RocAuc, ranking
 from skshift._scoring._responses import (

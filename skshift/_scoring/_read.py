@@ -12,7 +12,7 @@ from sklearn.dummy import DummyRegressor
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
-from skshift._boosters import booster_of
+from skshift._boundary import booster_of
 from skshift._data import require_columns
 from skshift._scoring._metric import FAST, LABELS, NUMBERS, RANKS, Metric, name_of
 from skshift._scoring._responses import PROBA, classes_of

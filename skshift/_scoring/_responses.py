@@ -11,8 +11,8 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 
+from skshift._boundary import call
 from skshift._data import Ints, take_rows
-from skshift._wrappers import call
 
 PREDICT, PROBA, DECISION = "predict", "predict_proba", "decision_function"
 GIVEN = "given"  # predictions exactly as the user passed them, where there is no model

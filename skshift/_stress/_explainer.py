@@ -20,19 +20,19 @@ from skshift._scoring import respond
 from skshift._stress import _features as features_of
 from skshift._stress import _results as results
 from skshift._stress._ends import Ends
-from skshift._stress._features import Table, flatten_images, index_of
-from skshift._stress._fitted import Evidence
+from skshift._stress._features import FeatureTable, flatten_images, index_of
+from skshift._stress._fitted import StressedRows
 from skshift._stress._given import Data, Given, read_outcomes
 from skshift._stress._predictions import check_gaps, metrics_of, model_input, predict
 from skshift._stress._scenario import StressScenario
-from skshift._tilting import Study, greatest_factor
+from skshift._tilting import SweepInputs, greatest_factor
 from skshift.display import (
     StressCurveDisplay,
     StressImageDisplay,
     StressMapDisplay,
     StressRankingDisplay,
+    write_stress_report,
 )
-from skshift.display._stress_report import write_stress_report
 
 
 def _has_estimator(explainer: "MeanStressExplainer") -> bool:
@@ -200,7 +200,7 @@ class MeanStressExplainer(TransformerMixin, BaseEstimator):
         features_of.check_parameters(self)
         X = features_of.private_copy(X)
         flat, image_shape = flatten_images(X)
-        table = Table.read(flat, self.categorical)
+        table = FeatureTable.read(flat, self.categorical)
         validate_data(self, table.frame, skip_check_array=True)
         features = features_of.read_features(table, self.features, self.hold)
         schemas, self.n_missing_ = features_of.survey(table, features)
@@ -218,18 +218,18 @@ class MeanStressExplainer(TransformerMixin, BaseEstimator):
         dispatch: dict[str, Any] = {"n_jobs": self.n_jobs, "verbose": self.verbose}
         return run_tasks(function, tasks, shared=shared, description="features", **dispatch)
 
-    def _gather(self, X: Any, table: Table, given: Given) -> Evidence:
+    def _gather(self, X: Any, table: FeatureTable, given: Given) -> StressedRows:
         (seed,) = spawn_seeds(self.random_state, 1)
         data = Data.read(X, len(table.frame), given)
         self.estimator_, metrics, outputs, responses = predict(self, data, given.y_pred, seed)
         scores, level = outputs.scores(), self.confidence_level
-        study = Study(data.base, scores, self.interval, level, seed, data.clusters())
+        study = SweepInputs(data.base, scores, self.interval, level, seed, data.clusters())
         truth = None if responses is None else data.y
-        evidence = Evidence(table, outputs, responses, truth, metrics, study)
+        evidence = StressedRows(table, outputs, responses, truth, metrics, study)
         measured = () if truth is None else evidence.bind(metrics)
         return replace(evidence, study=replace(study, scores=[*scores, *measured]))
 
-    def _tabulate(self, evidence: Evidence, image_shape: tuple[int, ...] | None) -> None:
+    def _tabulate(self, evidence: StressedRows, image_shape: tuple[int, ...] | None) -> None:
         labels, metrics, sweeps = evidence.outputs.labels, evidence.scored, self._sweeps
         outputs, scored = slice(len(labels)), slice(len(labels), None)
         baseline, by_metric = evidence.unstressed(), index_of(metrics, "metric")

@@ -9,17 +9,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from skshift._data import Column, as_frame, as_names, read_columns, require_columns
+from skshift._data import Column, Names, as_frame, as_names, read_columns, require_columns
 from skshift._parameters import check_choice, check_count, check_fraction
-from skshift._tilting import Study, Sweep, level_quantities, plan_grids, sweep
+from skshift._tilting import Sweep, SweepInputs, level_quantities, plan_grids, sweep
 
 MAX_TAUS = 1_001
 MAX_LEVELS = 1_000
 MAX_JOINT_CELLS = 20_000
 MAX_CONSTRAINTS = 500
 MAX_RESULT_ROWS = 20_000_000
-
-Names = tuple[Hashable, ...]
 
 
 def check_parameters(settings: Any) -> None:
@@ -53,7 +51,7 @@ def flatten_images(X: Any) -> tuple[Any, tuple[int, ...] | None]:
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
+class FeatureTable:
     """Rows, read column by column when needed, so that narrow dtypes stay narrow."""
 
     frame: pd.DataFrame
@@ -62,7 +60,7 @@ class Table:
     source: Any = None
 
     @classmethod
-    def read(cls, X: Any, categorical: Any) -> "Table":
+    def read(cls, X: Any, categorical: Any) -> "FeatureTable":
         frame = as_frame(X)
         if frame.empty:
             raise ValueError(f"X is empty: it has shape {frame.shape}.")
@@ -77,11 +75,11 @@ class Table:
         if absent:
             require_columns(absent, self.frame.columns, role)
 
-    def subset(self, names: Iterable[Hashable]) -> "Table":
+    def subset(self, names: Iterable[Hashable]) -> "FeatureTable":
         """Return a view of these columns, which is all that a worker needs to be sent."""
         series = {name: self.frame[name] for name in names}
         declared = [name for name in self.categorical if name in series]
-        return Table(pd.DataFrame(series, copy=False), declared)
+        return FeatureTable(pd.DataFrame(series, copy=False), declared)
 
     def columns(self, names: Iterable[Hashable]) -> dict[Hashable, Column]:
         part = self.subset(names)
@@ -104,7 +102,7 @@ class Feature:
         return self.moved + self.held
 
 
-def read_features(table: Table, features: Any, hold: Any) -> list[Feature]:
+def read_features(table: FeatureTable, features: Any, hold: Any) -> list[Feature]:
     """Read the ``features`` and ``hold`` parameters."""
     held = list(dict.fromkeys(as_names(hold)))
     table.require(held, "`hold`")
@@ -124,7 +122,9 @@ def read_features(table: Table, features: Any, hold: Any) -> list[Feature]:
     return list(dict.fromkeys(result))
 
 
-def survey(table: Table, features: Sequence[Feature]) -> tuple[dict[Hashable, Column], pd.Series]:
+def survey(
+    table: FeatureTable, features: Sequence[Feature]
+) -> tuple[dict[Hashable, Column], pd.Series]:
     """Read every column once, to refuse bad ones early. Return their schemas and missing counts."""
     schemas, missing = {}, {}
     for name in dict.fromkeys(name for feature in features for name in feature.names):
@@ -176,7 +176,7 @@ def check_size(
 
 
 def sweep_feature(
-    study: Study, n_taus: int, tail: float, table: Table, feature: Feature
+    study: SweepInputs, n_taus: int, tail: float, table: FeatureTable, feature: Feature
 ) -> list[Sweep]:
     """Plan one feature's grids and work them out."""
     columns = table.columns(feature.names)
@@ -184,7 +184,7 @@ def sweep_feature(
     return sweep(study, columns, plan_grids(moved, held, study.base, n_taus, tail))
 
 
-def sweep_again(study: Study, table: Table, solved: list[Sweep]) -> list[Sweep]:
+def sweep_again(study: SweepInputs, table: FeatureTable, solved: list[Sweep]) -> list[Sweep]:
     """Measure other scores on one feature's solved grids."""
     grids, tilts = [one.grid for one in solved], [one.tilts for one in solved]
     return sweep(study, table.columns(table.frame.columns), grids, tilts)

@@ -10,26 +10,26 @@ from numpy.typing import NDArray
 
 from skshift._data import Column, Floats
 from skshift._scoring import Metric, Responses, Score
-from skshift._stress._features import Table, index_of
+from skshift._stress._features import FeatureTable, index_of
 from skshift._stress._outputs import Outputs
 from skshift._stress._scenario import StressScenario
 from skshift._stress._targets import grid_at, read_row, read_scenario, with_transform
-from skshift._tilting import Study, greatest_factor, reconcile, sweep, why_infeasible
+from skshift._tilting import SweepInputs, greatest_factor, reconcile, sweep, why_infeasible
 
 
 @dataclass(frozen=True, eq=False)
-class Evidence:
+class StressedRows:
     """Private copies of the rows, predictions and outcomes, with the settings at fit.
 
     The study's scores are the outputs, then the ``metrics`` if there is an outcome to score.
     """
 
-    table: Table
+    table: FeatureTable
     outputs: Outputs
     responses: Responses | None
     y: Any
     metrics: Mapping[str, Metric]
-    study: Study
+    study: SweepInputs
 
     @property
     def scored(self) -> list[str]:
@@ -80,7 +80,7 @@ class Evidence:
         return frame
 
 
-def _influence_at(study: Study, column: Column, value: Any) -> dict[str, NDArray[Any]]:
+def _influence_at(study: SweepInputs, column: Column, value: Any) -> dict[str, NDArray[Any]]:
     (solved,) = sweep(study, {column.name: column}, [grid_at(column, value)])
     found = dict(zip(("influence", "low", "high"), solved.estimates[:, :, 0].T, strict=True))
     for title in ("achieved", "ess", "kl", "feasible"):

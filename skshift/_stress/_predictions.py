@@ -13,8 +13,8 @@ from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GroupKFold, StratifiedGroupKFold, StratifiedKFold, check_cv
 from sklearn.utils.validation import check_is_fitted
 
+from skshift._boundary import fit_copy, seeded_clone
 from skshift._data import Ints, take_rows
-from skshift._fitting import fit_copy, seeded_clone
 from skshift._parallel import run_tasks
 from skshift._scoring import (
     DECISION,

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from skshift._data import Column, Floats
-from skshift._stress._features import Table, index_of
+from skshift._stress._features import FeatureTable, index_of
 from skshift._stress._outputs import Outputs
 from skshift._tilting import Sweep, level_quantities
 
@@ -53,7 +53,7 @@ class StressScenario:
         self,
         solved: Sweep,
         weights: Floats,
-        table: Table,
+        table: FeatureTable,
         base: Floats,
         outputs: Outputs,
         metrics: Sequence[str],

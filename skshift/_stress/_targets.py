@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from skshift._data import Column, Floats, as_frame, as_names, as_series, require_columns
-from skshift._stress._features import Table, check_constraints, private_copy
+from skshift._stress._features import FeatureTable, check_constraints, private_copy
 from skshift._tilting import Grid, Quantity, level_quantities, weighted_mean
 
 
-def with_transform(table: Table, phi: Callable[[Any], Any]) -> Table:
+def with_transform(table: FeatureTable, phi: Callable[[Any], Any]) -> FeatureTable:
     """Return the table with the columns that ``phi`` makes from it."""
     made = phi(private_copy(table.frame if table.source is None else table.source))
     if isinstance(made, Mapping):
@@ -29,7 +29,7 @@ def with_transform(table: Table, phi: Callable[[Any], Any]) -> Table:
             )
     columns = {name: values.array for name, values in (*table.frame.items(), *new.items())}
     declared = [name for name in table.categorical if name not in new]
-    return Table(pd.DataFrame(columns, copy=False), declared)
+    return FeatureTable(pd.DataFrame(columns, copy=False), declared)
 
 
 def _number(column: Column, value: Any) -> float:
@@ -59,7 +59,7 @@ def _shares(column: Column, wanted: Any) -> dict[Quantity, float]:
 
 
 def read_scenario(
-    table: Table, base: Floats, means: Any, variances: Any, hold: Any
+    table: FeatureTable, base: Floats, means: Any, variances: Any, hold: Any
 ) -> tuple[Grid, dict[Hashable, Column]]:
     """Return a grid of one scenario, and the columns that it reads."""
     for role, given in (("means", means), ("variances", variances)):
@@ -89,7 +89,9 @@ def read_scenario(
     return Grid(tuple(targets), np.array([list(targets.values())]), None, tuple(held)), columns
 
 
-def read_row(table: Table, row: Any, role: str, names: list[Hashable]) -> dict[Hashable, Any]:
+def read_row(
+    table: FeatureTable, row: Any, role: str, names: list[Hashable]
+) -> dict[Hashable, Any]:
     """Return one row's value in each of the named columns."""
     if not isinstance(row, Mapping | pd.Series):
         if hasattr(row, "columns"):

@@ -3,14 +3,14 @@
 from skshift._tilting._grid import Grid, Quantity, level_quantities, plan_grids, weighted_mean
 from skshift._tilting._margins import reconcile
 from skshift._tilting._reach import why_infeasible
-from skshift._tilting._sweep import Study, Sweep, sweep
+from skshift._tilting._sweep import Sweep, SweepInputs, sweep
 from skshift._tilting._tilts import Tilts, greatest_factor
 
 __all__ = [
     "Grid",
     "Quantity",
-    "Study",
     "Sweep",
+    "SweepInputs",
     "Tilts",
     "greatest_factor",
     "level_quantities",

@@ -11,7 +11,7 @@ from scipy.optimize import lsq_linear
 
 from skshift._data import Floats
 from skshift._tilting._grid import Grid
-from skshift._tilting._rows import Rows
+from skshift._tilting._rows import TiltedRows
 from skshift._tilting._tilts import TOLERANCE
 
 #: A share counts as rounded to whole percents at worst, so that 0.5, 0.3 and 0.1 stay a mistake.
@@ -46,7 +46,7 @@ def reconcile(grid: Grid, values: list[Floats], base: Floats) -> Grid:
     free = np.flatnonzero(leeway)
     if len(values) < 2 or not len(free):
         return grid
-    rows = Rows(values, len(grid.moved), base)
+    rows = TiltedRows(values, len(grid.moved), base)
     if np.isnan(rows.means).any():
         return grid
     centred = rows.offsets(rows.means)

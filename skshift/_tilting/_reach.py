@@ -5,10 +5,11 @@ from bisect import bisect_left
 import numpy as np
 from scipy.optimize import linprog
 
-from skshift._data import Floats, distinct_rows
+from skshift._data import Floats
+from skshift._numerics import distinct_rows
 from skshift._tilting._grid import Grid
 from skshift._tilting._margins import reconcile
-from skshift._tilting._rows import Rows
+from skshift._tilting._rows import TiltedRows
 
 _PENALTY, _BATCH, _MAX_ROUNDS = 1e6, 200, 200
 _MAX_NAMED = 6
@@ -35,11 +36,11 @@ def _least(cost: Floats, offsets: Floats) -> float:
     return float(best.fun)
 
 
-def _first(count: int, grid: Grid, values: list[Floats], base: Floats) -> tuple[Floats, Rows]:
+def _first(count: int, grid: Grid, values: list[Floats], base: Floats) -> tuple[Floats, TiltedRows]:
     """Return the first ``count`` targets, and the rows of these and of the held quantities."""
     values = values[:count] + values[len(grid.moved) :]
     part = Grid(grid.moved[:count], grid.targets[:, :count], None, grid.held)
-    return reconcile(part, values, base).targets, Rows(values, count, base)
+    return reconcile(part, values, base).targets, TiltedRows(values, count, base)
 
 
 def why_infeasible(grid: Grid, values: list[Floats], base: Floats) -> str:

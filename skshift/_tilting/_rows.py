@@ -12,7 +12,7 @@ from skshift._tilting._newton import Point, invert, solve
 from skshift._tilting._tilts import Tilts
 
 
-class Rows:
+class TiltedRows:
     """Quantities by row, of which the first ``n_moved`` are stressed and the rest held.
 
     A mean is over the rows that have the value. The share of rows that lack it is held too, by a

@@ -18,7 +18,7 @@ from skshift._tilting._resample import (
     subsample_error,
     vital_rows,
 )
-from skshift._tilting._rows import Rows
+from skshift._tilting._rows import TiltedRows
 from skshift._tilting._tilts import Tilts, greatest_factor
 
 Columns = Mapping[Hashable, Column]
@@ -27,7 +27,7 @@ _N_ANCHORS = 5
 
 
 @dataclass(frozen=True, eq=False)
-class Study:
+class SweepInputs:
     """What all features share. ``base`` holds the rows' own weights, on a scale near 1.
 
     ``groups`` numbers the clusters of dependent rows: at least two, all with weight.
@@ -104,13 +104,13 @@ def _on_rows(
 ) -> tuple[Tilts, dict[int, Spread]]:
     values = [quantity.values(columns) for quantity in grid.quantities]
     if tilts is None:
-        tilts = Rows(values, len(grid.moved), base).solve(grid.targets)
+        tilts = TiltedRows(values, len(grid.moved), base).solve(grid.targets)
     ordered = {key: score.in_best_order() for key, score in scores.items()}
     unsorted = [key for key, (order, _) in ordered.items() if isinstance(order, slice)]
     spreads: dict[int, Spread] = {}
     for keys in filter(None, [unsorted, *([key] for key in scores if key not in unsorted)]):
         order = ordered[keys[0]][0]
-        rows = Rows([value[order] for value in values], len(grid.moved), base[order])
+        rows = TiltedRows([value[order] for value in values], len(grid.moved), base[order])
         measured = rows.measure(
             tilts,
             [ordered[key][1] for key in keys],
@@ -165,7 +165,7 @@ def _vital(columns: Columns, grids: Sequence[Grid], base: Floats) -> list[int]:
 
 
 def _jackknife(
-    study: Study, columns: Columns, grid: Grid, tilts: Tilts, score: Score, value: Floats
+    study: SweepInputs, columns: Columns, grid: Grid, tilts: Tilts, score: Score, value: Floats
 ) -> Spread:
     """Return the spread of a score that has no derivative.
 
@@ -191,7 +191,7 @@ def _jackknife(
     return Spread(value, error, skew, N_PARTS - 1)
 
 
-def _group_freedom(study: Study, columns: Columns, grid: Grid, tilts: Tilts) -> Floats:
+def _group_freedom(study: SweepInputs, columns: Columns, grid: Grid, tilts: Tilts) -> Floats:
     """Return the degrees of freedom that the groups leave each scenario; NaN if less than one.
 
     With W a group's stressed weight, they are (ΣW²)² / ΣW⁴ - 1: Satterthwaite's, for a variance
@@ -209,7 +209,10 @@ def _group_freedom(study: Study, columns: Columns, grid: Grid, tilts: Tilts) -> 
 
 
 def sweep(
-    study: Study, columns: Columns, grids: Sequence[Grid], solved: Sequence[Tilts] | None = None
+    study: SweepInputs,
+    columns: Columns,
+    grids: Sequence[Grid],
+    solved: Sequence[Tilts] | None = None,
 ) -> list[Sweep]:
     """Work out the grids of one feature, using the tilts already ``solved`` if there are any."""
     measured = _measure(

@@ -12,9 +12,8 @@ from skshift._independence import adjust_pvalues
 from skshift._parallel import run_tasks, spawn_seeds
 from skshift._parameters import check_fraction
 from skshift.discovery._implied import Claim, claims_between, implied_claims, is_linked
-from skshift.discovery._tests import Tests, read_tests
-from skshift.graph import CausalGraph, read_graph
-from skshift.graph._parse import Edge
+from skshift.discovery._tests import EdgeTests, read_tests
+from skshift.graph import CausalGraph, Edge, read_graph
 
 _RIVALS = 5  # other missing edges that are tried as the explanation of a finding
 _LOCAL_SHARE = 0.1  # of each test's level, spent on dependences that cancel over all the rows
@@ -123,24 +122,24 @@ def check_graph(
     return table
 
 
-def _pvalue(tests: Tests, claim: Claim, also: Sequence[Hashable] = ()) -> float:
+def _pvalue(tests: EdgeTests, claim: Claim, also: Sequence[Hashable] = ()) -> float:
     question = claim.first, claim.second, tuple(dict.fromkeys((*claim.given, *also)))
     overall, local = tests.pvalue(*question), tests.local_pvalue(*question)
     return min(1.0, overall / (1 - _LOCAL_SHARE), local / _LOCAL_SHARE)
 
 
-def _pvalues(tests: Tests, claims: Sequence[Claim]) -> list[float]:
+def _pvalues(tests: EdgeTests, claims: Sequence[Claim]) -> list[float]:
     return [_pvalue(tests, claim) for claim in claims]
 
 
-def _test_claims(tests: Tests, claims: Sequence[Claim], dispatch: dict[str, Any]) -> Floats:
+def _test_claims(tests: EdgeTests, claims: Sequence[Claim], dispatch: dict[str, Any]) -> Floats:
     batches = [(list(batch),) for _, batch in groupby(claims, key=lambda claim: claim.first)]
     found = run_tasks(_pvalues, batches, shared=(tests,), description="Independences", **dispatch)
     return np.array([pvalue for batch in found for pvalue in batch], dtype=float)
 
 
 def _rank(
-    tests: Tests, claims: list[Claim], pvalues: Floats, dispatch: dict[str, Any]
+    tests: EdgeTests, claims: list[Claim], pvalues: Floats, dispatch: dict[str, Any]
 ) -> list[int]:
     """Order by p-value; those too small for a float are compared on fewer rows."""
     order = np.argsort(pvalues, kind="stable").tolist()
@@ -153,7 +152,11 @@ def _rank(
 
 
 def _find_mends(
-    tests: Tests, graph: CausalGraph, findings: list[Claim], level: float, dispatch: dict[str, Any]
+    tests: EdgeTests,
+    graph: CausalGraph,
+    findings: list[Claim],
+    level: float,
+    dispatch: dict[str, Any],
 ) -> list[tuple[Edge, bool]]:
     """Give each finding an edge: one missing edge also makes its ends' relatives dependent."""
     pairs = list(dict.fromkeys(claim.nodes for claim in findings))
@@ -185,7 +188,7 @@ def _rivals(graph: CausalGraph, claim: Claim, pairs: list[Edge]) -> list[tuple[E
 
 
 def _explain(
-    tests: Tests,
+    tests: EdgeTests,
     graph: CausalGraph,
     level: float,
     claim: Claim,
@@ -196,7 +199,7 @@ def _explain(
     return sorted((pair for pair in pvalues if pvalues[pair] > level), key=lambda p: -pvalues[p])
 
 
-def _direct(tests: Tests, graph: CausalGraph, level: float, pair: Edge) -> tuple[Edge, bool]:
+def _direct(tests: EdgeTests, graph: CausalGraph, level: float, pair: Edge) -> tuple[Edge, bool]:
     """Direct a new edge if only one way avoids a cycle, or only one agrees with the data."""
 
     def is_refuted(cause: Hashable, effect: Hashable) -> bool:

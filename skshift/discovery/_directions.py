@@ -7,8 +7,7 @@ import networkx as nx
 
 from skshift.discovery._skeleton import Search, Separators
 from skshift.discovery._tests import LABEL
-from skshift.graph import CausalGraph
-from skshift.graph._parse import Edge
+from skshift.graph import CausalGraph, Edge
 
 Triple = tuple[Hashable, Hashable, Hashable]
 

@@ -7,8 +7,7 @@ from typing import Any
 import networkx as nx
 
 from skshift._data import require_columns
-from skshift.graph._parse import Edge, read_tiers
-from skshift.graph._read import read_edges
+from skshift.graph import Edge, read_edges, read_tiers
 
 
 class Knowledge:

@@ -10,7 +10,7 @@ from skshift._parameters import check_fraction
 from skshift.discovery._directions import find_directions
 from skshift.discovery._knowledge import Knowledge
 from skshift.discovery._skeleton import Search
-from skshift.discovery._tests import Tests, read_tests
+from skshift.discovery._tests import EdgeTests, read_tests
 from skshift.graph import CausalGraph
 
 _ALPHA = 0.01
@@ -146,7 +146,7 @@ def learn_from_columns(
     A function as `test` compares two samples and cannot test two columns, so the search then
     uses the default test.
     """
-    tests = Tests.of_samples(columns, samples, "residual" if callable(test) else test, seed)
+    tests = EdgeTests.of_samples(columns, samples, "residual" if callable(test) else test, seed)
     return _learn(Search(tests, Knowledge(list(columns)), _ALPHA, _MAX_SETS, n_jobs, verbose))
 
 

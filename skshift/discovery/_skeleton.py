@@ -10,8 +10,8 @@ import networkx as nx
 
 from skshift._parallel import run_tasks
 from skshift.discovery._knowledge import Knowledge
-from skshift.discovery._tests import LABEL, Tests
-from skshift.graph._parse import Edge
+from skshift.discovery._tests import LABEL, EdgeTests
+from skshift.graph import Edge
 
 Given = tuple[Hashable, ...]
 Separators = dict[Edge, Given]
@@ -23,7 +23,7 @@ _FULL_SIZE = 3  # past this size of conditioning set, the number tried halves wi
 class Search:
     """The settings of one search."""
 
-    tests: Tests
+    tests: EdgeTests
     knowledge: Knowledge
     alpha: float
     max_sets: int | None
@@ -122,7 +122,7 @@ def _subsets(pool: Sequence[Hashable], size: int) -> Iterator[Given]:
 
 
 def _first_separators(
-    tests: Tests, knowledge: Knowledge, alpha: float, batch: list[tuple[Edge, list[Given]]]
+    tests: EdgeTests, knowledge: Knowledge, alpha: float, batch: list[tuple[Edge, list[Given]]]
 ) -> list[tuple[Edge, Given]]:
     def separates(pair: Edge, given: Given) -> bool:
         pvalue = tests.pvalue(*pair, given)

@@ -34,7 +34,7 @@ LABEL = _Extra.LABEL  # a name that no column can have
 
 
 @dataclass(frozen=True, eq=False)
-class Tests:
+class EdgeTests:
     """Tests among `columns`, each given the sample label if there is one.
 
     The label is a root, so conditioning on it opens no path; it closes those by which a shift
@@ -51,7 +51,7 @@ class Tests:
     @classmethod
     def of_samples(
         cls, columns: Mapping[Hashable, Column], samples: Samples | None, test: str, seed: int
-    ) -> "Tests":
+    ) -> "EdgeTests":
         if samples is None:
             n_rows = len(next(iter(columns.values())).values)
             return cls(columns, None, np.ones(n_rows), None, test, seed)
@@ -92,7 +92,7 @@ class Tests:
         margins = np.outer(table.sum(axis=1), table.sum(axis=0))
         return round(float((table**2.0 / np.maximum(margins, 1)).sum()) - 1, 10)
 
-    def thinned(self, share: float) -> "Tests":
+    def thinned(self, share: float) -> "EdgeTests":
         """The same tests on a random share of the rows."""
         used = np.flatnonzero(self.weights)
         rows = np.random.default_rng(self.seed).permutation(used)[: int(share * len(used)) + 1]
@@ -106,10 +106,10 @@ class Tests:
                 stacklevel=stacklevel,
             )
 
-    def _take(self, rows: np.ndarray, names: Iterable[Hashable]) -> "Tests":
+    def _take(self, rows: np.ndarray, names: Iterable[Hashable]) -> "EdgeTests":
         is_new, groups = (None if v is None else v[rows] for v in (self.is_new, self.groups))
         columns = {name: self.columns[name].take(rows) for name in names if name is not LABEL}
-        return Tests(columns, is_new, self.weights[rows], groups, self.test, self.seed)
+        return EdgeTests(columns, is_new, self.weights[rows], groups, self.test, self.seed)
 
     def _upper_half(self, name: Hashable) -> np.ndarray:
         bins = self._bins[name]
@@ -163,18 +163,18 @@ def read_tests(
     groups: Any,
     test: str,
     seed: int,
-) -> Tests:
+) -> EdgeTests:
     """Read the named columns as one sample, or as two if `y` or `domain` gives a label."""
     if test not in ("residual", "kci"):
         raise ValueError(f"test must be 'residual' or 'kci'; got {test!r}.")
     if y is not None or domain is not None:
         samples = read_samples(frame, y, domain, reference, sample_weight, groups)
         columns = read_columns(frame, names, categorical, samples.is_new)
-        return Tests.of_samples(columns, samples, test, seed)
+        return EdgeTests.of_samples(columns, samples, test, seed)
     if reference is not None:
         raise ValueError("reference names a sample, but neither y nor domain gives the labels.")
     if not len(frame):
         raise ValueError("X is empty: it has no rows.")
     weights = read_weights(sample_weight, len(frame))
     codes = read_groups(groups, len(frame))
-    return Tests(read_columns(frame, names, categorical), None, weights, codes, test, seed)
+    return EdgeTests(read_columns(frame, names, categorical), None, weights, codes, test, seed)

@@ -8,6 +8,7 @@ from skshift.display._report import write_attribution_report, write_detection_re
 from skshift.display._stress_curves import StressCurveDisplay, StressMapDisplay
 from skshift.display._stress_images import StressImageDisplay
 from skshift.display._stress_ranks import StressComparisonDisplay, StressRankingDisplay
+from skshift.display._stress_report import write_stress_report
 from skshift.display._stress_weights import StressConcentrationDisplay, StressDistributionDisplay
 from skshift.display._waterfall import WaterfallDisplay
 
@@ -26,4 +27,5 @@ __all__ = [
     "WaterfallDisplay",
     "write_attribution_report",
     "write_detection_report",
+    "write_stress_report",
 ]

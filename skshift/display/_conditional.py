@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from skshift._data import Bools, Column, Floats, Ints, require_columns
-from skshift._independence import Obstacle, Rows, Table, prepare
+from skshift._independence import NodeRows, Obstacle, WeightedRows, prepare
 from skshift.display._style import short_names
 
 SAMPLES = ("old", "new")
@@ -39,7 +39,7 @@ def matching(
     return kept
 
 
-def balanced(table: Table) -> Table | None:
+def balanced(table: NodeRows) -> NodeRows | None:
     """Weigh each row by the chance that the other sample holds its parents' values.
 
     Both samples then have the same parents, and what still differs is the mechanism. None if
@@ -50,7 +50,7 @@ def balanced(table: Table) -> Table | None:
         return None
     inner, chances = comparison.table, comparison.propensity.chances
     weights = inner.rows.weights * np.where(inner.is_new, 1 - chances, chances)
-    return replace(inner, rows=Rows(weights))
+    return replace(inner, rows=WeightedRows(weights))
 
 
 def strongest_parent(child: Column, parents: Sequence[Column]) -> Column:
@@ -64,7 +64,7 @@ def strongest_parent(child: Column, parents: Sequence[Column]) -> Column:
     return max(parents, key=explained)
 
 
-def distribution(table: Table) -> pd.DataFrame:
+def distribution(table: NodeRows) -> pd.DataFrame:
     """Each sample's ``share`` of each ``level``, or of each bin from ``left`` to ``right``."""
     child = table.child
     if _has_few_values(child, 12):
@@ -82,7 +82,7 @@ def distribution(table: Table) -> pd.DataFrame:
     return pd.concat(parts, ignore_index=True)
 
 
-def most_changed_level(table: Table) -> Hashable:
+def most_changed_level(table: NodeRows) -> Hashable:
     child, weights = table.child, table.rows.weights
     old, new = (
         np.bincount(child.values, weights * rows, child.n_levels) / (weights @ rows)
@@ -92,7 +92,7 @@ def most_changed_level(table: Table) -> Hashable:
     return (child.levels or ())[np.lexsort([new - old, np.abs(new - old).round(9)])[-1]]
 
 
-def profile(table: Table, values: Floats, parent: Column) -> pd.DataFrame:
+def profile(table: NodeRows, values: Floats, parent: Column) -> pd.DataFrame:
     """Each sample's ``mean`` of `values` and their ``low`` and ``high`` deciles, along a parent.
 
     A row has the parent's ``level``, or its mean ``at`` in a bin. Bins with under five rows of
@@ -106,7 +106,9 @@ def profile(table: Table, values: Floats, parent: Column) -> pd.DataFrame:
         else:
             # Each sample has bins of its own, so that either is seen wherever it lies.
             n_bins = int(
-                np.clip(Rows(table.rows.weights[rows]).n_effective() ** (1 / 3), 3, _MAX_BINS)
+                np.clip(
+                    WeightedRows(table.rows.weights[rows]).n_effective() ** (1 / 3), 3, _MAX_BINS
+                )
             )
             codes = _bins(parent.values[rows], n_bins)
         frame = pd.DataFrame(
@@ -118,7 +120,7 @@ def profile(table: Table, values: Floats, parent: Column) -> pd.DataFrame:
             }
         )
         for code, part in frame.dropna().groupby("code"):
-            if Rows(part["w"].to_numpy()).n_effective() >= _MIN_ROWS - 1e-9:
+            if WeightedRows(part["w"].to_numpy()).n_effective() >= _MIN_ROWS - 1e-9:
                 place = {"at": np.average(part["x"], weights=part["w"])}
                 if parent.is_categorical:
                     place = {"level": levels[code]}

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from skshift._data import Column, as_frame, read_columns, read_samples, require_columns
-from skshift._independence import Table, read_table
+from skshift._independence import NodeRows, read_node_rows
 from skshift.display import _conditional
 from skshift.display._bars import figure_size, label_rows
 from skshift.display._base import Display, is_attributor, require_fitted
@@ -213,7 +213,7 @@ def _read(
     node: Hashable,
     given: Mapping[Hashable, Any],
     sample_weight: Any,
-) -> Table:
+) -> NodeRows:
     """The rows that match `given`, with the parents that still vary among them."""
     detector = estimator.detector_ if is_attributor(estimator) else estimator
     parents_of = {name: way.given for way in detector._nodes.values() for name in way.members}
@@ -232,10 +232,12 @@ def _read(
         raise ValueError(f"given={given!r} leaves no rows of one sample. Widen it.")
     free = [name for name in parents_of[node] if isinstance(given.get(name, ()), tuple | list)]
     parents = [columns[name].take(kept) for name in free]
-    return read_table(columns[node].take(kept), parents, samples.take(kept))
+    return read_node_rows(columns[node].take(kept), parents, samples.take(kept))
 
 
-def _choose_parent(rows: Table, parent: Hashable | None, level: Hashable | None) -> Hashable | None:
+def _choose_parent(
+    rows: NodeRows, parent: Hashable | None, level: Hashable | None
+) -> Hashable | None:
     child, names = rows.child, [each.name for each in rows.parents]
     if parent == "auto" and parent not in names:
         numeric = not child.is_categorical
@@ -250,7 +252,7 @@ def _choose_parent(rows: Table, parent: Hashable | None, level: Hashable | None)
 
 
 def _tabulate(
-    rows: Table, along: Hashable | None, level: Hashable | None
+    rows: NodeRows, along: Hashable | None, level: Hashable | None
 ) -> tuple[pd.DataFrame, str]:
     """The figures to draw, and the name of what they measure."""
     child = rows.child
@@ -275,7 +277,7 @@ def _tabulate(
     return (table.drop(columns=["low", "high"]) if child.is_categorical else table), name
 
 
-def _missing_notes(rows: Table, table: pd.DataFrame, along: Hashable | None) -> list[str]:
+def _missing_notes(rows: NodeRows, table: pd.DataFrame, along: Hashable | None) -> list[str]:
     """Say how many rows have no place on a numeric axis."""
     if "share" in table and "level" in table:
         return []

@@ -11,7 +11,7 @@ from skshift.display._stress_curves import StressCurveDisplay, StressMapDisplay
 from skshift.display._stress_images import StressImageDisplay
 from skshift.display._stress_ranks import StressRankingDisplay, list_size
 from skshift.display._stress_tables import (
-    Selection,
+    CurveSelection,
     feature_name,
     one_a_feature,
     ranked_curves,
@@ -48,7 +48,7 @@ def _estimate(row: pd.Series, level: float | None, beside: float) -> str:
     return f"{value} ({100 * level:g}% interval {low} to {high})"
 
 
-def _influence_sentences(selection: Selection, level: float | None) -> Iterator[str]:
+def _influence_sentences(selection: CurveSelection, level: float | None) -> Iterator[str]:
     curves = one_a_feature(ranked_curves(selection.curves(), selection.baseline))
     moving = [
         c

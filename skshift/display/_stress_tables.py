@@ -12,7 +12,7 @@ from skshift._data import require_columns
 
 
 @dataclass(frozen=True, eq=False)
-class Selection:
+class CurveSelection:
     """The rows of one output or metric, with its numbers under ``value``; and its name in words."""
 
     table: pd.DataFrame
@@ -46,16 +46,16 @@ def require_metric(explainer: Any, metric: str) -> None:
     require_columns([metric], explainer.baseline_performance_.index, "`metric`")
 
 
-def select(explainer: Any, label: Hashable = None, metric: str | None = None) -> Selection:
+def select(explainer: Any, label: Hashable = None, metric: str | None = None) -> CurveSelection:
     """Return a metric's rows of ``performance_`` or, without one, a label's of ``influence_``."""
     if metric is not None:
         require_metric(explainer, metric)
         rows = explainer.performance_[explainer.performance_["metric"] == metric]
-        return Selection(rows, metric, explainer.baseline_performance_[metric])
+        return CurveSelection(rows, metric, explainer.baseline_performance_[metric])
     label = pick_label(explainer, label)
     rows = explainer.influence_[explainer.influence_["label"].isin([label])]
     baseline = explainer.baseline_influence_.to_dict()[label]
-    return Selection(
+    return CurveSelection(
         rows.rename(columns={"influence": "value"}), explainer.output_names_[label], baseline
     )
 

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from difflib import get_close_matches
 from functools import cached_property
 from itertools import combinations, product
 from numbers import Integral
-from typing import Any
+from typing import Any, TypeAlias
 
 import networkx as nx
+import pandas as pd
 
+from skshift._data import Names
 from skshift.graph._masks import (
     Masks,
     bits,
@@ -24,8 +26,6 @@ from skshift.graph._masks import (
 )
 from skshift.graph._orientations import orient
 from skshift.graph._parse import Edge, Parts, parse, read_names, read_tiers
-
-Names = tuple[Hashable, ...]
 
 _MAX_SHOWN = 12
 
@@ -291,6 +291,10 @@ class CausalGraph:
                 a = self._nodes[i]
                 fault = "joins a node to itself" if i == j else "is also directed"
                 raise ValueError(f"The undirected edge {a} -- {b} {fault}.")
+
+
+#: Text such as ``"a -> b"``, (cause, effect) pairs, a table of edges, or a graph.
+GraphLike: TypeAlias = str | Iterable[Sequence[Hashable]] | pd.DataFrame | nx.DiGraph | CausalGraph
 
 
 def as_parts(graph: Any, role: str) -> Parts:

@@ -4,5 +4,6 @@ from skshift.statistics._base import Statistic
 from skshift.statistics._model_score import ModelScore
 from skshift.statistics._moments import Exceedance, Share
 from skshift.statistics._quantile import Quantile
+from skshift.statistics._read import read_statistic
 
-__all__ = ["Exceedance", "ModelScore", "Quantile", "Share", "Statistic"]
+__all__ = ["Exceedance", "ModelScore", "Quantile", "Share", "Statistic", "read_statistic"]

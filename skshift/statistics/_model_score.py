@@ -7,14 +7,11 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from skshift._boosters import booster_of, recorded_names
+from skshift._boundary import booster_of, first_step, is_estimator, recorded_names
 from skshift._data import Column, Samples, as_names, require_columns
-from skshift._fitting import is_estimator
+from skshift._measures import Measure, Scored, ScoredModel
 from skshift._scoring import classes_of, read_metric
-from skshift._wrappers import first_step
-from skshift.statistics._base import Measure, Statistic
-from skshift.statistics._scored import Scored
-from skshift.statistics._scored_model import ScoredModel
+from skshift.statistics._base import Statistic
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,10 +3,11 @@
 from typing import Any
 
 from skshift._data import require_columns
+from skshift._measures import ORDERS
 from skshift.statistics._base import Statistic
 from skshift.statistics._function import Function
 from skshift.statistics._kl import Divergence
-from skshift.statistics._moments import ORDERS, Moment
+from skshift.statistics._moments import Moment
 from skshift.statistics._quantile import Quantile
 
 _NAMED = {**{kind: Moment(kind) for kind in ORDERS}, "median": Quantile(0.5), "kl": Divergence()}

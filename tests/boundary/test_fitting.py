@@ -19,8 +19,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from skshift import DistributionChangeAttributor, MeanStressExplainer
-from skshift._fitting import fit_copy, seeded_clone, takes_weights
-from skshift._wrappers import call, last_step
+from skshift._boundary import call, fit_copy, last_step, seeded_clone, takes_weights
 
 RNG = np.random.default_rng(0)
 X = pd.DataFrame({"x": RNG.normal(size=200)})

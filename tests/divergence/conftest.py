@@ -3,9 +3,9 @@ import pandas as pd
 import pytest
 
 from skshift import CausalGraph, stack_samples
+from skshift._comparison import LearnerChoice, Study
 from skshift._data import read_columns, read_samples
 from skshift._divergence import fit_ratios
-from skshift._model import LearnerChoice, Study
 
 
 class Fitted:

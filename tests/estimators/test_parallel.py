@@ -15,7 +15,7 @@ from distributed import Client, LocalCluster
 from sklearn.linear_model import LinearRegression
 
 from skshift import DistributionChangeAttributor, datasets
-from skshift._model import Study
+from skshift._comparison import Study
 
 DATA = datasets.make_mediators(1500)
 

@@ -4,11 +4,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from skshift._independence import adjust_pvalues
-from skshift._independence._basis import Basis
-from skshift._independence._least_squares import Design, least_squares
+from skshift._independence._basis import CurveBasis
 from skshift._independence._predictors import Line
-from skshift._independence._rows import Rows
+from skshift._independence._rows import WeightedRows
 from skshift._independence._scores import cross_scores
+from skshift._numerics._least_squares import FactorDesign, least_squares
 
 
 @pytest.mark.parametrize("sizes", [(), (7,), (7, 30), (300, 200, 5)])
@@ -20,7 +20,7 @@ def test_absorbed_factors_give_the_fit_of_their_indicators(sizes):
     weights, targets = rng.uniform(0.1, 2, n_rows), rng.normal(size=(2, n_rows))
 
     def design(rows):
-        return Design(terms[:, rows], tuple(codes[rows] for codes in factors), sum(sizes))
+        return FactorDesign(terms[:, rows], tuple(codes[rows] for codes in factors), sum(sizes))
 
     halves = slice(600), slice(600, None)
     fit = least_squares((design(rows), weights[rows], targets[:, rows]) for rows in halves)
@@ -36,7 +36,7 @@ def test_scores_summed_in_chunks_are_those_of_plain_residuals():
     z, weights = rng.normal(size=n_rows), rng.uniform(0.5, 2, n_rows)
     groups = rng.integers(2000, size=n_rows)
     lines = rng.normal(size=(5, n_rows)) + z
-    basis, rows = Basis((Line("z", z),), (1,)), Rows(weights, groups)
+    basis, rows = CurveBasis((Line("z", z),), (1,)), WeightedRows(weights, groups)
     scores = cross_scores(lambda i: lines[:2, i], lambda i: lines[2:, i], basis, rows, rng)
     left = [line - np.polyval(np.polyfit(z, line, 1, w=weights**0.5), z) for line in lines]
     products = np.array([weights * a * b for a in left[:2] for b in left[2:]])

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy.stats import ttest_ind
 
-from skshift._independence._basis import Basis
-from skshift._independence._rows import Rows
+from skshift._independence._basis import CurveBasis
+from skshift._independence._rows import WeightedRows
 from skshift._independence._scores import Block, cross_scores
 
 
@@ -98,11 +98,11 @@ def test_a_few_unusual_groups_raise_no_alarm(compare, counts, child):
 
 def test_equal_groups_are_compared_as_by_students_test():
     day, is_new, effect, noise = days(4, 4, seed=1)
-    y, rows = effect + noise + is_new, Rows(np.ones(len(day)), day)
+    y, rows = effect + noise + is_new, WeightedRows(np.ones(len(day)), day)
     means = np.bincount(day, y) / 40
     rng = np.random.default_rng(0)
     scores = cross_scores(
-        lambda i: 1.0 * is_new[None, i], lambda i: y[None, i], Basis((), ()), rows, rng
+        lambda i: 1.0 * is_new[None, i], lambda i: y[None, i], CurveBasis((), ()), rows, rng
     )
     expected = ttest_ind(means[:4], means[4:]).pvalue
     assert scores.test([Block([0], 1.0)])[0].pvalue == pytest.approx(expected, rel=0.01)

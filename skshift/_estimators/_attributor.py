@@ -1,0 +1,389 @@
+"""Each mechanism's contribution to the change in a statistic."""
+
+import warnings
+from collections.abc import Hashable, Mapping
+from copy import copy
+from dataclasses import fields
+from os import PathLike
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.utils.validation import check_is_fitted
+
+from skshift._atomic import all_or_nothing
+from skshift._attribution import ROW_COUNT, Answer, Settings, answer, choose_target, default_graph
+from skshift._comparison import CHANGED, NOT_DETECTED
+from skshift._estimators._detector import MechanismChangeDetector
+from skshift._estimators._two_sample import Reading, TwoSampleEstimator
+from skshift._parallel import resident
+from skshift._parameters import check_choice, check_count, check_fraction
+from skshift.exceptions import ExtrapolationWarning
+from skshift.graph import CausalGraph
+from skshift.statistics import ModelScore, read_statistic
+
+
+class DistributionChangeAttributor(TwoSampleEstimator):
+    """Share out the change in a statistic among the causal mechanisms that moved it.
+
+    Each mechanism gets its Shapley value: the mean effect of switching it from old to new, over
+    every order in which the mechanisms could be switched (Budhathoki et al., 2021).
+
+    Parameters
+    ----------
+    graph : str, pairs, DataFrame, networkx.DiGraph, CausalGraph or None, default=None
+        As for :class:`MechanismChangeDetector`, except that None gives two players: all other
+        columns as one block, and the target given them.
+    target : column name, default=None
+        The column to explain. By default the graph's only sink, or with no graph the last column.
+    statistic : str, Statistic or callable, default="mean"
+        ``"mean"``, ``"sum"`` (the row count is then a player), ``"median"``, ``"variance"``,
+        ``"std"``, ``"skew"``, ``"kl"``, an object of :mod:`skshift.statistics`, or a function of
+        an array of the target's values. Missing values of the target are skipped.
+    method : {"auto", "simulation", "robust"}, default="auto"
+        ``"simulation"`` draws from fitted mechanisms, and ``"auto"`` also corrects each by what it
+        misses of the rows. ``"robust"`` is the multiply-robust estimator of Quintas-Martinez et
+        al. (2024), which needs overlapping samples and a statistic made of means.
+    players : {"auto", "detected", "all"}, default="auto"
+        A mechanism without a detected change is fitted on both samples. With ``"auto"`` it still
+        gets an interval, and the part of the change that its rows support. With ``"detected"`` it
+        gets exactly 0, unless that leaves too much unexplained. ``"all"`` lets every one play.
+    interval : {"auto", "bca", None}, default="auto"
+        Fast intervals, the bias-corrected and accelerated bootstrap, or none.
+    confidence_level : float, default=0.95
+        The intervals' coverage.
+    n_draws : int or "auto", default="auto"
+        Draws for each coalition, rounded up to a power of two. By default they grow with the rows.
+    max_coalitions : int or "auto", default="auto"
+        Shapley values are exact if all coalitions fit this budget, and sampled otherwise. By
+        default they are exact up to 10 players.
+    n_resamples : int, default=500
+        The resamples of ``interval="bca"``.
+    domain, reference, regressor, classifier, mechanisms, categorical
+        As for :class:`MechanismChangeDetector`.
+    invariant : list, default=None
+        Nodes known not to have changed, the target included. They get exactly 0.
+    test, alpha, correction, max_orientations, n_jobs, random_state, verbose
+        As for :class:`MechanismChangeDetector`.
+
+    Attributes
+    ----------
+    attributions_ : Series
+        Each node's contribution in the statistic's units, new minus old. For a partly directed
+        graph, the mean over its orientations.
+    intervals_ : DataFrame
+        ``low`` and ``high`` by node; NaN where the data cannot tell, and for a node that is
+        taken to contribute nothing. For a partly directed graph they span every orientation's.
+    old_value_, new_value_, observed_change_ : float
+        The statistic of the raw samples, and the difference.
+    change_interval_ : tuple of float
+        The interval ``(low, high)`` of the observed change.
+    unexplained_ : float
+        What the attributions leave of the observed change.
+    orientations_ : Orientations or None
+        For a partly directed graph: each orientation's ``attributions``, whether they are
+        ``exhaustive``, and the edge to ``settle_first``.
+    detector_ : MechanismChangeDetector
+        The fitted detector.
+    target_, statistic_, graph_, labels_
+        The question as it was read.
+    n_features_in_ : int
+        The number of columns seen in fit.
+    feature_names_in_ : ndarray
+        Their names, if all are strings.
+
+    See Also
+    --------
+    MechanismChangeDetector : Which mechanisms changed, and how.
+
+    Examples
+    --------
+    >>> from skshift import DistributionChangeAttributor
+    >>> from skshift.datasets import make_quadratic
+    >>> data = make_quadratic(n_rows=20_000, random_state=0)
+    >>> why = DistributionChangeAttributor(data.graph).fit(data.X, data.y)
+    >>> why.summary().index.tolist()
+    ['y', 'x2', 'x1']
+    """
+
+    def __init__(
+        self,
+        graph: Any = None,
+        *,
+        target: Hashable | None = None,
+        statistic: Any = "mean",
+        method: str = "auto",
+        players: str = "auto",
+        interval: str | None = "auto",
+        confidence_level: float = 0.95,
+        n_draws: int | str = "auto",
+        max_coalitions: int | str = "auto",
+        n_resamples: int = 500,
+        domain: Hashable | None = None,
+        reference: Hashable | None = None,
+        regressor: Any = None,
+        classifier: Any = None,
+        mechanisms: Any = None,
+        categorical: Any = None,
+        invariant: Any = None,
+        test: Any = "residual",
+        alpha: float = 0.05,
+        correction: str | None = "fdr_bh",
+        max_orientations: int = 32,
+        n_jobs: int | None = None,
+        random_state: Any = 0,
+        verbose: bool = False,
+    ) -> None:
+        super().__init__(
+            graph, domain, reference, regressor, classifier, mechanisms, categorical, invariant,
+            test, alpha, correction, max_orientations, n_jobs, random_state, verbose,
+        )  # fmt: skip
+        self.target = target
+        self.statistic = statistic
+        self.method = method
+        self.players = players
+        self.interval = interval
+        self.confidence_level = confidence_level
+        self.n_draws = n_draws
+        self.max_coalitions = max_coalitions
+        self.n_resamples = n_resamples
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        read_statistic(self.statistic)
+        check_choice("method", self.method, ("auto", "simulation", "robust"))
+        check_choice("players", self.players, ("auto", "detected", "all"))
+        check_choice("interval", self.interval, ("auto", "bca", None))
+        check_fraction("confidence_level", self.confidence_level)
+        check_count("n_draws", self.n_draws, 1, 2**24, auto=True)
+        check_count("max_coalitions", self.max_coalitions, 2, 2**16, auto=True)
+        check_count("n_resamples", self.n_resamples, 20, 100_000)
+
+    def _categorical(self, graph: CausalGraph | None, names: list[Hashable]) -> list[Hashable]:
+        declared = super()._categorical(graph, names)
+        if isinstance(self.statistic, ModelScore) and self.statistic.is_classifier:
+            return [*declared, choose_target(self.target, graph, names)]
+        return declared
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Test the mechanisms, fit them, and share out the change.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (n_rows, n_columns)
+            The rows of both samples.
+        y : array-like of shape (n_rows,), default=None
+            Each row's sample label, unless ``domain`` names a column that holds it.
+        sample_weight : array-like of shape (n_rows,), default=None
+            Survey weights. They make rows representative; they do not count repeated rows.
+        groups : array-like of shape (n_rows,), default=None
+            Marks rows that are not independent of each other, such as those of one day.
+
+        Returns
+        -------
+        self
+            The fitted attributor.
+        """
+        with all_or_nothing(self):
+            evidence = self._read(X, y, sample_weight, groups)
+            with resident(evidence.study):
+                return self._attribute(evidence)
+
+    def _attribute(self, evidence: Reading) -> Self:
+        names = list(evidence.study.columns)
+        self.target_ = choose_target(self.target, evidence.graph, names)
+        self.statistic_ = read_statistic(self.statistic)
+        self._adopt(evidence, evidence.graph or default_graph(self.target_, names))
+        self.detector_ = self._detector(evidence)
+        self._answer: Answer = answer(
+            self.statistic_,
+            self.target_,
+            self.graph_,
+            self.detector_._orientations,
+            evidence.tests,
+            self._library,
+            Settings(**{field.name: getattr(self, field.name) for field in fields(Settings)}),
+        )
+        table = self._answer.table
+        self.attributions_ = table["attribution"].copy()
+        self.intervals_ = table[["low", "high"]].copy()
+        self.old_value_, self.new_value_ = self._answer.observed
+        self.observed_change_ = self.new_value_ - self.old_value_
+        self.change_interval_ = self._answer.change_interval
+        self.unexplained_ = float(self.observed_change_ - self.attributions_.sum())
+        self.orientations_ = self._answer.orientations
+        if table["extrapolated"].any():
+            apart = dict.fromkeys(m.column for m in self._answer.marks if m.column is not None)
+            warnings.warn(
+                f"The attributions of {table.index[table['extrapolated']].tolist()} rest on "
+                f"extrapolation: one sample lacks values of {list(apart)} that the other has. See "
+                "the columns `extrapolated` and `detail` of summary().",
+                ExtrapolationWarning,
+                stacklevel=3,
+            )
+        return self
+
+    def _detector(self, evidence: Reading) -> MechanismChangeDetector:
+        detector = MechanismChangeDetector()
+        shared = detector.get_params(deep=False).keys() & self.get_params(deep=False).keys()
+        detector.set_params(**{name: getattr(self, name) for name in shared})
+        detector.set_params(graph=self.graph_)
+        for name in {"n_features_in_", "feature_names_in_"} & vars(self).keys():
+            setattr(detector, name, getattr(self, name))
+        return detector._detect(evidence, self.graph_)
+
+    def explain(self, statistic: Any = None, *, target: Hashable | None = None) -> Self:
+        """Ask about another statistic or target, without testing or fitting anything again.
+
+        Parameters
+        ----------
+        statistic : str, Statistic or callable, default=None
+            By default the present one.
+        target : column name, default=None
+            By default the present one.
+
+        Returns
+        -------
+        DistributionChangeAttributor
+            A fitted attributor that shares this one's mechanisms. This one is unchanged.
+        """
+        check_is_fitted(self)
+        other = copy(self)
+        other.statistic = self.statistic if statistic is None else statistic
+        other.target = self.target if target is None else target
+        evidence, names = self._evidence, list(self._evidence.study.columns)
+        categorical = other._categorical(evidence.graph, names)
+        if categorical != self._categorical(evidence.graph, names):
+            evidence = other._reread(evidence, categorical)  # a classifier's outcome is a category
+        with resident(evidence.study):
+            return other._attribute(evidence)
+
+    def compare(self, statistics: Mapping[Hashable, Any]) -> pd.DataFrame:
+        """Attribute several statistics, such as the scores of several models, side by side.
+
+        Parameters
+        ----------
+        statistics : dict
+            Maps a name to a statistic. All share the fitted mechanisms.
+
+        Returns
+        -------
+        DataFrame
+            One column a name. The rows are the nodes, then ``"(unexplained)"`` and
+            ``"(observed change)"``.
+        """
+        columns = {}
+        for name, statistic in statistics.items():
+            why = self.explain(statistic)
+            totals = {"(unexplained)": why.unexplained_, "(observed change)": why.observed_change_}
+            columns[name] = pd.concat([why.attributions_, pd.Series(totals)])
+        return pd.DataFrame(columns).fillna(0.0).rename_axis("node")
+
+    def summary(self) -> pd.DataFrame:
+        """Return one row a node, the largest contribution first.
+
+        Returns
+        -------
+        DataFrame
+            ``attribution`` with its interval ``low`` to ``high``; its ``share`` of the observed
+            change; the detector's ``status`` and ``pvalue``; whether it is ``extrapolated``; the
+            ``kind`` of change; and in ``detail`` what changed, or why a value is extrapolated or
+            has no interval.
+            A partly directed graph adds ``min`` and ``max`` over its orientations, and ``holds``:
+            whether the node raises, lowers or leaves the statistic alike in all of them.
+        """
+        check_is_fitted(self)
+        table = self._answer.table.copy()
+        table.insert(3, "share", table["attribution"] / (self.observed_change_ or np.nan) + 0.0)
+        found = self.detector_._table.reindex(table.index)
+        if ROW_COUNT in found.index:
+            pvalue = self._answer.row_count_pvalue
+            status = CHANGED if pvalue <= self.alpha else NOT_DETECTED
+            found.loc[ROW_COUNT, ["status", "pvalue", "detail"]] = status, pvalue, ""
+        table.insert(4, "status", found["status"])
+        table.insert(5, "pvalue", found["pvalue"])
+        details = zip(found["detail"], table.pop("detail"), strict=True)
+        table = table.assign(
+            kind=found["kind"], detail=["; ".join(filter(None, d)) for d in details]
+        )
+        return table.iloc[np.argsort(-table["attribution"].abs().to_numpy(), kind="stable")]
+
+    def transform(self, X: Any) -> Any:
+        """Return how much of each row's target value is due to each mechanism's change.
+
+        Every row is taken as new. Whatever the statistic, over the new sample the result averages
+        to the attributions of the mean (or of the share, for ``Share``), so grouping it gives the
+        contributions by segment.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (n_rows, n_columns)
+            The columns seen in fit; ``domain`` may be left out.
+
+        Returns
+        -------
+        DataFrame or array, as ``X`` is
+            Rows by nodes, in the target's units.
+        """
+        columns = self._later_columns(self._later_frame(X), self.graph_.columns)
+        return self._rows_by_nodes(self._answer.of_rows(columns, self._library), X)
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """Return the names of the columns that :meth:`transform` gives.
+
+        Parameters
+        ----------
+        input_features : array-like of str, default=None
+            The names of the columns seen in fit.
+
+        Returns
+        -------
+        ndarray of str
+            The nodes.
+        """
+        return self._node_names(input_features)
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """Return the quality of the fitted mechanisms on other rows, for choosing a learner.
+
+        Parameters
+        ----------
+        X, y, sample_weight
+            As for :meth:`MechanismChangeDetector.score`.
+
+        Returns
+        -------
+        float
+            Greater is better. It is never evidence of change.
+        """
+        check_is_fitted(self)
+        return self.detector_.score(X, y, sample_weight)
+
+    def plot(self, ax: Any = None) -> Any:
+        """Draw a waterfall from the old value to the new.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes, default=None
+            Where to draw; a new figure by default.
+
+        Returns
+        -------
+        skshift.display.WaterfallDisplay
+            The display, with its ``figure_`` and ``ax_``.
+        """
+        from skshift.display import WaterfallDisplay
+
+        return WaterfallDisplay.from_estimator(self, ax=ax)
+
+    def to_html(self, path: str | PathLike[str]) -> None:
+        """Write the answer as one self-contained page.
+
+        Parameters
+        ----------
+        path : str or path
+            The file to write.
+        """
+        from skshift.display import write_attribution_report
+
+        write_attribution_report(self, path)

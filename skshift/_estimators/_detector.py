@@ -1,0 +1,333 @@
+"""Which causal mechanisms changed between two samples."""
+
+from collections.abc import Hashable
+from os import PathLike
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from skshift._atomic import all_or_nothing
+from skshift._comparison import CHANGED, UNTESTABLE, Factorisation
+from skshift._data import read_labels, read_weights, select_columns
+from skshift._divergence import Ratio, fit_ratios
+from skshift._estimators._two_sample import Reading, TwoSampleEstimator
+from skshift._parameters import check_choice
+from skshift.graph import CausalGraph
+
+
+class MechanismChangeDetector(TwoSampleEstimator):
+    """Find the causal mechanisms that differ between an old sample and a new one.
+
+    A mechanism is a column's distribution given its parents in the graph. Testing mechanisms
+    rather than columns flags the cause of a drift, and not everything downstream of it.
+
+    Parameters
+    ----------
+    graph : str, pairs, DataFrame, networkx.DiGraph, CausalGraph or None, default=None
+        The causal graph, such as ``"a -> b -> c; a -> c"``. Nodes are column names, or positions
+        for an array; other columns are not read. ``"ordered"`` reads the column order as causal,
+        ``"learn"`` learns the graph, and None tests each column given all the others.
+    domain : column name, default=None
+        The column of ``X`` that holds the sample label, in which case ``y`` is ignored. By
+        default ``y`` is the label.
+    reference : label, default=None
+        The label of the old sample. It defaults to the smaller label, and text requires it.
+    regressor, classifier : estimator, default=None
+        Any scikit-learn learner, cloned for each numeric or categorical node. None climbs from
+        tables and linear fits to XGBoost while held-out loss improves. The tests make their own
+        fits, so a poor learner cannot cause a false alarm; learners are judged by ``score``.
+    mechanisms : dict, default=None
+        For some nodes, a learner, or a known formula as a function of the parents' DataFrame.
+    categorical : list, default=None
+        Further columns to read as categories. Text, category and boolean columns always are.
+    invariant : list, default=None
+        Nodes known not to have changed. They are not tested.
+    test : {"residual", "kci"} or callable, default="residual"
+        The residual test, the kernel test of Zhang et al. (2011), or a function
+        ``(child, parents, is_new) -> p-value``.
+    alpha : float, default=0.05
+        The level that corrected p-values are held to.
+    correction : {"fdr_bh", "fdr_by", "holm", None}, default="fdr_bh"
+        The correction for testing many nodes.
+    output : {"log_ratio", "stable"}, default="log_ratio"
+        What :meth:`transform` returns. ``"stable"`` requires ``domain``.
+    max_orientations : int, default=32
+        How many orientations of a partly directed graph to cover. A node counts as changed only
+        if it did in all of them.
+    n_jobs : int, default=None
+        The number of joblib workers. Results do not depend on it.
+    random_state : int, RandomState or None, default=0
+        Seeds folds, learners and draws.
+    verbose : bool, default=False
+        Show progress bars.
+
+    Attributes
+    ----------
+    pvalues_ : Series
+        Each node's p-value before correction; NaN if it was not tested.
+    changed_ : Series
+        Whether each node changed, after correction.
+    divergences_ : Series
+        Each mechanism's share of the joint KL(new ‖ old), in nats: 0 where no change was
+        detected, and NaN where untestable. It is estimated when first read.
+    graph_ : CausalGraph
+        The graph as read or learned. It has no edges if ``graph`` is None.
+    labels_ : tuple
+        The labels of the old and the new sample.
+    n_features_in_ : int
+        The number of columns seen in fit.
+    feature_names_in_ : ndarray
+        Their names, if all are strings.
+
+    See Also
+    --------
+    DistributionChangeAttributor : How much each change moved a statistic.
+
+    Examples
+    --------
+    >>> from skshift import MechanismChangeDetector
+    >>> from skshift.datasets import make_quadratic
+    >>> data = make_quadratic(n_rows=5000, random_state=0)
+    >>> detector = MechanismChangeDetector(data.graph).fit(data.X, data.y)
+    >>> detector.summary()["status"].tolist()
+    ['changed', 'changed', 'changed']
+    """
+
+    def __init__(
+        self,
+        graph: Any = None,
+        *,
+        domain: Hashable | None = None,
+        reference: Hashable | None = None,
+        regressor: Any = None,
+        classifier: Any = None,
+        mechanisms: Any = None,
+        categorical: Any = None,
+        invariant: Any = None,
+        test: Any = "residual",
+        alpha: float = 0.05,
+        correction: str | None = "fdr_bh",
+        output: str = "log_ratio",
+        max_orientations: int = 32,
+        n_jobs: int | None = None,
+        random_state: Any = 0,
+        verbose: bool = False,
+    ) -> None:
+        super().__init__(
+            graph, domain, reference, regressor, classifier, mechanisms, categorical, invariant,
+            test, alpha, correction, max_orientations, n_jobs, random_state, verbose,
+        )  # fmt: skip
+        self.output = output
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        if self.output == "stable":
+            tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        check_choice("output", self.output, ("log_ratio", "stable"))
+        if self.output == "stable" and self.domain is None:
+            raise ValueError(
+                "output='stable' requires `domain`, the column that holds the sample label, so "
+                "that a pipeline's outcome cannot be taken for that label."
+            )
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Test each mechanism for a change.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (n_rows, n_columns)
+            The rows of both samples.
+        y : array-like of shape (n_rows,), default=None
+            Each row's sample label, unless ``domain`` names a column that holds it.
+        sample_weight : array-like of shape (n_rows,), default=None
+            Survey weights. They make rows representative; they do not count repeated rows.
+        groups : array-like of shape (n_rows,), default=None
+            Marks rows that are not independent of each other, such as those of one day.
+
+        Returns
+        -------
+        self
+            The fitted detector.
+        """
+        with all_or_nothing(self):
+            evidence = self._read(X, y, sample_weight, groups)
+            return self._detect(evidence, evidence.graph)
+
+    def _detect(self, evidence: Reading, graph: CausalGraph | None) -> Self:
+        study = evidence.study
+        self._adopt(evidence, graph or CausalGraph(nodes=list(study.columns)))
+        self._orientations = self.graph_.orientations(self.max_orientations, study.seed)
+        if graph is None:
+            everything = study.ordered(study.columns)
+            ways = {
+                name: [Factorisation((name,), tuple(n for n in everything if n != name))]
+                for name in self.graph_.nodes
+            }
+        else:
+            ways = {
+                node: [study.factorisation(each, node) for each in self._orientations[0]]
+                for node in graph.nodes
+            }
+        self._nodes = evidence.tests.run(ways, self.n_jobs, self.verbose)
+        self._table = evidence.tests.table(self._nodes)
+        self.pvalues_ = self._table["pvalue"].copy()
+        self.changed_ = (self._table["status"] == CHANGED).rename("changed")
+        return self
+
+    def _ratios(self) -> dict[Hashable, Ratio]:
+        """The density ratios of the changed mechanisms, fitted when first needed."""
+        check_is_fitted(self)
+        status, known = self._table["status"], self._evidence.ratios
+        changed = {node: way for node, way in self._nodes.items() if status[node] == CHANGED}
+        absent = [way for way in changed.values() if way not in known]
+        fitted = fit_ratios(self._evidence.study, absent, self.n_jobs, self.verbose)
+        known.update(zip(absent, fitted, strict=True))
+        return {node: known[way] for node, way in changed.items()}
+
+    @property
+    def divergences_(self) -> pd.Series:
+        ratios = self._ratios()
+        found = [ratios[node].divergence if node in ratios else 0.0 for node in self._nodes]
+        divergences = pd.Series(found, self._table.index, name="divergence")
+        return divergences.mask(self._table["status"] == UNTESTABLE)
+
+    def summary(self) -> pd.DataFrame:
+        """Return one row a node, in causal order.
+
+        Returns
+        -------
+        DataFrame
+            ``status`` is ``changed``, ``not_detected``, ``untestable`` (the data cannot say) or
+            ``invariant``. ``kind`` is what changed most. ``lower_bound`` marks a ``divergence``
+            that is infinite or beyond what the rows can show. ``overlap`` is the area that the
+            two samples' densities of the parents share. ``detail`` names a new category or the
+            parent depended on, or says why a node is untestable.
+        """
+        ratios, table = self._ratios(), self._table.copy()
+        table.insert(4, "divergence", self.divergences_)
+        table.insert(5, "lower_bound", [n in ratios and ratios[n].lower_bound for n in self._nodes])
+        return table
+
+    def get_support(self, indices: bool = False) -> np.ndarray:
+        """Return which columns of the fitted table ``output="stable"`` keeps.
+
+        Parameters
+        ----------
+        indices : bool, default=False
+            Return positions rather than a mask.
+
+        Returns
+        -------
+        ndarray
+            Every column but those that changed and ``domain``.
+        """
+        check_is_fitted(self)
+        changed = (node for node in self._nodes if self._table["status"][node] == CHANGED)
+        dropped = {self.domain, *(name for node in changed for name in self._nodes[node].members)}
+        mask = np.array([name not in dropped for name in self._evidence.header])
+        return np.flatnonzero(mask) if indices else mask
+
+    def transform(self, X: Any) -> Any:
+        """Return each row's evidence of change, or the columns that did not change.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (n_rows, n_columns)
+            The columns seen in fit; ``domain`` may be left out.
+
+        Returns
+        -------
+        DataFrame or array, as ``X`` is
+            With ``output="log_ratio"``, rows by nodes: the log density ratio of the new mechanism
+            to the old, which over new rows averages to ``divergences_``. With
+            ``output="stable"``, ``X`` without the changed columns and ``domain``.
+        """
+        frame = self._later_frame(X)
+        if self.output == "stable":
+            return select_columns(X, frame.columns.isin(self._evidence.header[self.get_support()]))
+        columns, ratios = self._later_columns(frame, self.graph_.columns), self._ratios()
+        logs = np.zeros((len(frame), len(self._nodes)), order="F")
+        logs[:, (self._table["status"] == UNTESTABLE).to_numpy()] = np.nan
+        for k, node in enumerate(self._nodes):
+            if node in ratios:
+                logs[:, k] = ratios[node].log_ratio(columns)
+        return self._rows_by_nodes(logs, X)
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """Return the names of the columns that :meth:`transform` gives.
+
+        Parameters
+        ----------
+        input_features : array-like of str, default=None
+            The names of the columns seen in fit.
+
+        Returns
+        -------
+        ndarray of str
+            The nodes, or the stable columns.
+        """
+        if self.output == "stable":
+            return self._names_in(input_features)[self.get_support()]
+        return self._node_names(input_features)
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """Return the quality of the fitted mechanisms on other rows, for choosing a learner.
+
+        It is never evidence of change.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (n_rows, n_columns)
+            Rows of either sample, or of both.
+        y : array-like of shape (n_rows,), default=None
+            Each row's sample label, unless ``domain`` names a column that holds it.
+        sample_weight : array-like of shape (n_rows,), default=None
+            Survey weights.
+
+        Returns
+        -------
+        float
+            The mean over nodes of one minus a proper loss (CRPS or Brier), relative to that of
+            ignoring the parents. A node scores 1 if its parents determine it, and a root about 0.
+        """
+        frame = self._later_frame(X)
+        is_new = read_labels(frame, y, self.domain, self.labels_)
+        nodes = [(way, self._table["status"][node] == CHANGED) for node, way in self._nodes.items()]
+        columns = self._later_columns(frame, self.graph_.columns)
+        return self._library.score(nodes, columns, is_new, read_weights(sample_weight, len(frame)))
+
+    def plot(self, ax: Any = None) -> Any:
+        """Draw the graph, coloured by what changed.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes, default=None
+            Where to draw; a new figure by default.
+
+        Returns
+        -------
+        skshift.display.GraphDisplay
+            The display, with its ``figure_`` and ``ax_``.
+        """
+        from skshift.display import GraphDisplay
+
+        return GraphDisplay.from_estimator(self, ax=ax)
+
+    def to_html(self, path: str | PathLike[str]) -> None:
+        """Write the findings as one self-contained page.
+
+        Parameters
+        ----------
+        path : str or path
+            The file to write.
+        """
+        from skshift.display import write_detection_report
+
+        write_detection_report(self, path)

@@ -1,0 +1,198 @@
+"""What the detector and the attributor share: reading the table, the graph and later rows."""
+
+from abc import ABCMeta, abstractmethod
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
+from sklearn.utils import ClassifierTags, Tags
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from skshift._comparison import Factorisation, LearnerChoice, Library, Study, Tests
+from skshift._data import (
+    Column,
+    Samples,
+    as_frame,
+    as_names,
+    like_input,
+    read_columns,
+    read_samples,
+    require_columns,
+)
+from skshift._divergence import Ratio
+from skshift._parallel import spawn_seeds
+from skshift._parameters import check_choice, check_count, check_fraction
+from skshift.discovery import learn_from_columns
+from skshift.graph import CausalGraph, read_graph
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    """A study, with all that has been tested and fitted on it so far.
+
+    ``header`` is the columns of the user's table, and ``graph`` is None where none was given.
+    """
+
+    header: pd.Index
+    graph: CausalGraph | None
+    study: Study
+    tests: Tests
+    library: Library
+    ratios: dict[Factorisation, Ratio]
+
+
+class TwoSampleEstimator(TransformerMixin, BaseEstimator, metaclass=ABCMeta):
+    """The base of the estimators that compare an old sample with a new one."""
+
+    @abstractmethod
+    def __init__(
+        self,
+        graph: Any,
+        domain: Hashable | None,
+        reference: Hashable | None,
+        regressor: Any,
+        classifier: Any,
+        mechanisms: Any,
+        categorical: Any,
+        invariant: Any,
+        test: Any,
+        alpha: float,
+        correction: str | None,
+        max_orientations: int,
+        n_jobs: int | None,
+        random_state: Any,
+        verbose: bool,
+    ) -> None:
+        self.graph = graph
+        self.domain = domain
+        self.reference = reference
+        self.regressor = regressor
+        self.classifier = classifier
+        self.mechanisms = mechanisms
+        self.categorical = categorical
+        self.invariant = invariant
+        self.test = test
+        self.alpha = alpha
+        self.correction = correction
+        self.max_orientations = max_orientations
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        tags.target_tags.required = self.domain is None
+        tags.classifier_tags = ClassifierTags(multi_class=False)  # y holds two labels
+        return tags
+
+    def _check_parameters(self) -> None:
+        if not callable(self.test):
+            check_choice("test", self.test, ("residual", "kci"))
+        check_fraction("alpha", self.alpha)
+        check_choice("correction", self.correction, ("fdr_bh", "fdr_by", "holm", None))
+        check_count("max_orientations", self.max_orientations, 1, 4_096)
+
+    def _categorical(self, graph: CausalGraph | None, names: list[Hashable]) -> list[Hashable]:
+        """The columns to read as categories whatever their dtype."""
+        return as_names(self.categorical)
+
+    def _read(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> Reading:
+        """Read the table, the labels and the graph, or learn the graph."""
+        self._check_parameters()
+        frame = as_frame(X)
+        samples = read_samples(frame, y, self.domain, self.reference, sample_weight, groups)
+        validate_data(self, frame, skip_check_array=True)
+        names = [name for name in frame.columns if self.domain is None or name != self.domain]
+        if not names:
+            raise ValueError("X has no columns to compare, besides the sample label.")
+        learn = isinstance(self.graph, str) and self.graph == "learn"
+        graph = None if self.graph is None or learn else read_graph(self.graph, names)
+        if graph is not None:
+            wanted = set(graph.columns)
+            names = [name for name in names if name in wanted]
+        if not samples.weights.all():
+            frame, samples = frame[samples.weights > 0], samples.take(samples.weights > 0)
+        columns = read_columns(frame, names, self._categorical(graph, names), samples.is_new, X)
+        [seed] = spawn_seeds(self.random_state, 1)
+        if learn:
+            test = self.test if isinstance(self.test, str) else "residual"
+            graph = learn_from_columns(
+                columns, samples, test=test, seed=seed, n_jobs=self.n_jobs, verbose=self.verbose
+            )
+        return self._gather(frame.columns, graph, columns, samples, seed)
+
+    def _gather(
+        self,
+        header: pd.Index,
+        graph: CausalGraph | None,
+        columns: dict[Hashable, Column],
+        samples: Samples,
+        seed: int,
+    ) -> Reading:
+        structure = graph or CausalGraph(nodes=list(columns))
+        learners = LearnerChoice.read(
+            self.regressor, self.classifier, self.mechanisms, structure, columns
+        )
+        study = Study.of(columns, samples, structure, learners, seed)
+        tests = Tests(study, self.test, self.alpha, self.correction, as_names(self.invariant))
+        return Reading(header, graph, study, tests, Library(study), {})
+
+    def _reread(self, evidence: Reading, categorical: list[Hashable]) -> Reading:
+        """The same rows as a fit would read them with these columns as categories."""
+        study = evidence.study
+        frame = pd.DataFrame({name: column.decode() for name, column in study.columns.items()})
+        declared = [name for name in categorical if name in study.columns]
+        columns = read_columns(frame, study.columns, declared, study.samples.is_new)
+        if all(c.is_categorical == study.columns[n].is_categorical for n, c in columns.items()):
+            return evidence
+        return self._gather(evidence.header, evidence.graph, columns, study.samples, study.seed)
+
+    def _adopt(self, evidence: Reading, graph: CausalGraph) -> None:
+        require_columns(as_names(self.invariant), graph.nodes, "`invariant`")
+        self._evidence, self.graph_, self.labels_ = evidence, graph, evidence.study.samples.labels
+
+    @property
+    def _library(self) -> Library:
+        return self._evidence.library.using(self.n_jobs, self.verbose)
+
+    def _later_frame(self, X: Any) -> pd.DataFrame:
+        """Check a table against the one seen in fit, but for ``domain``, and give it its names."""
+        check_is_fitted(self)
+        frame, header = as_frame(X), self._evidence.header
+        checked = frame
+        if self.domain is not None and frame.shape[1] == len(header) - 1:
+            unnamed = frame.columns.equals(pd.RangeIndex(frame.shape[1]))
+            if unnamed or self.domain not in frame.columns:
+                checked = frame.iloc[:1].copy()
+                place = header.get_loc(self.domain)
+                checked.insert(place, -1 if unnamed else self.domain, 0)
+                header = header.delete(place)
+        validate_data(self, checked, reset=False, skip_check_array=True)
+        if len(frame) == 0:
+            raise ValueError("X is empty: it has no rows.")
+        frame = frame.copy(deep=False)
+        frame.columns = header
+        return frame
+
+    def _later_columns(self, frame: pd.DataFrame, names: Iterable[Hashable]) -> dict[Any, Column]:
+        return {name: self._evidence.study.columns[name].read(frame[name]) for name in names}
+
+    def _rows_by_nodes(self, values: np.ndarray, X: Any) -> Any:
+        """Label a result for ``X``, whose columns may have names that those in fit lacked."""
+        as_fitted = isinstance(X, pd.DataFrame) and X.columns.isin(self._evidence.header).all()
+        names = list(self.graph_.nodes) if as_fitted else self._node_names(None)
+        return like_input(pd.DataFrame(values, columns=names, copy=False), X)
+
+    def _names_in(self, input_features: Any) -> np.ndarray:
+        return OneToOneFeatureMixin.get_feature_names_out(self, input_features)
+
+    def _node_names(self, input_features: Any) -> np.ndarray:
+        names = dict(zip(self._names_in(input_features), self._evidence.header, strict=True))
+        by_column = {column: name for name, column in names.items()}
+        return np.array(
+            [by_column.get(node, str(node)) for node in self.graph_.nodes], dtype=object
+        )

@@ -1,0 +1,60 @@
+"""Arithmetic that every stage shares: folds, codes, quantiles, least squares and variances."""
+
+from skshift._numerics._cells import Cells
+from skshift._numerics._chunks import chunks
+from skshift._numerics._codes import (
+    commonest_first,
+    distinct_rows,
+    effective_count,
+    joint_codes,
+    renumber,
+    totals_by,
+)
+from skshift._numerics._errors import Estimate, Replicated, freedom_of, step_variance
+from skshift._numerics._folds import (
+    FOLDS_PER_SPLIT,
+    MULTIPLIERS,
+    N_FOLDS,
+    N_SPLITS,
+    FoldedRows,
+    assign_folds,
+    improves,
+)
+from skshift._numerics._least_squares import (
+    FactorDesign,
+    LeastSquaresFit,
+    least_squares,
+    orthonormaliser,
+    sum_by,
+)
+from skshift._numerics._quantiles import quantile_bins, resample, weighted_quantiles
+
+__all__ = [
+    "FOLDS_PER_SPLIT",
+    "MULTIPLIERS",
+    "N_FOLDS",
+    "N_SPLITS",
+    "Cells",
+    "Estimate",
+    "FactorDesign",
+    "FoldedRows",
+    "LeastSquaresFit",
+    "Replicated",
+    "assign_folds",
+    "chunks",
+    "commonest_first",
+    "distinct_rows",
+    "effective_count",
+    "freedom_of",
+    "improves",
+    "joint_codes",
+    "least_squares",
+    "orthonormaliser",
+    "quantile_bins",
+    "renumber",
+    "resample",
+    "step_variance",
+    "sum_by",
+    "totals_by",
+    "weighted_quantiles",
+]

@@ -1,0 +1,96 @@
+"""Folds of rows, which serve both cross-fitting and replicate weights.
+
+Rows (or whole groups) are dealt into 32 folds. Four neighbouring folds are held out together in
+cross-fitting. Replicate ``r`` scales each fold's weights by ``MULTIPLIERS[r]``, a row of a
+Hadamard matrix (Fay's balanced repeated replication). Replicate 0 is the data as it is. Every
+row keeps some weight, so no replicate loses a category, and a replicate moves an estimate by
+about one standard error, which stands well clear of simulation noise.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.linalg import hadamard
+
+from skshift._data import Floats, Ints, Samples, independent_units
+
+N_FOLDS = 32
+N_SPLITS = 8
+FOLDS_PER_SPLIT = N_FOLDS // N_SPLITS
+FAY = 0.8
+
+# Dealing in this order fills every split before any gets a second fold.
+_DEAL = np.arange(N_FOLDS).reshape(N_SPLITS, FOLDS_PER_SPLIT).T.ravel()
+MULTIPLIERS = np.ones((N_FOLDS, N_FOLDS))
+MULTIPLIERS[1:, _DEAL] += FAY * hadamard(N_FOLDS)[1:]
+
+
+def assign_folds(samples: Samples, seed: int, copies: bool = False) -> Ints:
+    """Deal rows, or groups, evenly into folds within each sample.
+
+    Each sample has a deal of its own: in two sorted tables, rows in the same place are alike, and
+    their errors would cancel within a fold. Exact ``copies`` share one, so that all fits agree.
+    """
+    units, strata = independent_units(samples)
+    folds = np.zeros(len(strata), dtype=np.int8)
+    for stratum in range(3):
+        members = np.flatnonzero(strata == stratum)
+        comes_later = not copies and stratum != samples.is_new[0]
+        rng = np.random.default_rng((seed, 1) if comes_later else seed)
+        folds[members] = _DEAL[rng.permutation(len(members)) % N_FOLDS]
+    return folds[units]
+
+
+@dataclass(frozen=True, eq=False)
+class FoldedRows:
+    """The weights and folds of training rows, which are sorted by fold.
+
+    ``margin`` is how many standard errors of held-out loss a more flexible fit must gain.
+    """
+
+    weights: Floats
+    folds: Ints
+    seed: int = 0
+    margin: float = 0.5
+
+    def __len__(self) -> int:
+        return len(self.weights)
+
+    def take(self, rows: NDArray[Any] | slice) -> "FoldedRows":
+        return FoldedRows(self.weights[rows], self.folds[rows], self.seed, self.margin)
+
+    def thinned(self, size: int) -> slice:
+        """Evenly spaced rows, at most ``size`` of them. Folds are random, so these are too."""
+        return slice(None, None, max(1, -(-len(self) // size)))
+
+    def splits(self) -> list[slice]:
+        """The rows that are held out together."""
+        bounds = np.searchsorted(self.folds, np.arange(0, N_FOLDS + 1, FOLDS_PER_SPLIT)).tolist()
+        return [slice(bounds[k], bounds[k + 1]) for k in range(N_SPLITS)]
+
+    def mean(self, values: Floats) -> float:
+        return float(self.weights @ values / self.weights.sum())
+
+    def fold_sums(self, values: Floats) -> Floats:
+        return np.bincount(self.folds, values, N_FOLDS).astype(float, copy=False)
+
+    def cell_means(self, cells: Ints, n_cells: int, values: Floats) -> Floats:
+        totals = np.bincount(cells, self.weights, n_cells)
+        return np.bincount(cells, self.weights * values, n_cells) / totals
+
+    def replicate_sums(self, cells: Ints, n_cells: int, values: Floats | float = 1.0) -> Floats:
+        """Weighted sums of ``values`` by cell, one row a replicate."""
+        keys = self.folds.astype(np.intp) * n_cells + cells
+        sums = np.bincount(keys, self.weights * values, N_FOLDS * n_cells)
+        return MULTIPLIERS @ sums.reshape(N_FOLDS, n_cells)
+
+
+def improves(before: Floats, after: Floats, margin: float = 0.5) -> bool:
+    """Whether held-out loss by fold fell by more than ``margin`` standard errors."""
+    gains = (before - after)[(before != 0) | (after != 0)]
+    if len(gains) < 2:
+        return False
+    spread = np.sqrt(np.sum((gains - gains.mean()) ** 2))
+    return bool(gains.sum() > margin * spread + 1e-9 * np.abs(before).sum())
