@@ -13,7 +13,7 @@ import numpy as np
 from benchmarks.divergence_cases import FAMILIES
 from benchmarks.peers import print_table, use_one_core
 from skshift import CausalGraph
-from skshift._comparison import LearnerChoice, Study
+from skshift._comparison import FitCache, LearnerChoice, Study, Workers
 from skshift._data import read_columns, read_samples
 from skshift._divergence import fit_ratios
 
@@ -31,7 +31,7 @@ def estimate(X, labels):
     graph = CausalGraph([(name, "y") for name in X.columns.drop("y")], nodes=["y"])
     study = Study.of(read_columns(X), read_samples(X, labels), graph, LearnerChoice(), 0)
     start = process_time()
-    [ratio] = fit_ratios(study, [study.factorisation(graph, "y")], None, False)
+    [ratio] = fit_ratios(FitCache(study, Workers()), [study.factorisation(graph, "y")])
     return ratio, process_time() - start
 
 

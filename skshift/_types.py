@@ -15,6 +15,7 @@ ColumnLike: TypeAlias = pd.Series | IntoSeries | ArrayLike
 #: One column's name, or several.
 NamesLike: TypeAlias = Hashable | Iterable[Hashable]
 SeedLike: TypeAlias = int | np.random.RandomState | None
+Correction: TypeAlias = Literal["fdr_bh", "fdr_by", "holm"] | None
 CountOrAuto: TypeAlias = int | Literal["auto"]
 
 

@@ -1,21 +1,26 @@
-"""One directed graph's attributions: choose the players, value coalitions, share out, bound."""
+"""One directed graph's attributions: choose the players, estimate, balance, and bound."""
 
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-import pandas as pd
 
 from skshift._attribution._balance import balance
 from skshift._attribution._bootstrap import bootstrap_limits
 from skshift._attribution._estimates import Estimates, estimate_game
-from skshift._attribution._game import Game
+from skshift._attribution._game import Game, Roles
 from skshift._attribution._marks import Mark, find_marks
-from skshift._attribution._players import cast, clear_effects, needed_for_remainder
+from skshift._attribution._players import choose_roles, clear_effects, needed_for_remainder
+from skshift._attribution._question import Question
 from skshift._attribution._robust import refuse_untestable
 from skshift._attribution._settings import Settings
-from skshift._comparison import INVARIANT, Library, Study, Tests
+from skshift._comparison import Detection, FitCache, Study, Workers
 from skshift._data import Floats, Name, Names
+from skshift._measures import Measure
+from skshift._numerics import Replicated
+
+#: A value below this share of all is the rounding error of a weighted sum, and is shown as 0.
+_ROUNDING = 1e-13
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,12 +30,60 @@ class Attribution:
     ``added`` is the part of each value that the players' mechanisms do not give by themselves.
     """
 
-    game: Game
+    roles: Roles
     names: Names
     values: Floats
     limits: Floats
     added: dict[Name, float]
     marks: list[Mark]
+
+
+def attribute(
+    question: Question,
+    change: Replicated,
+    roles: Roles,
+    detection: Detection,
+    cache: FitCache,
+    settings: Settings,
+) -> Attribution:
+    """Share out the observed ``change`` among the nodes of ``roles``, of which none plays yet."""
+    # 1. The tests choose the players.
+    if settings.method == "robust":
+        refuse_untestable(roles, detection)
+    game = Game(question, choose_roles(roles, detection, cache, settings.players))
+
+    # 2. Estimate every node's effect. Nodes whose effects call for it join, and all is done again.
+    with_errors = settings.interval == "auto" or settings.players != "all"
+    estimates = estimate_game(game, cache, settings, with_errors)
+    if joining := _joining(game, estimates, change, settings):
+        game = Game(question, game.roles.with_players({*game.roles.players, *joining}))
+        estimates = estimate_game(game, cache, settings, with_errors)
+
+    # 3. Make the table add up. What invariant nodes leave is the user's assumption, not a misfit.
+    values: Floats = _reported(estimates, settings) @ estimates.free.values
+    misfit = 0.0
+    if settings.players == "auto" and len(values):
+        values, left = balance(estimates, change, question.measure.gap)
+        misfit = left if detection.findings.keys() >= roles.nodes.keys() else 0.0
+    values[np.abs(values) < _ROUNDING * np.abs(values).sum()] = 0.0
+
+    # 4. Intervals come from the estimates before balancing. A misfit may belong to any node, so
+    #    each allows for it, and each is stretched to hold the value that is shown.
+    low, high = _limits(game, estimates, cache, settings)
+    low, high = np.minimum(low + min(misfit, 0), values), np.maximum(high + max(misfit, 0), values)
+
+    names = (*game.names, *game.roles.others)
+    added = dict(zip(names, (values - estimates.unchecked).tolist(), strict=True))
+    shown = _shown(game, detection, names, values, np.array([low, high]), settings)
+    return Attribution(game.roles, *shown, added, find_marks(game, detection, cache))
+
+
+def _joining(game: Game, estimates: Estimates, change: Replicated, settings: Settings) -> set[Name]:
+    if not game.roles.others:
+        return set()
+    if settings.players == "auto":
+        return clear_effects(game, estimates)
+    return needed_for_remainder(game, estimates, change)
 
 
 def _reported(estimates: Estimates, settings: Settings) -> Floats:
@@ -40,76 +93,43 @@ def _reported(estimates: Estimates, settings: Settings) -> Floats:
     return np.eye(len(estimates.free.values))
 
 
-def _resampled_values(settings: Settings, game: Game, study: Study) -> Floats:
-    estimates = estimate_game(game.on(study), Library(study, n_jobs=1), settings, False)
+def _resampled_values(
+    measure: Measure, name: str, roles: Roles, settings: Settings, study: Study
+) -> Floats:
+    game = Game(Question.of(study, measure, name), roles)
+    estimates = estimate_game(game, FitCache(study, Workers(1)), settings, with_errors=False)
     return _reported(estimates, settings) @ estimates.free.values
 
 
-def _settle_players(game: Game, library: Library, settings: Settings) -> tuple[Game, Estimates]:
-    """Estimate, let the nodes join whose effects call for it, and if any did, estimate again."""
-    with_errors = settings.interval == "auto" or settings.players != "all"
-    estimates = estimate_game(game, library, settings, with_errors)
-    if not game.others:
-        return game, estimates
-    if settings.players == "auto":
-        joining = clear_effects(game, estimates)
-    else:
-        change = game.question.change(estimates.free.n_replicates)
-        joining = needed_for_remainder(game, estimates, change)
-    if not joining:
-        return game, estimates
-    game = game.with_players({*game.players, *joining})
-    return game, estimate_game(game, library, settings, with_errors)
-
-
-def _limits(
-    game: Game, estimates: Estimates, misfit: float, library: Library, settings: Settings
-) -> Floats:
-    """``misfit`` is a remainder that may belong to any node, so each interval allows for it."""
+def _limits(game: Game, estimates: Estimates, cache: FitCache, settings: Settings) -> Floats:
     coefficients = _reported(estimates, settings)
     if settings.interval is None or not len(coefficients):
         return np.full((2, len(coefficients)), np.nan)
     if settings.interval == "auto":
-        limits = estimates.estimate(coefficients).limits(settings.confidence_level)
-    else:
-        limits = bootstrap_limits(
-            library.study,
-            partial(_resampled_values, settings, game.on(None)),
-            coefficients @ estimates.free.values,
-            estimates.count_variances,
-            settings,
-            library.n_jobs,
-            library.verbose,
-        )
-    return limits + np.array([[min(misfit, 0)], [max(misfit, 0)]])
+        return estimates.estimate(coefficients).limits(settings.confidence_level)
+    question = game.question
+    return bootstrap_limits(
+        cache.study,
+        partial(_resampled_values, question.measure, question.name, game.roles, settings),
+        coefficients @ estimates.free.values,
+        estimates.count_variances,
+        settings,
+        cache.workers,
+    )
 
 
-def attribute(
-    game: Game, status: pd.Series, tests: Tests, library: Library, settings: Settings
-) -> Attribution:
-    """Share out the change among the mechanisms of ``game``, which has no players yet."""
-    if settings.method == "robust":
-        refuse_untestable(game, status, tests)
-    game = cast(game, status, tests, library, settings.players)
-    game, estimates = _settle_players(game, library, settings)
-    values: Floats = _reported(estimates, settings) @ estimates.free.values
-    misfit = 0.0
-    tested = [node for node in game.nodes if status[node] != INVARIANT]
-    if settings.players == "auto" and len(values):
-        change = game.question.change(estimates.free.n_replicates)
-        values, left = balance(estimates, change, game.question.measure.gap)
-        # What invariant nodes leave is the user's own assumption, and no error of the others.
-        misfit = left if len(tested) == len(game.nodes) else 0.0
-    # A player that changes no coalition's value gets 0, not the rounding error of a weighted sum.
-    values[np.abs(values) < 1e-13 * np.abs(values).sum()] = 0.0
-    low, high = _limits(game, estimates, misfit, library, settings)
-    limits = np.array([np.minimum(low, values), np.maximum(high, values)])
-    names, marks = (*game.names, *game.others), find_marks(game, status, tests, library)
-    added = dict(zip(names, (values - estimates.drawn).tolist(), strict=True))
+def _shown(
+    game: Game,
+    detection: Detection,
+    names: Names,
+    values: Floats,
+    limits: Floats,
+    settings: Settings,
+) -> tuple[Names, Floats, Floats]:
+    """With ``players="detected"``, the players alone; else all, and exact formulas with [0, 0]."""
     if settings.players == "detected":
         count = len(game.names)
-        return Attribution(game, game.names, values[:count], limits[:, :count], added, marks)
-    exact = [node for node in tested if tests.is_exact(game.nodes[node])]
+        return game.names, values[:count], limits[:, :count]
+    exact = [node for node in game.roles.nodes if detection.is_exact(node)]
     nothing = np.full((2, len(exact)), 0.0 if settings.interval else np.nan)
-    values, limits = np.append(values, np.zeros(len(exact))), np.hstack([limits, nothing])
-    return Attribution(game, (*names, *exact), values, limits, added, marks)
+    return (*names, *exact), np.append(values, np.zeros(len(exact))), np.hstack([limits, nothing])

@@ -31,6 +31,7 @@ class Balance(NamedTuple):
 
 def _by_chance(estimates: Estimates, change: Replicated, step: float) -> tuple[float, float]:
     """What the free estimates leave of the change: the part that chance explains, and the rest."""
+    change = change.first(estimates.free.n_replicates)
     remainder = change + estimates.free.combine(-np.ones((1, len(estimates.free.values))))
     errors = [each.estimate(estimates.n_folds).variances[0] for each in (remainder, change)]
     left, error = remainder.values[0], np.sqrt(errors[0] + _LEAST_ERROR**2 * errors[1] + step**2)

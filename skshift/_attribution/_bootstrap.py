@@ -6,10 +6,12 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from skshift._attribution._settings import Settings
-from skshift._comparison import Study
+from skshift._comparison import Study, Workers
 from skshift._data import Floats, independent_units
-from skshift._parallel import run_tasks, spawn_seeds
+from skshift._parallel import spawn_seeds
 
+#: The acceleration is a small correction, so it is estimated without each of this many parts of
+#: the rows, and not without each row.
 _JACKKNIFE_PARTS = 16
 
 
@@ -39,7 +41,12 @@ def _again(
 
 
 def bca_limits(values: Floats, resampled: Floats, jackknifed: Floats, confidence: float) -> Floats:
-    """Efron's limits, of shape (2, players), from estimates of shape (repeats, players)."""
+    """Efron's limits, of shape (2, players), from estimates of shape (repeats, players).
+
+    They are the resamples' quantiles at Φ(z₀ + (z₀ + z) / (1 − a (z₀ + z))), for the normal limits
+    z. The bias z₀ is Φ⁻¹ of the share of resamples below the estimate, and the acceleration a is
+    Σ u³ / (6 (Σ u²)^1.5) over jackknife deviations u (Efron, 1987).
+    """
     n_resamples = len(resampled)
     below = np.sum(resampled < values, axis=0) + np.sum(resampled == values, axis=0) / 2
     bias = ndtri(np.clip(below, 0.5, n_resamples - 0.5) / n_resamples)
@@ -58,8 +65,7 @@ def bootstrap_limits(
     values: Floats,
     count_variances: Floats,
     settings: Settings,
-    n_jobs: int | None,
-    verbose: bool,
+    workers: Workers,
 ) -> Floats:
     """Refit everything but the choice of players on each resample.
 
@@ -68,15 +74,7 @@ def bootstrap_limits(
     confidence, n_resamples = settings.confidence_level, settings.n_resamples
     seeds = spawn_seeds(study.seed, n_resamples)
     tasks = [(seed, None) for seed in seeds] + [(0, part) for part in range(_JACKKNIFE_PARTS)]
-    again = run_tasks(
-        _again,
-        tasks,
-        shared=(study, estimate),
-        n_jobs=n_jobs,
-        verbose=verbose,
-        description="Bootstrapping",
-    )
-    repeats = np.array(again)
+    repeats = np.array(workers.run(_again, tasks, (study, estimate), "Bootstrapping"))
     reach = bca_limits(values, repeats[:n_resamples], repeats[n_resamples:], confidence) - values
     counts = ndtri((1 + confidence) / 2) * np.sqrt(count_variances)
     return values + np.array([[-1], [1]]) * np.hypot(reach, counts)

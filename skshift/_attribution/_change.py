@@ -2,10 +2,15 @@
 
 import numpy as np
 
-from skshift._attribution._game import Question
+from skshift._attribution._question import Question
 from skshift._attribution._totals import change_count_variance
 from skshift._data import Floats, independent_units
-from skshift._numerics import N_FOLDS, Estimate, freedom_of, step_variance
+from skshift._numerics import (
+    Replicated,
+    estimate_from_scores,
+    step_variance,
+    totals_by,
+)
 
 
 def _row_scores(question: Question) -> Floats | None:
@@ -22,24 +27,19 @@ def _row_scores(question: Question) -> Floats | None:
     return scores
 
 
-def change_interval(question: Question, confidence: float) -> tuple[float, float]:
-    """A t interval. With s the sums of scores by row or group, a sample adds n/(n − 1) Σ (s − s̄)².
+def change_interval(
+    question: Question, change: Replicated, confidence: float
+) -> tuple[float, float]:
+    """A t interval from the rows' scores, summed within groups.
 
     A statistic without row scores, such as a quantile, takes its variance from the replicates.
     """
     study, scores = question.study, _row_scores(question)
     if scores is None:
-        change = question.change(N_FOLDS)
-        steps = 2 * step_variance(question.measure.gap, change.spread)
+        steps = 2 * step_variance(question.measure.gap, change.spread)  # one for each sample
         estimate = change.estimate(study.n_filled_folds).widened(steps)
     else:
         units, strata = independent_units(study.samples)
-        sums = np.bincount(units, scores)
-        estimate = Estimate(np.diff(question.observed), np.zeros(1), np.ones(1))
-        for part in (sums[strata == stratum] for stratum in np.unique(strata[strata >= 0])):
-            squares = (part - part.mean() * (len(part) > 1))[None] ** 2
-            most = max(len(part) - 1, 1)
-            freedom = np.clip(freedom_of(squares), 1, most)
-            estimate = estimate.widened(squares.sum() * len(part) / most, freedom)
+        estimate = estimate_from_scores(change.values, totals_by(units, scores)[None], strata)
     low, high = estimate.widened(change_count_variance(question)).limits(confidence)[:, 0].tolist()
     return low, high

@@ -17,20 +17,21 @@ from dataclasses import dataclass
 import numpy as np
 
 from skshift._attribution._effort import Effort
-from skshift._attribution._game import Game
+from skshift._attribution._game import Game, Roles
 from skshift._attribution._network import Network
 from skshift._attribution._residuals import CheckEffort, node_residuals
 from skshift._attribution._simulation import draw_columns
-from skshift._comparison import Library, Study
+from skshift._causal import CausalModel
+from skshift._comparison import FitCache, Study, overlaps
 from skshift._data import Floats, Name
 from skshift._numerics import Replicated
 from skshift._overlap import Overlap
-from skshift._parallel import run_tasks
 from skshift._shapley import CoalitionPlan
 
 #: Draws that tell which players shifted a node's parents. They only divide a small correction.
 _SHIFT_DRAWS = 512
 #: Small samples are repeated up to this many draws in each run, to keep noise below their error.
+#: Noise that remains is counted in the intervals.
 _LEAST_DRAWS = 4_096
 
 
@@ -51,7 +52,10 @@ class Check:
 
 
 def _kept_share(study: Study, contrast: Floats) -> float:
-    """Cov(R₁ − R₀, D) / Var(D), were the residuals equally noisy."""
+    """Cov(R₁ − R₀, D) / Var(D), were the residuals equally noisy.
+
+    For weights w and overlap weights c, each scaled to sum to 1 in a sample, it is Σ w c / Σ c².
+    """
     covariance = variance = 0.0
     for index in (study.index(0), study.index(1)):
         own, shared = study.samples.weights[index], contrast[index]
@@ -63,10 +67,13 @@ def _kept_share(study: Study, contrast: Floats) -> float:
 
 
 def _upstream_shares(
-    game: Game, network: Network, plan: CoalitionPlan, overlaps: dict[Name, Overlap]
+    game: Game, network: Network, plan: CoalitionPlan, overlap_of: dict[Name, Overlap]
 ) -> dict[Name, Floats]:
     """The size of each player's Shapley value for the mean chance of being new, over their sum."""
-    above = {node: np.array([name in game.above[node] for name in game.names]) for node in overlaps}
+    above = {
+        node: np.array([name in game.roles.above[node] for name in game.names])
+        for node in overlap_of
+    }
     shares = {node: 1.0 * mask for node, mask in above.items()}
     shared = [node for node, mask in above.items() if mask.sum() > 1]
     if shared:
@@ -78,47 +85,57 @@ def _upstream_shares(
         for mask, columns in draw_columns(earlier, sorted(set(masks)), _SHIFT_DRAWS, seed):
             for node in shared:
                 if (key := (node, mask & depends[node])) not in means:
-                    parents = [columns[name] for name in game.nodes[node].given]
-                    means[key] = overlaps[node].chance.predict(parents).mean()
+                    parents = [columns[name] for name in game.roles.nodes[node].given]
+                    means[key] = overlap_of[node].chance.predict(parents).mean()
         for node in shared:
             effects = plan.coefficients @ [means[node, mask & depends[node]] for mask in masks]
             shares[node] *= np.abs(effects) + 1e-12
     return {node: share / max(share.sum(), 1e-300) for node, share in shares.items()}
 
 
+def _effort_of(node: Name, roles: Roles, network: Network, effort: Effort) -> CheckEffort:
+    """A residual is a small part of a value, and needs fewer draws than the simulation does."""
+    n_draws = max(effort.n_draws // 4, min(effort.n_draws, _LEAST_DRAWS))
+    jumps = any(m.jumps for step in network.steps if step.node == node for m in step.mechanisms)
+    size = effort.replicate_size // (1 if jumps else 2)
+    # One fit at equal parents errs alike in both samples, so its refits would cancel.
+    refits_matter = node in roles.players or roles.is_shifted(node)
+    return CheckEffort(
+        n_draws, effort.n_replicates, size * refits_matter, node not in roles.players
+    )
+
+
 def check_nodes(
     game: Game,
-    network: Network,
+    models: tuple[CausalModel, CausalModel],
     plan: CoalitionPlan,
     nodes: Sequence[Name],
-    library: Library,
+    cache: FitCache,
     effort: Effort,
 ) -> list[Check]:
     """Check these nodes' mechanisms against the rows of both samples."""
-    study, measure = library.study, game.question.measure
-    shifted = [node for node in nodes if game.above[node].intersection(game.players)]
-    found = library.overlaps([(game.nodes[node].given, node in game.linear) for node in shifted])
-    overlaps = dict(zip(shifted, found, strict=True))
-    contrasts = {node: overlaps[node].contrast for node in shifted if node not in game.blind}
-    tasks, n_draws = [], max(effort.n_draws // 4, min(effort.n_draws, _LEAST_DRAWS))
-    for node in nodes:
-        jumps = any(m.jumps for step in network.steps if step.node == node for m in step.mechanisms)
-        size = effort.replicate_size // (1 if jumps else 2)
-        size *= node in game.players or node in shifted
-        own = CheckEffort(n_draws, effort.n_replicates, size, node not in game.players)
-        tasks += [(game.nodes[node].members, sample, contrasts.get(node), own) for sample in (0, 1)]
-    residuals = run_tasks(
+    study, measure, roles = cache.study, game.question.measure, game.roles
+    network = Network.of(*models, roles.players)
+    # Where no player moves a node's parents, both samples' rows are alike as they are.
+    shifted = [node for node in nodes if roles.is_shifted(node)]
+    found = overlaps(cache, [(roles.nodes[node].given, node in roles.linear) for node in shifted])
+    overlap_of = dict(zip(shifted, found, strict=True))
+    contrasts = {node: overlap_of[node].contrast for node in shifted if node not in roles.blind}
+    tasks = [
+        (node, sample, contrasts.get(node), _effort_of(node, roles, network, effort))
+        for node in nodes
+        for sample in (0, 1)
+    ]
+    residuals = cache.workers.run(
         node_residuals,
         tasks,
-        shared=(study, network, measure),
-        n_jobs=library.n_jobs,
-        verbose=library.verbose,
-        description="Checking against the rows",
-        small=study.is_small(len(tasks)),
+        (study, models, measure, network.pending_step(measure)),
+        "Checking against the rows",
+        study.is_small(len(tasks)),
     )
-    shares, checks = _upstream_shares(game, network, plan, overlaps), []
+    shares, checks = _upstream_shares(game, network, plan, overlap_of), []
     for node, old, new in zip(nodes, residuals[::2], residuals[1::2], strict=True):
-        difference = (new[1] - old[1]) * (node not in game.blind)
+        difference = (new[1] - old[1]) * (node not in game.roles.blind)
         kept = _kept_share(study, contrasts[node]) if node in contrasts else 1.0
         upstream = shares.get(node, np.zeros(len(game.names)))
         checks.append(Check(node, old[0], new[0], difference, upstream, kept))
@@ -140,8 +157,8 @@ def corrections(
         shift = (coalitions @ check.upstream)[:, None, None]
         # A node that does not play stands halfway, as it does on average in a Shapley value.
         is_new = np.full(shift.shape, 0.5)
-        if check.node in game.players:
-            is_new[:, 0, 0] = coalitions[:, game.players.index(check.node)]
+        if check.node in game.roles.players:
+            is_new[:, 0, 0] = coalitions[:, game.roles.players.index(check.node)]
         old, new, difference = map(np.concatenate, (check.old, check.new, check.difference))
         corrected = corrected + old + shift * (new - old) + (is_new - shift) * difference
     gains = game.values(corrected, coalitions) - game.values(plain, coalitions)
@@ -149,7 +166,10 @@ def corrections(
 
 
 def own_effects(game: Game, checks: Sequence[Check]) -> Replicated:
-    """Each node's effect, to first order: the mean of switching it first and switching it last."""
+    """Each node's effect, to first order: the mean of switching it first and switching it last.
+
+    For the statistic f of the raw summaries s₀ and s₁: (f(s₀ + D) − f(s₀) + f(s₁) − f(s₁ − D)) / 2.
+    """
     question, effects = game.question, []
     old, new = question.summaries[:, None]
     sizes = np.repeat(question.study.samples.totals, 2)[:, None] ** question.measure.is_total

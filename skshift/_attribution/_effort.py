@@ -10,11 +10,24 @@ from math import ceil, log2, sqrt
 from skshift._attribution._network import Network
 from skshift._measures import Measure
 from skshift._numerics import N_FOLDS
+from skshift._types import CountOrAuto
 
+#: The fewest batches whose spread can measure simulation noise.
 MIN_BATCHES = 4
-_MAX_BATCH = 16_384
-_MAX_DRAWS = 2**19
-_HEAVY = 2e9
+#: The most draws in a batch, which keeps its columns in the processor's cache, and in all.
+_MAX_BATCH, _MAX_DRAWS = 16_384, 2**19
+#: Draws for a mean: twice the smaller sample and at least the first number if that is cheap, and
+#: else a quarter of it and at least the second. Noise that remains is counted in the intervals, so
+#: these trade time against width (benchmarks.coverage) and error (benchmarks.accuracy).
+_WANTED_DRAWS, _LEAST_DRAWS = 8_192, 4_096
+#: Draws for each replicate of a mean, and the most for any. They only have to show how it moved.
+_REPLICATE_DRAWS, _MAX_REPLICATE_DRAWS = 512, 8_192
+#: Where draws jump, a replicate gets this many times √rows. It moves a chance by about 1 / √rows,
+#: so that about this many draws cross over and show the move.
+_CROSSINGS = 24
+#: What counts as cheap, in nanoseconds: a fixed part, and one for each value of the table, which is
+#: about what fitting the mechanisms takes. Work beyond ``_HEAVY`` gets fewer replicates.
+_CHEAP, _CHEAP_PER_VALUE, _HEAVY = 6e7, 200.0, 2e9
 
 
 def _power_of_two(size: float) -> int:
@@ -23,12 +36,16 @@ def _power_of_two(size: float) -> int:
 
 @dataclass(frozen=True)
 class Effort:
-    """Batches of draws for the estimate, and the draws of each replicate (counting replicate 0)."""
+    """Batches of draws for the estimate, and the draws of each replicate (counting replicate 0).
+
+    ``work`` is the cost of one draw through all coalitions, in rough nanoseconds.
+    """
 
     n_batches: int
     batch_size: int
     n_replicates: int
     replicate_size: int
+    work: float
 
     @property
     def n_draws(self) -> int:
@@ -41,13 +58,12 @@ class Effort:
         measure: Measure,
         work: float,
         sizes: tuple[int, int],
-        n_draws: int | str,
+        n_draws: CountOrAuto,
     ) -> "Effort":
-        """``work`` is the cost of one draw through all coalitions, in rough nanoseconds."""
-        budget = 6e7 + 200.0 * sum(sizes) * len(network.steps)
-        if isinstance(n_draws, str):
-            wanted = measure.appetite * max(8_192, 2 * min(sizes))
-            least = min(measure.appetite, 2) * max(4_096, min(sizes) / 4)
+        budget = _CHEAP + _CHEAP_PER_VALUE * sum(sizes) * len(network.steps)
+        if n_draws == "auto":
+            wanted = measure.appetite * max(_WANTED_DRAWS, 2 * min(sizes))
+            least = min(measure.appetite, 2) * max(_LEAST_DRAWS, min(sizes) / 4)
             if least * work > _HEAVY + 10 * budget:
                 least /= 2
             whole = MIN_BATCHES * max(sizes)
@@ -57,7 +73,7 @@ class Effort:
         total = max(_power_of_two(n_draws), 16 * MIN_BATCHES)
         n_batches = max(MIN_BATCHES, total // _MAX_BATCH)
         return cls(
-            n_batches, total // n_batches, *_replicates(network, measure, work, sizes, budget)
+            n_batches, total // n_batches, *_replicates(network, measure, work, sizes, budget), work
         )
 
 
@@ -65,17 +81,17 @@ def _replicates(
     network: Network, measure: Measure, work: float, sizes: tuple[int, int], budget: float
 ) -> tuple[int, int]:
     mechanisms = [mechanism for step in network.steps for mechanism in step.mechanisms]
-    size = 512 * measure.appetite // (2 if measure.appetite > 2 else 1)
+    size = _REPLICATE_DRAWS * measure.appetite // (2 if measure.appetite > 2 else 1)
     if network.has_row_block:
-        size = max(size, min(_power_of_two(max(sizes)), 8_192))
+        size = max(size, min(_power_of_two(max(sizes)), _MAX_REPLICATE_DRAWS))
     if any(mechanism.jumps for mechanism in mechanisms):
-        # A replicate moves a chance by about 1/√rows, and enough draws must cross over to show it.
-        size = max(size, min(_power_of_two(24 * sqrt(min(sizes))), 8_192))
-    ladder = [
+        size = max(size, min(_power_of_two(_CROSSINGS * sqrt(min(sizes))), _MAX_REPLICATE_DRAWS))
+    # Replicates and their draws, the best first, each with the most that it may cost.
+    options = [
         (N_FOLDS, size, budget),
         (N_FOLDS, size // 2, budget),
         (N_FOLDS // 2, size // 2, _HEAVY + 10 * budget),
         (N_FOLDS // 2, size // 4, 4 * _HEAVY + 10 * budget),
     ]
-    affordable = ((count, m) for count, m, limit in ladder if 2 * count * m * work <= limit)
+    affordable = ((count, m) for count, m, limit in options if 2 * count * m * work <= limit)
     return next(affordable, (N_FOLDS // 4, size // 4))

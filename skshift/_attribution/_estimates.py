@@ -1,42 +1,53 @@
-"""Estimates of a game's attributions by each method, before any node is taken to be unchanged."""
+"""Estimates of a game's attributions, before any node is taken to be unchanged."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from skshift._attribution._checks import check_nodes, corrections, own_effects
-from skshift._attribution._game import Game
+from skshift._attribution._game import Game, Roles
+from skshift._attribution._network import Network
 from skshift._attribution._robust import robust_estimate
 from skshift._attribution._settings import Settings
-from skshift._attribution._simulation import Simulation
+from skshift._attribution._simulation import choose_effort, simulate
 from skshift._attribution._totals import count_variances
-from skshift._comparison import Library
-from skshift._data import Floats
+from skshift._comparison import FitCache
+from skshift._data import Floats, Name
 from skshift._numerics import Estimate, Replicated
 
 
 @dataclass(frozen=True, eq=False)
 class Estimates:
-    """One estimate for each of a game's ``names`` and then each of its ``others``.
+    """One estimate for each of a game's ``names``, and then for each of its other nodes.
 
-    ``free`` lets every one of them have changed, and ``drawn`` is what the players' mechanisms
-    give before any check. Taking another node's effect to be less than its
-    estimate hands some of the difference to the players above it: ``passed`` has one column for
-    each such node. ``apart`` holds the variances, and their freedom, that replicates do not show;
-    ``count_variances`` is the part of those that comes from the row counts of a total.
+    Attributes
+    ----------
+    free : Replicated
+        The estimates if every one of them may have changed.
+    unchecked : array
+        What the players' mechanisms give before the check against the rows.
+    passed : array of shape (players, others)
+        Taking another node's effect to be less than its estimate hands these shares of the
+        difference to the players above it.
+    further : Estimate
+        The variances that replicates do not show, with their degrees of freedom.
+    count_variances : array
+        The part of those that comes from the row counts of a total.
+    n_folds : int
+        How many folds the rows fill.
     """
 
     free: Replicated
-    drawn: Floats
+    unchecked: Floats
     passed: Floats
-    apart: Estimate
+    further: Estimate
     count_variances: Floats
     n_folds: int
 
     def estimate(self, coefficients: Floats | None = None) -> Estimate:
         """The free estimates with all of their error, or these square combinations of them."""
         combined = self.free if coefficients is None else self.free.combine(coefficients)
-        return combined.estimate(self.n_folds).widened(self.apart.variances, self.apart.freedom)
+        return combined.estimate(self.n_folds).widened(self.further.variances, self.further.freedom)
 
     @property
     def others_unchanged(self) -> Floats:
@@ -45,44 +56,74 @@ class Estimates:
         return np.pad(np.hstack([np.eye(n_players), self.passed]), ((0, n_others), (0, 0)))
 
 
-def estimate_game(game: Game, library: Library, settings: Settings, with_errors: bool) -> Estimates:
-    """Value the coalitions, and check the mechanisms that the method or the other nodes need."""
-    plan, n_players, n_others = (
-        game.plan(settings.max_coalitions),
-        len(game.names),
-        len(game.others),
-    )
-    places, n_folds = np.eye(n_players + n_others), library.study.n_filled_folds
-    apart = Estimate(np.zeros(len(places)), np.zeros(len(places)), np.full(len(places), np.inf))
-    simulation = None
-    if settings.method != "robust" or game.others:
-        simulation = Simulation(game, library, plan.coalitions, settings.n_draws, with_errors)
-    n_replicates = simulation.effort.n_replicates if simulation else 2
-    players = Replicated.exact(np.zeros(n_players), n_replicates)
-    if game.names and settings.method == "robust":
-        robust = robust_estimate(game, plan, library)
-        players = replace(players, values=robust.values)
-        apart.variances[:n_players], apart.freedom[:n_players] = robust.variances, robust.freedom
-    elif game.names:
-        assert simulation is not None
-        summaries, values = simulation.run()
-        players = values.combine(plan.coefficients)
-        apart.variances[:n_players] = plan.sampling_variance(values.values)
-        apart.variances[:n_players] += game.rounding_variance(plan, values.spread)
-    free, passed = players.combine(places[:, :n_players]), np.zeros((n_players, n_others))
-    drawn = free.values
-    if simulation is not None:
-        corrects = settings.method == "auto" and bool(game.players)
-        nodes = [*game.others, *(simulation.fallible_nodes if corrects else ())]
-        checks = check_nodes(game, simulation.network, plan, nodes, library, simulation.effort)
-        for k, check in enumerate(checks[:n_others]):
-            passed[:, k] = check.upstream * (1 - check.kept)
-        if corrects and checks:
-            free += corrections(game, plan, summaries, checks).combine(places[:, :n_players])
-        if game.others:
-            # Without corrections, the players still hold what shared fits passed up to them.
-            returned = places[:, :n_players] @ passed * (not corrects)
-            effects = own_effects(game, checks[:n_others])
-            free += effects.combine(places[:, n_players:] - returned)
+def _fallible_nodes(roles: Roles, network: Network) -> list[Name]:
+    """The players and blind nodes whose mechanisms may misfit the rows."""
+    modelled = {s.node for s in network.steps if not all(m.repeats_rows for m in s.mechanisms)}
+    blind = [node for node in roles.nodes if node in roles.blind and roles.is_shifted(node)]
+    return [node for node in roles.players if node in modelled] + blind
+
+
+def _gather(
+    game: Game,
+    players: Replicated,
+    further: Estimate,
+    correction: Replicated | None = None,
+    others: Replicated | None = None,
+    passed: Floats | None = None,
+) -> Estimates:
+    """Put the players' values, the correction of those, and the others' effects in one vector."""
+    n_players, n_others = len(game.names), len(game.roles.others)
+    places = np.eye(n_players + n_others)
+    of_players, of_others = places[:, :n_players], places[:, n_players:]
+    passed = np.zeros((n_players, n_others)) if passed is None else passed
+    free = players.combine(of_players)
+    unchecked = free.values
+    if correction is not None:
+        free += correction.combine(of_players)
+    if others is not None:
+        # Without a correction, the players still hold what shared fits passed up to them.
+        returned = of_players @ passed if correction is None else 0.0
+        free += others.combine(of_others - returned)
     counts = count_variances(game, free.values)
-    return Estimates(free, drawn, passed, apart.widened(counts), counts, n_folds)
+    further = Estimate.exact(free.values).widened(
+        np.pad(further.variances, (0, n_others)),
+        np.pad(further.freedom, (0, n_others), constant_values=np.inf),
+    )
+    n_folds = game.question.study.n_filled_folds
+    return Estimates(free, unchecked, passed, further.widened(counts), counts, n_folds)
+
+
+def estimate_game(game: Game, cache: FitCache, settings: Settings, with_errors: bool) -> Estimates:
+    """Fit the mechanisms, value the coalitions, take Shapley values, and check against the rows."""
+    roles, plan = game.roles, game.plan(settings.max_coalitions)
+    further = Estimate.exact(np.zeros(len(game.names)))
+    if settings.method == "robust" and game.names:
+        further = robust_estimate(game, plan, cache.workers)
+    if settings.method == "robust" and not roles.others:
+        return _gather(game, Replicated.exact(further.values, 2), further)
+
+    # 1. Fit each player's old and new mechanism, and one for each other node.
+    models = game.fit_models(cache, settings.mends_learners)
+    network = Network.of(*models, roles.players)
+    effort = choose_effort(game, network, plan.coalitions, settings.n_draws)
+    effort = effort if with_errors else replace(effort, n_replicates=1)
+
+    # 2. Draw the target under each coalition, and combine the values into Shapley values.
+    players = Replicated.exact(further.values, effort.n_replicates)
+    if settings.method != "robust" and game.names:
+        summaries, values = simulate(game, network, plan.coalitions, effort, cache.workers)
+        players = values.combine(plan.coefficients)
+        further = further.widened(plan.sampling_variance(values.values))
+        further = further.widened(game.rounding_variance(plan, values.spread))
+
+    # 3. Measure what the mechanisms miss of the rows. That corrects the players, and estimates
+    #    the effects of the other nodes.
+    corrects = settings.method == "auto" and bool(roles.players)
+    nodes = [*roles.others, *(_fallible_nodes(roles, network) if corrects else ())]
+    checks = check_nodes(game, models, plan, nodes, cache, effort)
+    correction = corrections(game, plan, summaries, checks) if corrects and checks else None
+    if not roles.others:
+        return _gather(game, players, further, correction)
+    of_others = checks[: len(roles.others)]
+    passed = np.column_stack([check.upstream * (1 - check.kept) for check in of_others])
+    return _gather(game, players, further, correction, own_effects(game, of_others), passed)

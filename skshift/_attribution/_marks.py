@@ -1,17 +1,18 @@
 """Which values rest on extrapolation or get no interval, and why."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from skshift._attribution._game import Game
-from skshift._comparison import INVARIANT, UNTESTABLE, Library, Tests
+from skshift._comparison import Detection, FitCache, overlaps
 from skshift._data import Name
 
 
 class Mark(NamedTuple):
-    """A doubt about ``nodes``. ``column`` is one that does not overlap, if that is the cause."""
+    """A caveat on ``nodes``. ``column`` is one that does not overlap, if that is the cause."""
 
     nodes: frozenset[Name]
     text: str
@@ -19,30 +20,38 @@ class Mark(NamedTuple):
     column: Name | None = None
 
 
-def find_marks(game: Game, status: pd.Series, tests: Tests, library: Library) -> list[Mark]:
+def find_marks(game: Game, detection: Detection, cache: FitCache) -> list[Mark]:
     """Mark each mechanism that is used beyond the rows of a sample, with the players above it."""
     marks = []
-    if library.study.n_filled_folds < 2:
-        unit = "row" if library.study.samples.groups is None else "group"
+    if cache.study.n_filled_folds < 2:
+        unit = "row" if cache.study.samples.groups is None else "group"
         text = f"no interval: one {unit} in a sample shows nothing of its sampling error"
-        marks.append(Mark(frozenset([*game.names, *game.others]), text, True))
-    for node, way in game.nodes.items():
-        players = (game.above[node] | {node}).intersection(game.players)
-        known = status[node] != INVARIANT and tests.is_exact(way)
-        if known or not way.given or not (players or node in game.blind):
+        marks.append(Mark(frozenset([*game.names, *game.roles.others]), text, True))
+    for node, factorisation in game.roles.nodes.items():
+        players = (game.roles.above[node] | {node}).intersection(game.roles.players)
+        if (
+            detection.is_exact(node)
+            or not factorisation.given
+            or not (players or node in game.roles.blind)
+        ):
             continue
-        [overlap] = library.overlaps([(way.given, False)])
+        [overlap] = overlaps(cache, [(factorisation.given, False)])
         nodes = frozenset({node, *players})
         values = f"values of {overlap.column!r}, on which {node!r} depends"
-        if node in game.blind:
+        if node in game.roles.blind:
             text = f"no interval: the samples share no {values}, and no line fits both"
             marks.append(Mark(nodes, text, True, overlap.column))
-        elif overlap.is_stranded or (status[node] == UNTESTABLE and tests.lacks_overlap(way)):
+        elif overlap.is_stranded or detection.lacks_overlap(node):
             text = f"extrapolated: one sample lacks some {values}"
             marks.append(Mark(nodes, text, False, overlap.column))
     return marks
 
 
-def about(node: Name, marks: Iterable[Mark]) -> list[Mark]:
-    """The marks of one node, those that withhold its interval first."""
-    return sorted((mark for mark in marks if node in mark.nodes), key=lambda m: not m.withholds)
+def with_marks(table: pd.DataFrame, marks: Sequence[Mark]) -> pd.DataFrame:
+    """Withhold intervals, and add the columns ``extrapolated`` and ``detail``."""
+    gravest_first = sorted(marks, key=lambda mark: not mark.withholds)
+    own = [[mark for mark in gravest_first if node in mark.nodes] for node in table.index]
+    table = table.assign(detail=[found[0].text if found else "" for found in own])
+    table.loc[[bool(found) and found[0].withholds for found in own], ["low", "high"]] = np.nan
+    table.insert(3, "extrapolated", [any(m.column is not None for m in found) for found in own])
+    return table

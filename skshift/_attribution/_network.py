@@ -1,24 +1,23 @@
-"""A game's fitted mechanisms, run for many coalitions without repeating shared work."""
+"""Two causal models, mixed for many coalitions without repeating shared work."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from skshift._attribution._game import Game
-from skshift._causal import Mechanism, RowBlock
-from skshift._comparison import Library, Request
+from skshift._causal import CausalModel, Mechanism, RowBlock
 from skshift._data import Bools, Name, Names
 from skshift._measures import Measure
 
 State = TypeVar("State")
 
+#: How many drawn values are kept for later coalitions, which bounds memory.
 _KEPT_VALUES = 8_000_000
 
 
 @dataclass(frozen=True, eq=False)
 class Step:
-    """Makes ``members``, which are columns of ``node``, from ``parents``.
+    """Makes ``members``, which are columns of ``node``, by its old or its new mechanism.
 
     A coalition is a bit mask in which earlier players have higher bits. ``bit`` is the step's own
     player, or 0, and ``depends`` holds every player whose choice reaches its values.
@@ -27,27 +26,12 @@ class Step:
     node: Name
     members: Names
     parents: Names
-    mechanisms: tuple[Mechanism | RowBlock, ...]
+    mechanisms: tuple[Mechanism | RowBlock, Mechanism | RowBlock]
     bit: int
     depends: int
 
     def mechanism(self, coalition: int) -> Any:
         return self.mechanisms[bool(coalition & self.bit)]
-
-
-def _requests(game: Game, node: Name) -> list[list[Request]]:
-    """What makes a node's columns: in each sample if it plays, and else in both together."""
-    plays, measure, study = node in game.players, game.question.measure, game.question.study
-
-    def complete(request: Request) -> Request:
-        parents, hint = study.take(request.parents, slice(None)), None
-        if parents and request.members == measure.columns[:1]:
-            hint = measure.hint(parents)
-        linear = plays and node in game.linear
-        return request._replace(linear=linear, mended=game.mended, hint=hint)
-
-    samples = (0, 1) if plays else (None,)
-    return [[complete(r) for r in Request.all_of(game.nodes[node], sample)] for sample in samples]
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,25 +42,20 @@ class Network:
     n_players: int
 
     @classmethod
-    def of(cls, game: Game, library: Library) -> "Network":
-        n_players = len(game.players)
-        bits = {player: 1 << (n_players - 1 - k) for k, player in enumerate(game.players)}
-        wanted = [
-            (node, versions)
-            for node in game.nodes
-            for versions in zip(*_requests(game, node), strict=True)
-        ]
-        library.get(request for _, versions in wanted for request in versions)
+    def of(cls, old: CausalModel, new: CausalModel, players: Names) -> "Network":
+        bits = {player: 1 << (len(players) - 1 - k) for k, player in enumerate(players)}
         steps: list[Step] = []
         reaching: dict[Name, int] = {}
-        for node, versions in wanted:
-            bit = bits.get(node, 0)
-            members, parents, depends = versions[0].members, versions[0].parents, bit
-            for parent in parents:
+        for before, after in zip(old.conditionals, new.conditionals, strict=True):
+            depends = bit = bits.get(before.node, 0)
+            for parent in before.parents:
                 depends |= reaching[parent]
-            reaching.update(dict.fromkeys(members, depends))
-            steps.append(Step(node, members, parents, tuple(library.get(versions)), bit, depends))
-        return cls(tuple(steps), n_players)
+            reaching.update(dict.fromkeys(before.members, depends))
+            mechanisms = before.mechanism, after.mechanism if bit else before.mechanism
+            steps.append(
+                Step(before.node, before.members, before.parents, mechanisms, bit, depends)
+            )
+        return cls(tuple(steps), len(players))
 
     @property
     def has_row_block(self) -> bool:

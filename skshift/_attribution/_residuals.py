@@ -9,18 +9,19 @@ mechanism is right, and otherwise it is the first-order bias that the mechanism 
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from skshift._attribution._network import Network
 from skshift._attribution._simulation import summarise, uniforms
-from skshift._causal import RowBlock
+from skshift._causal import CausalModel, Relatives
 from skshift._comparison import Study
-from skshift._data import Floats, Ints, Name, Names
-from skshift._measures import Measure, Pending
-from skshift._numerics import MULTIPLIERS
+from skshift._data import Floats, Ints, Name
+from skshift._measures import Measure
+from skshift._numerics import MULTIPLIERS, resample
 
+#: Rows that are drawn at a time, which bounds memory.
 _BATCH = 16_384
 
 
@@ -37,57 +38,25 @@ class CheckEffort(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class _Paths:
-    """A network's steps by their place around one node, under one sample's mechanisms."""
+class NodeInModel:
+    """One sample's causal model, seen from one node.
 
-    network: Network
+    ``pending`` is the position of the target's factor, if the measure averages over it exactly.
+    """
+
+    model: CausalModel
+    relatives: Relatives
     measure: Measure
-    coalition: int
-    above: list[int]
-    own: list[int]
-    below: list[int]
-    aside: list[int]
-
-    @classmethod
-    def of(cls, network: Network, measure: Measure, members: Names, sample: int) -> "_Paths":
-        steps = network.steps
-        own = [k for k, step in enumerate(steps) if step.members[0] in members]
-        needed, reached = {p for k in own for p in steps[k].parents}, set(members)
-        above, below = [], []
-        for k in reversed(range(own[0])):
-            if needed.intersection(steps[k].members):
-                above.append(k)
-                needed.update(steps[k].parents)
-        for k in range(own[-1] + 1, len(steps)):
-            if reached.intersection(steps[k].parents):
-                below.append(k)
-                reached.update(steps[k].members)
-        aside = sorted(set(range(len(steps))).difference(above, own, below))
-        return cls(network, measure, (2**network.n_players - 1) * sample, above, own, below, aside)
+    pending: int | None
 
     @property
     def is_random(self) -> bool:
-        pending = self.network.pending_step(self.measure)
-        return any(k != pending for k in (*self.own, *self.below, *self.aside))
+        _, own, descendants, others = self.relatives
+        return any(k != self.pending for k in (*own, *descendants, *others))
 
-    def _seen(self, study: Study, steps: Iterable[int], rows: Ints) -> dict[Name, Any]:
-        names = (name for k in steps for name in self.network.steps[k].members)
+    def _seen(self, study: Study, positions: Iterable[int], rows: Ints) -> dict[Name, Any]:
+        names = (name for k in positions for name in self.model.conditionals[k].members)
         return {name: study.columns[name].values[None, rows] for name in names}
-
-    def _drawn(
-        self, columns: dict[Name, Any], steps: Iterable[int], u: Floats, n_replicates: int
-    ) -> dict[Name, Any]:
-        columns, pending = dict(columns), self.network.pending_step(self.measure)
-        for k in steps:
-            step = self.network.steps[k]
-            mechanism, parents = step.mechanism(self.coalition), [columns[p] for p in step.parents]
-            if isinstance(mechanism, RowBlock):
-                columns.update(zip(step.members, mechanism.pick(u[k]), strict=True))
-            elif k == pending:
-                columns[step.members[0]] = Pending(mechanism, parents, n_replicates)
-            else:
-                columns[step.members[0]] = mechanism.draw(parents, u[k], n_replicates)
-        return columns
 
     def residuals(
         self,
@@ -99,10 +68,12 @@ class _Paths:
     ) -> Floats:
         """Summaries below the rows' own values less those below drawn ones, for each weighting."""
         size = 1 << (len(rows) - 1).bit_length()
-        u = uniforms(len(self.network.steps), size, seed)[..., : len(rows)]
-        common = self._drawn(self._seen(study, self.above, rows), self.aside, u, 1)
-        real = self._drawn(common | self._seen(study, self.own, rows), self.below, u, n_replicates)
-        drawn = self._drawn(common, self.own + self.below, u, n_replicates)
+        u = uniforms(len(self.model.conditionals), size, seed)[..., : len(rows)]
+        draw = partial(self.model.draw, u=u, pending=self.pending)
+        ancestors, own, descendants, others = self.relatives
+        common = draw(self._seen(study, ancestors, rows), others)
+        real = draw(common | self._seen(study, own, rows), descendants, n_replicates=n_replicates)
+        drawn = draw(common, own + descendants, n_replicates=n_replicates)
         differences = [
             summarise(self.measure, real, weights) - summarise(self.measure, drawn, weights)
             for weights in weightings
@@ -112,10 +83,10 @@ class _Paths:
 
 
 def _of_all_rows(
-    study: Study, paths: _Paths, index: Ints, weightings: Floats, effort: CheckEffort, run: int
+    study: Study, view: NodeInModel, index: Ints, weightings: Floats, effort: CheckEffort, run: int
 ) -> Floats:
     """Residuals of shape (weightings, replicates, k), where a replicate reweights the rows."""
-    copies = max(1, round(effort.n_draws / len(index))) if paths.is_random else 1
+    copies = max(1, round(effort.n_draws / len(index))) if view.is_random else 1
     places = np.repeat(np.arange(len(index)), copies)
     n_batches = -(-len(places) // _BATCH)
     total, mass = np.zeros(()), np.zeros(())
@@ -123,30 +94,31 @@ def _of_all_rows(
         some = places[batch::n_batches]
         factors = MULTIPLIERS[: effort.n_replicates].take(study.folds[index[some]], axis=1)
         weights = (weightings[:, None, some] * factors).reshape(-1, len(some))
-        found = paths.residuals(study, index[some], [weights], 1, (study.seed, 4, run, batch))[0]
+        found = view.residuals(study, index[some], [weights], 1, (study.seed, 4, run, batch))[0]
         sums = weights.sum(axis=1, keepdims=True)
         total, mass = total + sums * found, mass + sums
     return (total / mass).reshape(len(weightings), effort.n_replicates, -1)
 
 
 def _of_refits(
-    study: Study, paths: _Paths, index: Ints, weightings: Floats, effort: CheckEffort, run: int
+    study: Study, view: NodeInModel, index: Ints, weightings: Floats, effort: CheckEffort, run: int
 ) -> Floats:
     """How a replicate's own fit of the mechanism moves the residuals, on a sample of the rows."""
     chances = np.sum(weightings / weightings.sum(axis=1, keepdims=True), axis=0)
-    reached, size = np.cumsum(chances), effort.replicate_size
-    start = np.random.default_rng((study.seed, run)).random()
-    some = np.searchsorted(reached, (np.arange(size) + start) / size * reached[-1])
+    some = resample(
+        chances, effort.replicate_size, np.random.default_rng((study.seed, run)).random()
+    )
     weights = (weightings[:, some] / chances[some])[:, None]
-    found = paths.residuals(study, index[some], weights, effort.n_replicates, (study.seed, 5, run))
+    found = view.residuals(study, index[some], weights, effort.n_replicates, (study.seed, 5, run))
     return found - found[:, :1]
 
 
 def node_residuals(
     study: Study,
-    network: Network,
+    models: tuple[CausalModel, CausalModel],
     measure: Measure,
-    members: Names,
+    pending: int | None,
+    node: Name,
     sample: int,
     contrast: Floats | None,
     effort: CheckEffort,
@@ -155,10 +127,11 @@ def node_residuals(
 
     The first weighting is the rows' own. The second is ``contrast``, or the first again.
     """
-    paths = _Paths.of(network, measure, members, sample)
+    view = NodeInModel(models[sample], models[sample].relatives(node), measure, pending)
+    first = view.model.conditionals[view.relatives.own[0]].members[0]
     index = study.index(sample)
     # Neighbouring rows get evenly spread draws, so sorting them takes out much of the noise.
-    index = index[np.argsort(study.columns[members[0]].values[index], kind="stable")]
+    index = index[np.argsort(study.columns[first].values[index], kind="stable")]
     own = study.samples.weights[index]
     weightings, shares = [own], [1.0]
     if contrast is not None and contrast[index].any():
@@ -168,12 +141,13 @@ def node_residuals(
         parts = [(sign, part) for sign, part in parts if part.any()]
         weightings += [part + 1e-12 * own / len(own) for _, part in parts]
         shares = [0.0, *(sign * part.sum() for sign, part in parts)]
-    given = (study, paths, index, np.array(weightings), effort)
+    given = (study, view, index, np.array(weightings), effort)
     runs = [_of_all_rows(*given, 0)]
-    runs.append(_of_all_rows(*given, 1) if paths.is_random else runs[0])
+    runs.append(_of_all_rows(*given, 1) if view.is_random else runs[0])
     by_weighting = np.swapaxes(runs, 0, 1)
+    # A replicate moves the residuals twice: through the rows' weights, and through its own fit.
     if effort.n_replicates > 1 and effort.replicate_size:
         moved = np.array(weightings[: 1 if effort.serves_both and len(shares) > 1 else None])
         for run in range(2):
-            by_weighting[: len(moved), run] += _of_refits(study, paths, index, moved, effort, run)
+            by_weighting[: len(moved), run] += _of_refits(study, view, index, moved, effort, run)
     return np.array([by_weighting[0], np.tensordot(shares, by_weighting, 1)])

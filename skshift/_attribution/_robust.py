@@ -3,7 +3,13 @@
 A coalition says which sample supplies each stage. Going backwards, the outcome is regressed on
 what precedes a stage, within that stage's sample. Each regression's residuals, reweighted to the
 coalition's distribution of what precedes it, correct its bias. So the estimate holds if, stage by
-stage, either the regression or the weights are right.
+stage, either the regression or the weights are right. For stages 1 to K it is
+
+    θ = γ₁ + Σ_k mean over stage k's sample of α_k (γ_{k+1} − γ_k),
+
+where γ_{K+1} is the outcome, γ_k = E[γ_{k+1} | what precedes stage k] in that sample, and α_k is
+the density ratio of the coalition to that sample over what precedes stage k. The terms of the sum
+are the rows' scores, which give its variance.
 """
 
 from dataclasses import dataclass
@@ -11,30 +17,37 @@ from functools import partial
 from itertools import pairwise, product
 
 import numpy as np
-import pandas as pd
 from scipy import sparse
 
-from skshift._attribution._game import Game
+from skshift._attribution._game import Game, Roles
 from skshift._attribution._stage_means import default_means, is_distribution
 from skshift._attribution._stages import Stage, log_chances, no_overlap, stages_of
-from skshift._comparison import UNTESTABLE, Library, Study, Tests
+from skshift._comparison import UNTESTABLE, Detection, Study, Workers
 from skshift._data import Bools, Floats, Ints, Name, independent_units
 from skshift._learners import cross_fit_means, is_linear_in_outcome
 from skshift._measures import Means
-from skshift._numerics import Estimate
-from skshift._parallel import run_tasks
+from skshift._numerics import Estimate, chunks, estimate_from_scores
 from skshift._shapley import CoalitionPlan
 
+#: Units are pooled into this many buckets a sample, which bounds the memory of their scores. Their
+#: degrees of freedom widen an interval by under 1%.
 _BUCKETS = 256
+#: Values that are handled at a time, which bounds memory.
 _CHUNK_VALUES = 500_000
+#: In place of a sample: a stage whose nodes do not play comes from both.
 _POOLED = 2
+#: The robust method refuses an untestable node whose parents share less than this area, where the
+#: test has looked at them more closely than the weights will. Above it, only rows were short.
+_LEAST_UNTESTED_AREA = 0.5
 
 
-def refuse_untestable(game: Game, status: pd.Series, tests: Tests) -> None:
+def refuse_untestable(roles: Roles, detection: Detection) -> None:
     """Refuse a game with a node whose parents the two samples do not share."""
-    for node, way in game.nodes.items():
-        if status[node] == UNTESTABLE and way.given and (overlap := tests.overlap(way)) < 0.5:
-            raise no_overlap(node, way.given, overlap)
+    for node, factorisation in roles.nodes.items():
+        if detection.status(node) == UNTESTABLE and factorisation.given:
+            area = detection.findings[node].overlap
+            if area < _LEAST_UNTESTED_AREA:
+                raise no_overlap(node, factorisation.given, area)
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,10 +97,12 @@ class _Setting:
         steps = np.diff(logs[:, :_POOLED], axis=0).reshape(2 * k, len(inside))
         chosen = (sources[:, :k, None] == np.arange(_POOLED)).reshape(len(sources), 2 * k)
         means, scores = [], []
-        step = max(1, _CHUNK_VALUES // len(inside))
-        for part in (slice(start, start + step) for start in range(0, len(sources), step)):
+        for part in chunks(len(sources), _CHUNK_VALUES // len(inside)):
+            # By Bayes' rule, α_k = Π_{j<k} P(c_j | history_{j+1}) / P(c_j | history_j), over
+            # P(c_k | history_k), up to a constant. Here c_j is the sample that supplies stage j.
             ratios = np.exp(steps.T @ chosen[part].T.astype(float) - logs[k, sample][:, None])
-            # Truncation at √rows times the mean bounds one row's pull, and fades as rows grow.
+            # Truncation at √rows times the mean bounds one row's pull, and fades as rows grow
+            # (Ionides, 2008).
             np.minimum(ratios, np.sqrt(len(inside)) * ratios.mean(axis=0), out=ratios)
             mass = buckets @ ratios
             moments = np.array([buckets @ (ratios * term[:, owners[part]]) for term in residuals])
@@ -165,17 +180,12 @@ def _families(terms: Floats, learner: object) -> list[Ints]:
 
 
 def _coalition_means(
-    game: Game, coalitions: Bools, terms: Floats, library: Library
+    game: Game, coalitions: Bools, terms: Floats, workers: Workers
 ) -> tuple[Floats, Floats, Ints]:
     """Means (coalitions, 1, terms), scores (coalitions, buckets, terms) and buckets' strata."""
-    study, stages = library.study, stages_of(game)
-    dispatch = partial(
-        run_tasks,
-        n_jobs=library.n_jobs,
-        verbose=library.verbose,
-        small=study.is_small(len(coalitions) * len(terms)),
-    )
-    logs = dispatch(log_chances, [(s,) for s in stages], shared=(study,), description="Weighting")
+    study, stages = game.question.study, stages_of(game)
+    small = study.is_small(len(coalitions) * len(terms))
+    logs = workers.run(log_chances, [(stage,) for stage in stages], (study,), "Weighting", small)
     buckets, strata = _buckets(study)
     padded = np.pad(logs, ((0, 0), (0, 1), (0, 0)))
     setting = _Setting(stages, padded, buckets, game.question.measure.columns[0])
@@ -187,7 +197,7 @@ def _coalition_means(
         (ordered[None, family], np.zeros_like(half), sources[half], len(stages) - 1)
         for family, half in jobs
     ]
-    parts = dispatch(_descend, tasks, shared=(study, setting), description="Regressing")
+    parts = workers.run(_descend, tasks, (study, setting), "Regressing", small)
     means = np.empty((len(coalitions), 1, len(terms)))
     scores = np.empty((len(coalitions), len(strata), len(terms)))
     for (family, half), part in zip(jobs, parts, strict=True):
@@ -208,24 +218,6 @@ def _reach(scores: Floats) -> Floats:
     return 1 / np.maximum(largest.max(axis=(0, 2)) / 2, 1 / np.sqrt(scores.shape[1]))
 
 
-def _variances(influence: Floats, strata: Ints) -> tuple[Floats, Floats]:
-    """V, the variance of each player's sum over buckets, and the variance of V itself.
-
-    A stratum of B buckets with deviations d adds V = Σ d² B / (B − 1). That varies by
-    2 V² / (B − 1) if they are normal, and by B var(d²) if that is more, as when a few heavy rows
-    make most of it. Satterthwaite's degrees of freedom are 2 V² / var(V).
-    """
-    variances, instability = np.zeros((2, len(influence)))
-    for stratum in np.unique(strata):
-        within = influence[:, strata == stratum]
-        count, freedom = within.shape[1], max(within.shape[1] - 1, 1)
-        squares = (within - within.mean(axis=1, keepdims=True) * (count > 1)) ** 2
-        part = squares.sum(axis=1) * count / freedom
-        variances += part
-        instability += np.maximum(2 * part**2 / freedom, count * squares.var(axis=1))
-    return variances, instability
-
-
 def _resolution_variances(
     game: Game, plan: CoalitionPlan, statistic: Means, means: Floats
 ) -> Floats:
@@ -244,25 +236,23 @@ def _resolution_variances(
     return variances
 
 
-def robust_estimate(game: Game, plan: CoalitionPlan, library: Library) -> Estimate:
+def robust_estimate(game: Game, plan: CoalitionPlan, workers: Workers) -> Estimate:
     """The Shapley values, with variances from the rows' scores."""
-    study, measure = library.study, game.question.measure
+    study, measure = game.question.study, game.question.measure
     as_means = measure.as_means([study.columns[name] for name in measure.columns], study.samples)
     if as_means is None:
         raise ValueError(
             "method='robust' needs a statistic that is a function of means or of a binned "
             f"distribution, and {game.question.name!r} is neither. Use method='simulation'."
         )
-    means, scores, strata = _coalition_means(game, plan.coalitions, as_means.terms, library)
+    means, scores, strata = _coalition_means(game, plan.coalitions, as_means.terms, workers)
     value = partial(game.values, coalitions=plan.coalitions, finish=as_means.finish)
+    # The delta method: a bucket's scores of the means times the statistic's slope, by differences.
     reach = _reach(scores)
     moves = reach[:, None] * scores
     values, rise = value(means)[:, 0], value(means + moves) - value(means - moves)
     # Scores are combined with the Shapley coefficients first: coalitions share their rows.
-    variances, instability = _variances(plan.coefficients @ rise / (2 * reach), strata)
-    variances += plan.sampling_variance(values) + game.rounding_variance(plan, rise.std() / 2)
-    variances += _resolution_variances(game, plan, as_means, means)
-    freedom = np.divide(
-        2 * variances**2, instability, out=np.ones(len(variances)), where=instability > 0
-    )
-    return Estimate(plan.coefficients @ values, variances, freedom)
+    influence = plan.coefficients @ rise / (2 * reach)
+    estimate = estimate_from_scores(plan.coefficients @ values, influence, strata)
+    further = plan.sampling_variance(values) + game.rounding_variance(plan, rise.std() / 2)
+    return estimate.widened(further + _resolution_variances(game, plan, as_means, means))

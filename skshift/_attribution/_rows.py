@@ -5,45 +5,81 @@ coalition.
 """
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from skshift._attribution._game import Game
+from skshift._attribution._answer import Answer
+from skshift._attribution._game import ROW_COUNT, Game, Roles
 from skshift._attribution._network import Network
+from skshift._attribution._question import Question
 from skshift._attribution._replay import replay_of
 from skshift._attribution._simulation import Pass, summarise_pass, uniforms
 from skshift._causal import RowBlock
-from skshift._comparison import Library
+from skshift._comparison import FitCache, Workers
 from skshift._data import Column, Floats, Name
-from skshift._measures import as_numbers
-from skshift._numerics import distinct_rows
-from skshift._parallel import run_tasks
+from skshift._measures import Moments, as_numbers
+from skshift._numerics import chunks, distinct_rows
+from skshift._shapley import CoalitionPlan
+from skshift.statistics import Statistic
 
+#: Replays of a row whose noise is left open, as a category's is. A row's error from them is at
+#: most a sixth of one replay's, and averages out over a segment.
 _COUPLINGS = 32
+#: Values that are replayed at a time, which keeps them in the processor's cache.
 _CHUNK_VALUES = 32_768
+#: Draws that find how often a coalition's target is present, within 0.4 points.
+_PRESENCE_DRAWS = 16_384
 
 
-class RowContributions:
+def explain_rows(
+    answer: Answer, statistic: Statistic, columns: Mapping[Name, Column], cache: FitCache
+) -> Floats:
+    """Each node's contribution to each row's target value, averaged over orientations.
+
+    What the rows' check added to an attribution of the mean is spread evenly over the rows.
+    """
+    study, nodes = cache.study, [node for node in answer.table.index if node != ROW_COUNT]
+    target = study.columns[answer.question.measure.columns[0]]
+    numbers = statistic.numbers(target)
+    of_mean = Question.of(study, Moments("mean", target, numbers), "mean")
+    total = np.zeros((len(columns[target.name].values), len(nodes)), order="F")
+    for fitted in dict.fromkeys(answer.attributions):
+        graph = answer.graphs[answer.attributions.index(fitted)]
+        roles = replace(Roles.of(study, graph, (target.name,)), linear=fitted.roles.linear)
+        roles = roles.with_players(fitted.roles.players)
+        share = answer.attributions.count(fitted) / len(answer.attributions)
+        if roles.players:
+            game = Game(of_mean, roles)
+            models = game.fit_models(cache, answer.settings.mends_learners)
+            plan = game.plan(answer.settings.max_coalitions)
+            replays = _Replays(game, Network.of(*models, roles.players), plan, numbers)
+            places = [nodes.index(node) for node in roles.players]
+            total[:, places] += share * replays.shapley_values(columns, cache.workers)
+        if answer.question.measure.is_mean:
+            total += share * np.array([fitted.added.get(node, 0.0) for node in nodes])
+    return total
+
+
+class _Replays:
     """The Shapley values of rows, in a game whose measure is the target's mean."""
 
     def __init__(
-        self, game: Game, library: Library, numbers: Floats | None, max_coalitions: int | str
+        self, game: Game, network: Network, plan: CoalitionPlan, numbers: Floats | None
     ) -> None:
-        self._network, self._numbers = Network.of(game, library), numbers
-        self._target, self._seed = game.question.measure.columns[0], library.study.seed
-        self._n_jobs, self._verbose = library.n_jobs, library.verbose
-        plan = game.plan(max_coalitions)
+        study, self._network, self._numbers = game.question.study, network, numbers
+        self._target, self._seed = game.question.measure.columns[0], study.seed
         masks = self._network.masks(plan.coalitions)
         order = sorted(range(len(masks)), key=masks.__getitem__)
         self._masks, self._coefficients = [masks[k] for k in order], plan.coefficients[:, order]
-        target = library.study.columns[self._target]
+        target = study.columns[self._target]
         self._centre = float(np.nanmean(as_numbers(target.values, numbers)))
         # A missing target counts for nothing, so present ones count for more.
         self._present: Floats = np.ones(len(masks))
         if target.missing.any():
-            spec = Pass(1, 16_384, (self._seed, 2))
+            spec = Pass(1, _PRESENCE_DRAWS, (self._seed, 2))
             summaries = summarise_pass(self._network, game.question.measure, spec, self._masks)
             self._present = summaries[:, 0, 0]
         random = any(
@@ -53,24 +89,17 @@ class RowContributions:
         )
         self._n_couplings = _COUPLINGS if random else 1
 
-    def __call__(self, columns: Mapping[Name, Column]) -> Floats:
+    def shapley_values(self, columns: Mapping[Name, Column], workers: Workers) -> Floats:
         """Return an array of shape (rows, players)."""
         names = [name for step in self._network.steps for name in step.members]
         # Randomness comes from a row's own values, so other rows cannot affect it.
         first, inverse, hashes = distinct_rows([columns[name].values for name in names])
         widest = max(1, *(columns[name].n_levels // 16 for name in names))
         step = max(16, _CHUNK_VALUES // (self._n_couplings * widest))
-        pieces = [slice(start, start + step) for start in range(0, len(first), step)]
+        pieces = chunks(len(first), step)
         tasks = [({n: columns[n].values[first[p]] for n in names}, hashes[p]) for p in pieces]
-        parts = run_tasks(
-            RowContributions._of_rows,
-            tasks,
-            shared=(self,),
-            n_jobs=self._n_jobs,
-            verbose=self._verbose,
-            description="Explaining rows",
-            small=len(tasks) * len(self._masks) < 64,
-        )
+        small = len(tasks) * len(self._masks) < 64
+        parts = workers.run(_Replays._of_rows, tasks, (self,), "Explaining rows", small)
         return np.concatenate(parts)[inverse]
 
     def _streams(self, hashes: NDArray[np.uint64]) -> Floats:

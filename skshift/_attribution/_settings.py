@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from skshift._types import CountOrAuto
+
 
 @dataclass(frozen=True)
 class Settings:
@@ -11,6 +13,11 @@ class Settings:
     players: str
     interval: str | None
     confidence_level: float
-    n_draws: int | str
-    max_coalitions: int | str
+    n_draws: CountOrAuto
+    max_coalitions: CountOrAuto
     n_resamples: int
+
+    @property
+    def mends_learners(self) -> bool:
+        """Whether the default ladder fits what a user's regressor leaves."""
+        return self.method == "auto"

@@ -5,7 +5,6 @@ the differences between them carry little simulation noise.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,18 +13,23 @@ from scipy.stats import qmc
 from skshift._attribution._effort import Effort
 from skshift._attribution._game import Game
 from skshift._attribution._network import Network
-from skshift._causal import RowBlock
-from skshift._comparison import Library
+from skshift._causal import Pending, RowBlock
+from skshift._comparison import Workers
 from skshift._data import Bools, Floats, Name
-from skshift._measures import Measure, Pending
-from skshift._numerics import Replicated
-from skshift._parallel import n_workers, run_tasks
+from skshift._measures import Measure
+from skshift._numerics import Replicated, chunks
+from skshift._parallel import n_workers
+from skshift._types import CountOrAuto
 
+#: Nanoseconds of work below which local processes would only slow it down.
 _SMALL_WORK = 1.5e8
 
 
 class Pass(NamedTuple):
-    """One run of all coalitions: of the fit itself if ``n_replicates`` is 1."""
+    """One run of all coalitions: of the fit itself if ``n_replicates`` is 1.
+
+    A ``seed`` is the study's, then a number for each use of draws, then one for the run.
+    """
 
     n_replicates: int
     n_draws: int
@@ -87,63 +91,60 @@ def summarise_pass(network: Network, measure: Measure, spec: Pass, masks: Sequen
     return np.array(summaries)
 
 
-class Simulation:
-    """The values of some coalitions of a game, of which the first is the empty one."""
+def choose_effort(game: Game, network: Network, coalitions: Bools, n_draws: CountOrAuto) -> Effort:
+    measure, masks = game.question.measure, set(network.masks(coalitions))
+    work = network.work(list(masks)) + measure.cost * len(masks)
+    return Effort.choose(network, measure, work, game.question.study.sizes, n_draws)
 
-    def __init__(
-        self, game: Game, library: Library, coalitions: Bools, n_draws: int | str, replicated: bool
-    ) -> None:
-        self._game, self._library, self._coalitions = game, library, coalitions
-        self.network, measure = Network.of(game, library), game.question.measure
-        masks = self.network.masks(coalitions)
-        self._masks = sorted(set(masks))
-        position = {mask: k for k, mask in enumerate(self._masks)}
-        self._positions = [position[mask] for mask in masks]
-        self._work = self.network.work(self._masks) + measure.cost * len(self._masks)
-        effort = Effort.choose(self.network, measure, self._work, library.study.sizes, n_draws)
-        self.effort = effort if replicated else replace(effort, n_replicates=1)
 
-    @property
-    def fallible_nodes(self) -> list[Name]:
-        """The players and blind nodes whose mechanisms may misfit the rows."""
-        game, steps = self._game, self.network.steps
-        modelled = {s.node for s in steps if not all(m.repeats_rows for m in s.mechanisms)}
-        players = [node for node in game.players if node in modelled]
-        return players + [
-            n for n in game.nodes if n in game.blind and game.above[n] & {*game.players}
-        ]
+def _run_passes(
+    game: Game,
+    network: Network,
+    coalitions: Bools,
+    passes: Sequence[Pass],
+    workers: Workers,
+    work: float,
+) -> list[Floats]:
+    """Each pass's summaries, of shape (coalitions, replicates, k)."""
+    masks = network.masks(coalitions)
+    distinct = sorted(set(masks))
+    position = {mask: k for k, mask in enumerate(distinct)}
+    n_draws = sum(each.n_replicates * each.n_draws for each in passes)
+    small = work * n_draws < _SMALL_WORK and game.question.study.learners.all_default
+    # A coalition's value does not depend on which others share its task.
+    n_parts = -(-n_workers(workers.n_jobs, small) // 2)
+    parts = [distinct[part] for part in chunks(len(distinct), -(-len(distinct) // n_parts))]
+    results = workers.run(
+        summarise_pass,
+        [(each, part) for each in passes for part in parts],
+        (network, game.question.measure),
+        "Valuing coalitions",
+        small,
+    )
+    order = [position[mask] for mask in masks]
+    return [np.concatenate(results[own])[order] for own in chunks(len(results), len(parts))]
 
-    def _run(self, passes: Sequence[Pass]) -> list[Floats]:
-        measure, n_jobs = self._game.question.measure, self._library.n_jobs
-        work = self._work * sum(spec.n_replicates * spec.n_draws for spec in passes)
-        small = work < _SMALL_WORK and self._library.study.learners.all_default
-        # A coalition's value does not depend on which others share its task.
-        n_parts = min(len(self._masks), -(-n_workers(n_jobs, small) // 2))
-        bounds = np.linspace(0, len(self._masks), n_parts + 1).astype(int)
-        parts = [self._masks[bounds[k] : bounds[k + 1]] for k in range(n_parts)]
-        results = run_tasks(
-            summarise_pass,
-            [(spec, part) for spec in passes for part in parts],
-            shared=(self.network, measure),
-            n_jobs=n_jobs,
-            verbose=self._library.verbose,
-            description="Valuing coalitions",
-            small=small,
-        )
-        by_pass = (results[k : k + n_parts] for k in range(0, len(results), n_parts))
-        return [np.concatenate(pieces)[self._positions] for pieces in by_pass]
 
-    def run(self) -> tuple[Floats, Replicated]:
-        """Each coalition's summaries, and its value."""
-        effort, seed = self.effort, self._library.study.seed
-        passes = [Pass(1, effort.batch_size, (seed, 0, k)) for k in range(effort.n_batches)]
-        twice = [Pass(effort.n_replicates, effort.replicate_size, (seed, 1, k)) for k in range(2)]
-        results = self._run((twice if effort.n_replicates > 1 else []) + passes)
-        batches = np.concatenate(results[-len(passes) :], axis=1)
-        both = np.concatenate([batches.mean(axis=1, keepdims=True), batches], axis=1)
-        values = self._game.values(both, self._coalitions)
-        noise = values[:, 1:] - values[:, 1:].mean(axis=1, keepdims=True)
-        noise /= np.sqrt(effort.n_batches * (effort.n_batches - 1))
-        runs = [self._game.values(run, self._coalitions) for run in results[: -len(passes)]]
-        moves = np.array([run[:, 1:] - run[:, :1] for run in runs or [values[:, :1]] * 2])
-        return both[:, 0], Replicated(values[:, 0], moves, noise)
+def simulate(
+    game: Game, network: Network, coalitions: Bools, effort: Effort, workers: Workers
+) -> tuple[Floats, Replicated]:
+    """Each coalition's summaries, and its value v(S). The first coalition is the empty one.
+
+    The value is that of the summaries averaged over B batches of draws. Its simulation noise has
+    the variance Σ (v_b − v̄)² / (B (B − 1)). Two further passes show how the replicates move it.
+    """
+    seed, n_batches = game.question.study.seed, effort.n_batches
+    replicated = [Pass(effort.n_replicates, effort.replicate_size, (seed, 1, k)) for k in range(2)]
+    passes = replicated if effort.n_replicates > 1 else []
+    passes += [Pass(1, effort.batch_size, (seed, 0, k)) for k in range(n_batches)]
+    results = _run_passes(game, network, coalitions, passes, workers, effort.work)
+
+    batches = np.concatenate(results[-n_batches:], axis=1)
+    summaries = batches.mean(axis=1, keepdims=True)
+    values = game.values(np.concatenate([summaries, batches], axis=1), coalitions)
+    value, by_batch = values[:, :1], values[:, 1:]
+    noise = (by_batch - by_batch.mean(axis=1, keepdims=True)) / np.sqrt(n_batches * (n_batches - 1))
+
+    runs = [game.values(run, coalitions) for run in results[:-n_batches]] or [value, value]
+    moves = np.array([run[:, 1:] - run[:, :1] for run in runs])
+    return summaries[:, 0], Replicated(value[:, 0], moves, noise)

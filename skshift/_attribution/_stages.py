@@ -32,18 +32,20 @@ class Stage:
 
 def stages_of(game: Game) -> list[Stage]:
     runs: list[list[Name]] = []
-    for node in game.nodes:
-        if runs and node not in game.players and runs[-1][0] not in game.players:
+    for node in game.roles.nodes:
+        if runs and node not in game.roles.players and runs[-1][0] not in game.roles.players:
             runs[-1].append(node)
         else:
             runs.append([node])
     stages, history = [], ()  # type: list[Stage], Names
     for k, run in enumerate(runs):
-        later = {name for rest in runs[k:] for node in rest for name in game.nodes[node].given}
+        later = {
+            name for rest in runs[k:] for node in rest for name in game.roles.nodes[node].given
+        }
         later.update(game.question.measure.columns)
-        player = game.players.index(run[0]) if run[0] in game.players else None
+        player = game.roles.players.index(run[0]) if run[0] in game.roles.players else None
         stages.append(Stage(tuple(run), player, history, tuple(n for n in history if n in later)))
-        history = (*history, *(name for node in run for name in game.nodes[node].members))
+        history = (*history, *(name for node in run for name in game.roles.nodes[node].members))
     return stages
 
 

@@ -3,7 +3,8 @@
 import numpy as np
 from scipy.special import ndtr
 
-from skshift._attribution._game import Game, Question
+from skshift._attribution._game import Game
+from skshift._attribution._question import Question
 from skshift._data import Floats, Samples, independent_units
 
 
@@ -52,5 +53,5 @@ def count_variances(game: Game, values: Floats) -> Floats:
         return np.zeros(len(values))
     samples, level = game.question.study.samples, _means(game.question).mean()
     variances = values**2 * count_variance(samples, 1, 1) / sum(samples.totals) ** 2
-    variances[len(game.players)] = count_variance(samples, -level, level)
+    variances[len(game.roles.players)] = count_variance(samples, -level, level)
     return variances

@@ -1,19 +1,39 @@
-"""Two samples on one graph: their data, which mechanisms changed, and the fitted mechanisms."""
+"""Two samples on one graph: their rows, which mechanisms changed, and each one's causal model."""
 
-from skshift._comparison._detection import CHANGED, INVARIANT, NOT_DETECTED, UNTESTABLE, Tests
+from skshift._comparison._cache import FitCache, Workers
+from skshift._comparison._description import MechanismDescription, describe_mechanism
+from skshift._comparison._detection import (
+    CHANGED,
+    NOT_DETECTED,
+    UNTESTABLE,
+    DecisionRule,
+    Detection,
+    compare_linearly,
+    detect_changes,
+)
+from skshift._comparison._fits import overlaps
 from skshift._comparison._learners import LearnerChoice
-from skshift._comparison._library import Library, Request
+from skshift._comparison._models import fit_causal_models
+from skshift._comparison._score import fit_users_learners, score_mechanisms
 from skshift._comparison._study import Factorisation, Study
 
 __all__ = [
     "CHANGED",
-    "INVARIANT",
     "NOT_DETECTED",
     "UNTESTABLE",
+    "DecisionRule",
+    "Detection",
     "Factorisation",
+    "FitCache",
     "LearnerChoice",
-    "Library",
-    "Request",
+    "MechanismDescription",
     "Study",
-    "Tests",
+    "Workers",
+    "compare_linearly",
+    "describe_mechanism",
+    "detect_changes",
+    "fit_causal_models",
+    "fit_users_learners",
+    "overlaps",
+    "score_mechanisms",
 ]

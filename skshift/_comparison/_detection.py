@@ -1,25 +1,68 @@
 """Each node's test, and the decisions that follow after correction."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import replace
-from typing import Any
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
+from skshift._comparison._cache import FitCache
 from skshift._comparison._study import Factorisation, Study
 from skshift._data import Name, Names
 from skshift._independence import Finding, adjust_pvalues, compare_linear_fits, compare_mechanism
 from skshift._learners import Formula
 from skshift._overlap import AMPLE_AREA
-from skshift._parallel import run_tasks
+from skshift._types import TestLike
 
+#: A node's statuses.
 CHANGED, NOT_DETECTED, UNTESTABLE, INVARIANT = "changed", "not_detected", "untestable", "invariant"
-
+#: Once one column of a block is this clear, the tests of its chain are skipped. That saves time,
+#: and can only raise a p-value that is far below any usual level.
 _DECISIVE = 1e-6
 
 
-def _test_column(study: Study, test: Any, name: Name, given: Names) -> Finding:
+@dataclass(frozen=True)
+class DecisionRule:
+    """The estimators' parameters of these names."""
+
+    test: TestLike
+    alpha: float
+    correction: str | None
+    invariant: Collection[Name]
+
+
+@dataclass(frozen=True, eq=False)
+class Detection:
+    """The decision on each node, and the parents and the finding that it rests on.
+
+    ``table`` has one row a node. An invariant node has no finding.
+    """
+
+    rule: DecisionRule
+    nodes: Mapping[Name, Factorisation]
+    findings: Mapping[Name, Finding]
+    table: pd.DataFrame
+
+    def status(self, node: Name) -> str:
+        return self.table["status"][node]
+
+    def having(self, status: str) -> dict[Name, Factorisation]:
+        statuses = zip(self.nodes.items(), self.table["status"], strict=True)
+        return dict(item for item, own in statuses if own == status)
+
+    def is_exact(self, node: Name) -> bool:
+        """Whether one formula of the parents gives the node in every row of both samples."""
+        return node in self.findings and self.findings[node].exact
+
+    def lacks_overlap(self, node: Name) -> bool:
+        """Whether the parents, and not a mere shortage of rows, keep a node from being tested."""
+        finding = self.findings.get(node)
+        if finding is None or finding.testable or not self.nodes[node].given:
+            return False
+        return finding.overlap < AMPLE_AREA
+
+
+def _test_column(study: Study, test: TestLike, name: Name, given: Names) -> Finding:
     child, parents = study.columns[name], [study.columns[parent] for parent in given]
     function, expected = study.learners.of(name).formula, None
     if function is not None and parents:
@@ -29,8 +72,11 @@ def _test_column(study: Study, test: Any, name: Name, given: Names) -> Finding:
     )
 
 
-def _test_node(study: Study, test: Any, node: Factorisation) -> Finding:
-    """Test a column; or a block's columns, each alone and each given those before it."""
+def _test_node(study: Study, node: Factorisation, test: TestLike) -> Finding:
+    """Test a column; or a block's columns, each alone and each given those before it.
+
+    A block of m columns has 2m − 1 tests, and its p-value is Bonferroni's.
+    """
     if len(node.members) == 1:
         return _test_column(study, test, node.members[0], node.given)
     found = [(name, _test_column(study, test, name, node.given)) for name in node.members]
@@ -49,97 +95,77 @@ def _test_node(study: Study, test: Any, node: Factorisation) -> Finding:
     return replace(clearest, pvalue=pvalue, overlap=found[0][1].overlap, detail=detail, exact=exact)
 
 
-class Tests:
-    """The tests of one study. Each is run once, however many graphs ask for it."""
+def _decisions(
+    nodes: Sequence[Name], findings: Mapping[Name, Finding], rule: DecisionRule
+) -> pd.DataFrame:
+    untested = Finding(np.nan, False, np.nan, None, "")
+    found = [findings.get(node, untested) for node in nodes]
+    pvalues = np.array([finding.pvalue for finding in found], dtype=float)
+    adjusted = adjust_pvalues(pvalues, rule.correction)
+    changed = adjusted <= rule.alpha
+    status = np.select(
+        [[f is untested for f in found], [not f.testable for f in found], changed],
+        [INVARIANT, UNTESTABLE, CHANGED],
+        NOT_DETECTED,
+    )
+    columns = {
+        "status": status,
+        "pvalue": pvalues,
+        "adjusted_pvalue": adjusted,
+        "kind": [f.kind if flag else None for f, flag in zip(found, changed, strict=True)],
+        "overlap": [finding.overlap for finding in found],
+        "detail": [
+            "" if state == NOT_DETECTED else finding.detail
+            for finding, state in zip(found, status, strict=True)
+        ],
+    }
+    return pd.DataFrame(columns, index=pd.Index(nodes, name="node", tupleize_cols=False))
 
-    def __init__(
-        self,
-        study: Study,
-        test: Any,
-        alpha: float,
-        correction: str | None,
-        invariant: Collection[Name],
-    ) -> None:
-        self._study, self._test, self._invariant = study, test, invariant
-        self._alpha, self._correction = alpha, correction
-        self._findings: dict[Factorisation, Finding] = {}
-        self._linear: dict[Factorisation, float] = {}
 
-    def run(
-        self, nodes: Mapping[Name, Sequence[Factorisation]], n_jobs: int | None, verbose: bool
-    ) -> dict[Name, Factorisation]:
-        """Test each node under each of its possible sets of parents.
+def detect_changes(
+    cache: FitCache, candidates: Mapping[Name, Sequence[Factorisation]], rule: DecisionRule
+) -> Detection:
+    """Test each node under each of its possible sets of parents, and correct for the nodes.
 
-        Return, for each, the set with the least evidence of change: a node counts as changed only
-        if it did however the graph is oriented.
-        """
-        wanted = (
-            way for node, ways in nodes.items() if node not in self._invariant for way in ways
-        )
-        absent = [way for way in dict.fromkeys(wanted) if way not in self._findings]
-        if absent:
-            found = run_tasks(
-                _test_node,
-                [(way,) for way in absent],
-                shared=(self._study, self._test),
-                n_jobs=n_jobs,
-                verbose=verbose,
-                description="Testing mechanisms",
-                small=self._test == "residual" and self._study.is_small(len(absent)),
-            )
-            self._findings.update(zip(absent, found, strict=True))
+    The set with the least evidence decides, so a node counts as changed only if it did however the
+    graph is oriented. That is an intersection-union test, which needs no further correction.
+    """
+    tested = [node for node in candidates if node not in rule.invariant]
+    wanted = [each for node in tested for each in candidates[node]]
+    results = cache.compute(
+        _test_node,
+        [(each,) for each in wanted],
+        "Testing mechanisms",
+        further=lambda _: (rule.test,),
+        is_light=rule.test == "residual",
+    )
+    found = dict(zip(wanted, results, strict=True))
 
-        def doubt(way: Factorisation) -> float:
-            finding = self._findings.get(way)
-            return finding.pvalue if finding and finding.testable else self._alpha
+    def pvalue(factorisation: Factorisation) -> float:
+        """An untestable set of parents outweighs evidence of change, and nothing else."""
+        finding = found.get(factorisation)
+        return finding.pvalue if finding and finding.testable else rule.alpha
 
-        return {node: max(ways, key=doubt) for node, ways in nodes.items()}
+    nodes = {node: max(options, key=pvalue) for node, options in candidates.items()}
+    findings = {node: found[nodes[node]] for node in tested}
+    return Detection(rule, nodes, findings, _decisions(list(nodes), findings, rule))
 
-    def table(self, nodes: Mapping[Name, Factorisation]) -> pd.DataFrame:
-        """The decision on each node, which ``run`` has tested."""
-        untested = Finding(np.nan, False, np.nan, None, "")
-        found = [untested if n in self._invariant else self._findings[w] for n, w in nodes.items()]
-        pvalues = np.array([finding.pvalue for finding in found], dtype=float)
-        adjusted = adjust_pvalues(pvalues, self._correction)
-        changed = adjusted <= self._alpha
-        status = np.select(
-            [[f is untested for f in found], [not f.testable for f in found], changed],
-            [INVARIANT, UNTESTABLE, CHANGED],
-            NOT_DETECTED,
-        )
-        columns = {
-            "status": status,
-            "pvalue": pvalues,
-            "adjusted_pvalue": adjusted,
-            "kind": [f.kind if flag else None for f, flag in zip(found, changed, strict=True)],
-            "overlap": [finding.overlap for finding in found],
-            "detail": [
-                "" if state == NOT_DETECTED else finding.detail
-                for finding, state in zip(found, status, strict=True)
-            ],
-        }
-        return pd.DataFrame(columns, index=pd.Index(list(nodes), name="node", tupleize_cols=False))
 
-    def overlap(self, node: Factorisation) -> float:
-        return self._findings[node].overlap
+def _linear_pvalue(study: Study, node: Factorisation) -> float:
+    if len(node.members) > 1:
+        return np.nan
+    child, parents = study.columns[node.members[0]], [study.columns[name] for name in node.given]
+    return compare_linear_fits(child, parents, study.samples)
 
-    def lacks_overlap(self, node: Factorisation) -> bool:
-        """Whether the parents, and not a mere shortage of rows, keep a node from being tested."""
-        return bool(node.given) and self.overlap(node) < AMPLE_AREA
 
-    def is_exact(self, node: Factorisation) -> bool:
-        return self._findings[node].exact
-
-    def compare_linearly(self, nodes: Mapping[Name, Factorisation]) -> dict[Name, bool]:
-        """Of untestable nodes, those linear in both samples, and whether the two fits differ."""
-        columns = self._study.columns
-        for way in nodes.values():
-            if way not in self._linear:
-                child, parents = columns[way.members[0]], [columns[name] for name in way.given]
-                alone = len(way.members) == 1
-                self._linear[way] = (
-                    compare_linear_fits(child, parents, self._study.samples) if alone else np.nan
-                )
-        pvalues = np.array([self._linear[way] for way in nodes.values()], dtype=float)
-        adjusted = zip(nodes, adjust_pvalues(pvalues, self._correction), strict=True)
-        return {node: bool(p <= self._alpha) for node, p in adjusted if not np.isnan(p)}
+def compare_linearly(
+    cache: FitCache, detection: Detection, nodes: Sequence[Name]
+) -> dict[Name, bool]:
+    """Of untestable nodes, those that are linear in both samples, and whether their fits differ."""
+    pvalues = cache.compute(_linear_pvalue, [(detection.nodes[node],) for node in nodes], None)
+    adjusted = adjust_pvalues(np.array(pvalues, dtype=float), detection.rule.correction)
+    return {
+        node: bool(pvalue <= detection.rule.alpha)
+        for node, pvalue in zip(nodes, adjusted, strict=True)
+        if not np.isnan(pvalue)
+    }

@@ -52,6 +52,11 @@ class LearnerChoice:
     def of(self, name: Hashable) -> Learners:
         return self.special.get(name, self.common)
 
+    def is_users(self, name: Hashable) -> bool:
+        """Whether the user gave a learner or a formula that may serve this column."""
+        own = self.of(name)
+        return any(each is not None for each in (own.regressor, own.classifier, own.formula))
+
     @property
     def all_default(self) -> bool:
         return self.common == Learners() and not self.special

@@ -10,6 +10,10 @@ from skshift._data import Column, Floats, Ints, Name, Names, Samples
 from skshift._numerics import FoldedRows, assign_folds
 from skshift.graph import CausalGraph
 
+#: A fit costs its rows plus as much as the first number more. Below the second in all, starting
+#: local processes takes longer than the work. Neither changes a result.
+_FIXED_ROWS, _SMALL_ROWS = 3_000, 150_000
+
 
 @dataclass(frozen=True)
 class Factorisation:
@@ -21,6 +25,12 @@ class Factorisation:
     def chain(self) -> list[tuple[Name, Names]]:
         """Each member with its parents: what is given, and the members before it."""
         return [(name, (*self.given, *self.members[:k])) for k, name in enumerate(self.members)]
+
+    def conditionals(self) -> list[tuple[Names, Names]]:
+        """The columns that are drawn together, with their parents. A root is drawn whole."""
+        if not self.given:
+            return [(self.members, ())]
+        return [((name,), parents) for name, parents in self.chain()]
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,7 +92,7 @@ class Study:
 
     def is_small(self, n_nodes: int) -> bool:
         """Whether work on this many nodes is too brief to hand to other processes."""
-        return self.learners.all_default and n_nodes * (self.n_rows + 3_000) < 150_000
+        return self.learners.all_default and n_nodes * (self.n_rows + _FIXED_ROWS) < _SMALL_ROWS
 
     def ordered(self, names: Iterable[Name]) -> Names:
         return tuple(sorted(names, key=self.precedence.__getitem__))

@@ -7,12 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from skshift._comparison import Factorisation, Study
+from skshift._comparison import Factorisation, FitCache, Study
 from skshift._data import Bools, Column, Floats, Ints, Name, Names
 from skshift._divergence._counts import has_new_level, tally
 from skshift._divergence._known import fit_child
 from skshift._divergence._pair import UNSHOWN_SHARE, LogRatio, Pair
-from skshift._parallel import run_tasks
 
 _CHUNK = 65_536
 _FAR = 1e3
@@ -124,22 +123,10 @@ def _fit_column(study: Study, name: Name, given: Names) -> Ratio:
     return Ratio(divergence, bool(lower_bound), (replace(link, shrinkage=divergence / mean),))
 
 
-def fit_ratios(
-    study: Study, nodes: Sequence[Factorisation], n_jobs: int | None, verbose: bool
-) -> list[Ratio]:
+def fit_ratios(cache: FitCache, nodes: Sequence[Factorisation]) -> list[Ratio]:
     """Estimate the density ratio of each node's mechanism."""
-    tasks = list(dict.fromkeys(task for node in nodes for task in node.chain()))
-    if not tasks:
-        return []
-    fitted = run_tasks(
-        _fit_column,
-        tasks,
-        shared=(study,),
-        n_jobs=n_jobs,
-        verbose=verbose,
-        description="Estimating divergences",
-        small=study.is_small(len(tasks)),
-    )
+    tasks = [task for node in nodes for task in node.chain()]
+    fitted = cache.compute(_fit_column, tasks, "Estimating divergences")
     by_task = dict(zip(tasks, fitted, strict=True))
     return [
         Ratio(

@@ -1,26 +1,50 @@
 """Each mechanism's contribution to the change in a statistic."""
 
 import warnings
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from copy import copy
 from dataclasses import fields
 from os import PathLike
-from typing import Any, Self
+from typing import TYPE_CHECKING, Literal, Self
 
 import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from skshift._atomic import all_or_nothing
-from skshift._attribution import ROW_COUNT, Answer, Settings, answer, choose_target, default_graph
-from skshift._comparison import CHANGED, NOT_DETECTED
+from skshift._attribution import (
+    ROW_COUNT,
+    Settings,
+    answer,
+    ask,
+    choose_target,
+    default_graph,
+    explain_rows,
+)
+from skshift._comparison import CHANGED, NOT_DETECTED, fit_users_learners
 from skshift._estimators._detector import MechanismChangeDetector
 from skshift._estimators._two_sample import Reading, TwoSampleEstimator
 from skshift._parallel import resident
 from skshift._parameters import check_choice, check_count, check_fraction
+from skshift._types import (
+    ColumnLike,
+    Correction,
+    CountOrAuto,
+    Learner,
+    MechanismsLike,
+    NamesLike,
+    SeedLike,
+    TableLike,
+    TestLike,
+)
 from skshift.exceptions import ExtrapolationWarning
-from skshift.graph import CausalGraph
-from skshift.statistics import ModelScore, read_statistic
+from skshift.graph import CausalGraph, GraphLike
+from skshift.statistics import ModelScore, StatisticLike, read_statistic
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from skshift.display import WaterfallDisplay
 
 
 class DistributionChangeAttributor(TwoSampleEstimator):
@@ -96,6 +120,17 @@ class DistributionChangeAttributor(TwoSampleEstimator):
     --------
     MechanismChangeDetector : Which mechanisms changed, and how.
 
+    References
+    ----------
+    .. [1] Budhathoki, Janzing, Blöbaum and Ng (2021). Why did the distribution change? AISTATS.
+    .. [2] Quintas-Martinez, Bahadori, Santiago, Mu, Janzing and Heckerman (2024). Multiply-robust
+       causal change attribution. ICML.
+    .. [3] Judkins (1990). Fay's method for variance estimation. Journal of Official Statistics, 6.
+    .. [4] Li, Morgan and Zaslavsky (2018). Balancing covariates via propensity score weighting.
+       Journal of the American Statistical Association, 113.
+    .. [5] Efron (1987). Better bootstrap confidence intervals. Journal of the American Statistical
+       Association, 82.
+
     Examples
     --------
     >>> from skshift import DistributionChangeAttributor
@@ -108,30 +143,30 @@ class DistributionChangeAttributor(TwoSampleEstimator):
 
     def __init__(
         self,
-        graph: Any = None,
+        graph: GraphLike | None = None,
         *,
         target: Hashable | None = None,
-        statistic: Any = "mean",
-        method: str = "auto",
-        players: str = "auto",
-        interval: str | None = "auto",
+        statistic: StatisticLike = "mean",
+        method: Literal["auto", "simulation", "robust"] = "auto",
+        players: Literal["auto", "detected", "all"] = "auto",
+        interval: Literal["auto", "bca"] | None = "auto",
         confidence_level: float = 0.95,
-        n_draws: int | str = "auto",
-        max_coalitions: int | str = "auto",
+        n_draws: CountOrAuto = "auto",
+        max_coalitions: CountOrAuto = "auto",
         n_resamples: int = 500,
         domain: Hashable | None = None,
         reference: Hashable | None = None,
-        regressor: Any = None,
-        classifier: Any = None,
-        mechanisms: Any = None,
-        categorical: Any = None,
-        invariant: Any = None,
-        test: Any = "residual",
+        regressor: Learner | None = None,
+        classifier: Learner | None = None,
+        mechanisms: MechanismsLike | None = None,
+        categorical: NamesLike | None = None,
+        invariant: NamesLike | None = None,
+        test: TestLike = "residual",
         alpha: float = 0.05,
-        correction: str | None = "fdr_bh",
+        correction: Correction = "fdr_bh",
         max_orientations: int = 32,
         n_jobs: int | None = None,
-        random_state: Any = 0,
+        random_state: SeedLike = 0,
         verbose: bool = False,
     ) -> None:
         super().__init__(
@@ -165,7 +200,13 @@ class DistributionChangeAttributor(TwoSampleEstimator):
             return [*declared, choose_target(self.target, graph, names)]
         return declared
 
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None) -> Self:
+    def fit(
+        self,
+        X: TableLike,
+        y: ColumnLike | None = None,
+        sample_weight: ColumnLike | None = None,
+        groups: ColumnLike | None = None,
+    ) -> Self:
         """Test the mechanisms, fit them, and share out the change.
 
         Parameters
@@ -185,54 +226,68 @@ class DistributionChangeAttributor(TwoSampleEstimator):
             The fitted attributor.
         """
         with all_or_nothing(self):
-            evidence = self._read(X, y, sample_weight, groups)
-            with resident(evidence.study):
-                return self._attribute(evidence)
+            self._attribute(self._read(X, y, sample_weight, groups))
+        return self
 
-    def _attribute(self, evidence: Reading) -> Self:
-        names = list(evidence.study.columns)
-        self.target_ = choose_target(self.target, evidence.graph, names)
+    def _attribute(self, reading: Reading) -> Self:
+        # 1. Read the question: the target, its statistic, and the graph.
+        study, names = reading.study, list(reading.study.columns)
+        self.target_ = choose_target(self.target, reading.graph, names)
         self.statistic_ = read_statistic(self.statistic)
-        self._adopt(evidence, evidence.graph or default_graph(self.target_, names))
-        self.detector_ = self._detector(evidence)
-        self._answer: Answer = answer(
-            self.statistic_,
-            self.target_,
-            self.graph_,
-            self.detector_._orientations,
-            evidence.tests,
-            self._library,
-            Settings(**{field.name: getattr(self, field.name) for field in fields(Settings)}),
-        )
+        self._adopt(reading, reading.graph or default_graph(self.target_, names))
+        question = ask(study, self.statistic_, self.target_)
+        settings = Settings(**{field.name: getattr(self, field.name) for field in fields(Settings)})
+
+        with resident(study):
+            # 2. Test the mechanisms.
+            self.detector_ = self._unfitted_detector()._detect(reading, self.graph_)
+            # 3. Fit them, value the coalitions, and share out the change.
+            oriented = self.detector_._orientations
+            self._answer = answer(
+                question, self.graph_, oriented, reading.rule, self._cache, settings
+            )
+            fit_users_learners(self._cache, self.detector_._detection, self._nodes_left_unfitted())
+
+        # 4. Give the results.
         table = self._answer.table
         self.attributions_ = table["attribution"].copy()
         self.intervals_ = table[["low", "high"]].copy()
-        self.old_value_, self.new_value_ = self._answer.observed
+        self.old_value_, self.new_value_ = question.observed.tolist()
         self.observed_change_ = self.new_value_ - self.old_value_
         self.change_interval_ = self._answer.change_interval
         self.unexplained_ = float(self.observed_change_ - self.attributions_.sum())
         self.orientations_ = self._answer.orientations
+        self._warn_of_extrapolation()
+        return self
+
+    def _unfitted_detector(self) -> MechanismChangeDetector:
+        shared = MechanismChangeDetector().get_params(deep=False).keys() - {"graph", "output"}
+        return MechanismChangeDetector(
+            self.graph_, **{name: getattr(self, name) for name in shared}
+        )
+
+    def _nodes_left_unfitted(self) -> list[Hashable]:
+        """The nodes whose learners the answer did not need, although ``score`` will."""
+        used = set(self._answer.attributions[0].roles.nodes)
+        if self.method == "robust":
+            used -= set(self.mechanisms or ())  # its regressions use the common learners alone
+        return [node for node in self.graph_.nodes if node not in used]
+
+    def _warn_of_extrapolation(self) -> None:
+        table, marks = self._answer.table, self._answer.marks
         if table["extrapolated"].any():
-            apart = dict.fromkeys(m.column for m in self._answer.marks if m.column is not None)
+            apart = dict.fromkeys(mark.column for mark in marks if mark.column is not None)
             warnings.warn(
                 f"The attributions of {table.index[table['extrapolated']].tolist()} rest on "
                 f"extrapolation: one sample lacks values of {list(apart)} that the other has. See "
                 "the columns `extrapolated` and `detail` of summary().",
                 ExtrapolationWarning,
-                stacklevel=3,
+                stacklevel=4,
             )
-        return self
 
-    def _detector(self, evidence: Reading) -> MechanismChangeDetector:
-        detector = MechanismChangeDetector()
-        shared = detector.get_params(deep=False).keys() & self.get_params(deep=False).keys()
-        detector.set_params(**{name: getattr(self, name) for name in shared})
-        detector.set_params(graph=self.graph_)
-        for name in {"n_features_in_", "feature_names_in_"} & vars(self).keys():
-            setattr(detector, name, getattr(self, name))
-        return detector._detect(evidence, self.graph_)
-
-    def explain(self, statistic: Any = None, *, target: Hashable | None = None) -> Self:
+    def explain(
+        self, statistic: StatisticLike | None = None, *, target: Hashable | None = None
+    ) -> Self:
         """Ask about another statistic or target, without testing or fitting anything again.
 
         Parameters
@@ -251,14 +306,13 @@ class DistributionChangeAttributor(TwoSampleEstimator):
         other = copy(self)
         other.statistic = self.statistic if statistic is None else statistic
         other.target = self.target if target is None else target
-        evidence, names = self._evidence, list(self._evidence.study.columns)
-        categorical = other._categorical(evidence.graph, names)
-        if categorical != self._categorical(evidence.graph, names):
-            evidence = other._reread(evidence, categorical)  # a classifier's outcome is a category
-        with resident(evidence.study):
-            return other._attribute(evidence)
+        reading, names = self._reading, list(self._reading.study.columns)
+        categorical = other._categorical(reading.graph, names)
+        if categorical != self._categorical(reading.graph, names):
+            reading = other._reread(reading, categorical)  # a classifier's outcome is a category
+        return other._attribute(reading)
 
-    def compare(self, statistics: Mapping[Hashable, Any]) -> pd.DataFrame:
+    def compare(self, statistics: Mapping[Hashable, StatisticLike]) -> pd.DataFrame:
         """Attribute several statistics, such as the scores of several models, side by side.
 
         Parameters
@@ -295,7 +349,7 @@ class DistributionChangeAttributor(TwoSampleEstimator):
         check_is_fitted(self)
         table = self._answer.table.copy()
         table.insert(3, "share", table["attribution"] / (self.observed_change_ or np.nan) + 0.0)
-        found = self.detector_._table.reindex(table.index)
+        found = self.detector_._detection.table.reindex(table.index)
         if ROW_COUNT in found.index:
             pvalue = self._answer.row_count_pvalue
             status = CHANGED if pvalue <= self.alpha else NOT_DETECTED
@@ -308,7 +362,7 @@ class DistributionChangeAttributor(TwoSampleEstimator):
         )
         return table.iloc[np.argsort(-table["attribution"].abs().to_numpy(), kind="stable")]
 
-    def transform(self, X: Any) -> Any:
+    def transform(self, X: TableLike) -> TableLike:
         """Return how much of each row's target value is due to each mechanism's change.
 
         Every row is taken as new. Whatever the statistic, over the new sample the result averages
@@ -326,9 +380,11 @@ class DistributionChangeAttributor(TwoSampleEstimator):
             Rows by nodes, in the target's units.
         """
         columns = self._later_columns(self._later_frame(X), self.graph_.columns)
-        return self._rows_by_nodes(self._answer.of_rows(columns, self._library), X)
+        return self._rows_by_nodes(
+            explain_rows(self._answer, self.statistic_, columns, self._cache), X
+        )
 
-    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+    def get_feature_names_out(self, input_features: Iterable[str] | None = None) -> np.ndarray:
         """Return the names of the columns that :meth:`transform` gives.
 
         Parameters
@@ -343,7 +399,9 @@ class DistributionChangeAttributor(TwoSampleEstimator):
         """
         return self._node_names(input_features)
 
-    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+    def score(
+        self, X: TableLike, y: ColumnLike | None = None, sample_weight: ColumnLike | None = None
+    ) -> float:
         """Return the quality of the fitted mechanisms on other rows, for choosing a learner.
 
         Parameters
@@ -359,7 +417,7 @@ class DistributionChangeAttributor(TwoSampleEstimator):
         check_is_fitted(self)
         return self.detector_.score(X, y, sample_weight)
 
-    def plot(self, ax: Any = None) -> Any:
+    def plot(self, ax: "Axes | None" = None) -> "WaterfallDisplay":
         """Draw a waterfall from the old value to the new.
 
         Parameters

@@ -1,8 +1,8 @@
 """Which causal mechanisms changed between two samples."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable, Mapping
 from os import PathLike
-from typing import Any, Self
+from typing import TYPE_CHECKING, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -10,12 +10,45 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from skshift._atomic import all_or_nothing
-from skshift._comparison import CHANGED, UNTESTABLE, Factorisation
-from skshift._data import read_labels, read_weights, select_columns
+from skshift._comparison import (
+    CHANGED,
+    UNTESTABLE,
+    Factorisation,
+    MechanismDescription,
+    describe_mechanism,
+    detect_changes,
+    fit_users_learners,
+    score_mechanisms,
+)
+from skshift._data import (
+    as_frame,
+    read_columns,
+    read_labels,
+    read_samples,
+    read_weights,
+    require_columns,
+    select_columns,
+)
 from skshift._divergence import Ratio, fit_ratios
 from skshift._estimators._two_sample import Reading, TwoSampleEstimator
+from skshift._parallel import resident
 from skshift._parameters import check_choice
-from skshift.graph import CausalGraph
+from skshift._types import (
+    ColumnLike,
+    Correction,
+    Learner,
+    MechanismsLike,
+    NamesLike,
+    SeedLike,
+    TableLike,
+    TestLike,
+)
+from skshift.graph import CausalGraph, GraphLike
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from skshift.display import GraphDisplay
 
 
 class MechanismChangeDetector(TwoSampleEstimator):
@@ -86,6 +119,14 @@ class MechanismChangeDetector(TwoSampleEstimator):
     --------
     DistributionChangeAttributor : How much each change moved a statistic.
 
+    References
+    ----------
+    .. [1] Budhathoki, Janzing, Blöbaum and Ng (2021). Why did the distribution change? AISTATS.
+    .. [2] Shah and Peters (2020). The hardness of conditional independence testing and the
+       generalised covariance measure. Annals of Statistics, 48.
+    .. [3] Zhang, Peters, Janzing and Schölkopf (2011). Kernel-based conditional independence test
+       and application in causal discovery. UAI.
+
     Examples
     --------
     >>> from skshift import MechanismChangeDetector
@@ -98,22 +139,22 @@ class MechanismChangeDetector(TwoSampleEstimator):
 
     def __init__(
         self,
-        graph: Any = None,
+        graph: GraphLike | None = None,
         *,
         domain: Hashable | None = None,
         reference: Hashable | None = None,
-        regressor: Any = None,
-        classifier: Any = None,
-        mechanisms: Any = None,
-        categorical: Any = None,
-        invariant: Any = None,
-        test: Any = "residual",
+        regressor: Learner | None = None,
+        classifier: Learner | None = None,
+        mechanisms: MechanismsLike | None = None,
+        categorical: NamesLike | None = None,
+        invariant: NamesLike | None = None,
+        test: TestLike = "residual",
         alpha: float = 0.05,
-        correction: str | None = "fdr_bh",
-        output: str = "log_ratio",
+        correction: Correction = "fdr_bh",
+        output: Literal["log_ratio", "stable"] = "log_ratio",
         max_orientations: int = 32,
         n_jobs: int | None = None,
-        random_state: Any = 0,
+        random_state: SeedLike = 0,
         verbose: bool = False,
     ) -> None:
         super().__init__(
@@ -137,7 +178,13 @@ class MechanismChangeDetector(TwoSampleEstimator):
                 "that a pipeline's outcome cannot be taken for that label."
             )
 
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None) -> Self:
+    def fit(
+        self,
+        X: TableLike,
+        y: ColumnLike | None = None,
+        sample_weight: ColumnLike | None = None,
+        groups: ColumnLike | None = None,
+    ) -> Self:
         """Test each mechanism for a change.
 
         Parameters
@@ -157,46 +204,47 @@ class MechanismChangeDetector(TwoSampleEstimator):
             The fitted detector.
         """
         with all_or_nothing(self):
-            evidence = self._read(X, y, sample_weight, groups)
-            return self._detect(evidence, evidence.graph)
+            reading = self._read(X, y, sample_weight, groups)
+            with resident(reading.study):
+                self._detect(reading, reading.graph)
+                fit_users_learners(self._cache, self._detection, self.graph_.nodes)
+        return self
 
-    def _detect(self, evidence: Reading, graph: CausalGraph | None) -> Self:
-        study = evidence.study
-        self._adopt(evidence, graph or CausalGraph(nodes=list(study.columns)))
+    def _detect(self, reading: Reading, graph: CausalGraph | None) -> Self:
+        """Test each node given its parents in every orientation; without a graph, given all."""
+        study = reading.study
+        self._adopt(reading, graph or CausalGraph(nodes=list(study.columns)))
         self._orientations = self.graph_.orientations(self.max_orientations, study.seed)
         if graph is None:
             everything = study.ordered(study.columns)
-            ways = {
+            candidates = {
                 name: [Factorisation((name,), tuple(n for n in everything if n != name))]
                 for name in self.graph_.nodes
             }
         else:
-            ways = {
+            candidates = {
                 node: [study.factorisation(each, node) for each in self._orientations[0]]
                 for node in graph.nodes
             }
-        self._nodes = evidence.tests.run(ways, self.n_jobs, self.verbose)
-        self._table = evidence.tests.table(self._nodes)
-        self.pvalues_ = self._table["pvalue"].copy()
-        self.changed_ = (self._table["status"] == CHANGED).rename("changed")
+        self._detection = detect_changes(self._cache, candidates, reading.rule)
+        self.pvalues_ = self._detection.table["pvalue"].copy()
+        self.changed_ = (self._detection.table["status"] == CHANGED).rename("changed")
         return self
 
     def _ratios(self) -> dict[Hashable, Ratio]:
-        """The density ratios of the changed mechanisms, fitted when first needed."""
+        """The density ratios of the changed mechanisms, which are fitted when first needed."""
         check_is_fitted(self)
-        status, known = self._table["status"], self._evidence.ratios
-        changed = {node: way for node, way in self._nodes.items() if status[node] == CHANGED}
-        absent = [way for way in changed.values() if way not in known]
-        fitted = fit_ratios(self._evidence.study, absent, self.n_jobs, self.verbose)
-        known.update(zip(absent, fitted, strict=True))
-        return {node: known[way] for node, way in changed.items()}
+        changed = self._detection.having(CHANGED)
+        return dict(zip(changed, fit_ratios(self._cache, list(changed.values())), strict=True))
 
     @property
     def divergences_(self) -> pd.Series:
         ratios = self._ratios()
-        found = [ratios[node].divergence if node in ratios else 0.0 for node in self._nodes]
-        divergences = pd.Series(found, self._table.index, name="divergence")
-        return divergences.mask(self._table["status"] == UNTESTABLE)
+        found = [
+            ratios[node].divergence if node in ratios else 0.0 for node in self._detection.nodes
+        ]
+        divergences = pd.Series(found, self._detection.table.index, name="divergence")
+        return divergences.mask(self._detection.table["status"] == UNTESTABLE)
 
     def summary(self) -> pd.DataFrame:
         """Return one row a node, in causal order.
@@ -210,9 +258,11 @@ class MechanismChangeDetector(TwoSampleEstimator):
             two samples' densities of the parents share. ``detail`` names a new category or the
             parent depended on, or says why a node is untestable.
         """
-        ratios, table = self._ratios(), self._table.copy()
+        ratios, table = self._ratios(), self._detection.table.copy()
         table.insert(4, "divergence", self.divergences_)
-        table.insert(5, "lower_bound", [n in ratios and ratios[n].lower_bound for n in self._nodes])
+        table.insert(
+            5, "lower_bound", [n in ratios and ratios[n].lower_bound for n in self._detection.nodes]
+        )
         return table
 
     def get_support(self, indices: bool = False) -> np.ndarray:
@@ -229,12 +279,12 @@ class MechanismChangeDetector(TwoSampleEstimator):
             Every column but those that changed and ``domain``.
         """
         check_is_fitted(self)
-        changed = (node for node in self._nodes if self._table["status"][node] == CHANGED)
-        dropped = {self.domain, *(name for node in changed for name in self._nodes[node].members)}
-        mask = np.array([name not in dropped for name in self._evidence.header])
+        changed = self._detection.having(CHANGED).values()
+        dropped = {self.domain, *(name for node in changed for name in node.members)}
+        mask = np.array([name not in dropped for name in self._reading.header])
         return np.flatnonzero(mask) if indices else mask
 
-    def transform(self, X: Any) -> Any:
+    def transform(self, X: TableLike) -> TableLike:
         """Return each row's evidence of change, or the columns that did not change.
 
         Parameters
@@ -251,16 +301,16 @@ class MechanismChangeDetector(TwoSampleEstimator):
         """
         frame = self._later_frame(X)
         if self.output == "stable":
-            return select_columns(X, frame.columns.isin(self._evidence.header[self.get_support()]))
+            return select_columns(X, frame.columns.isin(self._reading.header[self.get_support()]))
         columns, ratios = self._later_columns(frame, self.graph_.columns), self._ratios()
-        logs = np.zeros((len(frame), len(self._nodes)), order="F")
-        logs[:, (self._table["status"] == UNTESTABLE).to_numpy()] = np.nan
-        for k, node in enumerate(self._nodes):
+        logs = np.zeros((len(frame), len(self._detection.nodes)), order="F")
+        logs[:, (self._detection.table["status"] == UNTESTABLE).to_numpy()] = np.nan
+        for k, node in enumerate(self._detection.nodes):
             if node in ratios:
                 logs[:, k] = ratios[node].log_ratio(columns)
         return self._rows_by_nodes(logs, X)
 
-    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+    def get_feature_names_out(self, input_features: Iterable[str] | None = None) -> np.ndarray:
         """Return the names of the columns that :meth:`transform` gives.
 
         Parameters
@@ -277,7 +327,9 @@ class MechanismChangeDetector(TwoSampleEstimator):
             return self._names_in(input_features)[self.get_support()]
         return self._node_names(input_features)
 
-    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+    def score(
+        self, X: TableLike, y: ColumnLike | None = None, sample_weight: ColumnLike | None = None
+    ) -> float:
         """Return the quality of the fitted mechanisms on other rows, for choosing a learner.
 
         It is never evidence of change.
@@ -299,11 +351,71 @@ class MechanismChangeDetector(TwoSampleEstimator):
         """
         frame = self._later_frame(X)
         is_new = read_labels(frame, y, self.domain, self.labels_)
-        nodes = [(way, self._table["status"][node] == CHANGED) for node, way in self._nodes.items()]
         columns = self._later_columns(frame, self.graph_.columns)
-        return self._library.score(nodes, columns, is_new, read_weights(sample_weight, len(frame)))
+        weights = read_weights(sample_weight, len(frame))
+        return score_mechanisms(self._cache, self._detection, columns, is_new, weights)
 
-    def plot(self, ax: Any = None) -> Any:
+    def describe(
+        self,
+        X: TableLike,
+        y: ColumnLike | None,
+        node: Hashable,
+        *,
+        parent: Hashable | None = "auto",
+        given: Mapping[Hashable, object] | None = None,
+        level: Hashable | None = None,
+        sample_weight: ColumnLike | None = None,
+    ) -> MechanismDescription:
+        """Tabulate one node's rows in each sample, given the parents that it was tested on.
+
+        Parents that are neither fixed nor tabulated are balanced between the samples, so that a
+        change upstream does not look like a change here.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (n_rows, n_columns)
+            Rows of both samples.
+        y : array-like of shape (n_rows,) or None
+            Each row's sample label; None if the estimator's ``domain`` names a column.
+        node : column name
+            The node, or one column of a block.
+        parent : column name, "auto" or None, default="auto"
+            The parent to take the node's mean along. None gives the node's distribution.
+            ``"auto"`` is a numeric node's strongest parent, and None for a categorical node.
+        given : dict, default=None
+            Keeps the rows at which these parents have a value, or lie in a ``(low, high)`` range.
+        level : category, default=None
+            For a categorical node along a parent, the level whose share is given. By default
+            the one that moved most.
+        sample_weight : array-like of shape (n_rows,), default=None
+            Survey weights.
+
+        Returns
+        -------
+        MechanismDescription
+            The figures, which :class:`~skshift.display.MechanismDisplay` draws.
+        """
+        check_is_fitted(self)
+        frame, given = as_frame(X), given or {}
+        parents_of = {
+            n: each.given for each in self._detection.nodes.values() for n in each.members
+        }
+        if node in self.graph_.blocks and node not in parents_of:
+            *first, last = map(repr, self.graph_.members(node))
+            members = " and ".join(filter(None, [", ".join(first), last]))
+            raise ValueError(
+                f"`node` names the block {node!r}. Name one of its columns: {members}."
+            )
+        require_columns([node], parents_of, "`node`")
+        require_columns(given, parents_of[node], f"`given` takes parents of {node!r}, but")
+        names = [node, *parents_of[node]]
+        require_columns(names, frame.columns, "The graph")
+        samples = read_samples(frame, y, self.domain, self.labels_[0], sample_weight)
+        fitted = self._reading.study.columns
+        columns = read_columns(frame, names, [n for n in names if fitted[n].is_categorical])
+        return describe_mechanism(columns.pop(node), columns, samples, parent, given, level)
+
+    def plot(self, ax: "Axes | None" = None) -> "GraphDisplay":
         """Draw the graph, coloured by what changed.
 
         Parameters

@@ -11,7 +11,13 @@ from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import ClassifierTags, Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from skshift._comparison import Factorisation, LearnerChoice, Library, Study, Tests
+from skshift._comparison import (
+    DecisionRule,
+    FitCache,
+    LearnerChoice,
+    Study,
+    Workers,
+)
 from skshift._data import (
     Column,
     Samples,
@@ -22,26 +28,37 @@ from skshift._data import (
     read_samples,
     require_columns,
 )
-from skshift._divergence import Ratio
 from skshift._parallel import spawn_seeds
 from skshift._parameters import check_choice, check_count, check_fraction
+from skshift._types import (
+    ColumnLike,
+    Correction,
+    Learner,
+    MechanismsLike,
+    NamesLike,
+    SeedLike,
+    TableLike,
+    TestLike,
+)
 from skshift.discovery import learn_from_columns
-from skshift.graph import CausalGraph, read_graph
+from skshift.graph import CausalGraph, GraphLike, read_graph
 
 
 @dataclass(frozen=True, eq=False)
 class Reading:
-    """A study, with all that has been tested and fitted on it so far.
+    """A user's table as it was read, and the cache of what is fitted on it.
 
-    ``header`` is the columns of the user's table, and ``graph`` is None where none was given.
+    ``header`` is the table's columns, and ``graph`` is None where none was given.
     """
 
     header: pd.Index
     graph: CausalGraph | None
-    study: Study
-    tests: Tests
-    library: Library
-    ratios: dict[Factorisation, Ratio]
+    rule: DecisionRule
+    cache: FitCache
+
+    @property
+    def study(self) -> Study:
+        return self.cache.study
 
 
 class TwoSampleEstimator(TransformerMixin, BaseEstimator, metaclass=ABCMeta):
@@ -50,20 +67,20 @@ class TwoSampleEstimator(TransformerMixin, BaseEstimator, metaclass=ABCMeta):
     @abstractmethod
     def __init__(
         self,
-        graph: Any,
+        graph: GraphLike | None,
         domain: Hashable | None,
         reference: Hashable | None,
-        regressor: Any,
-        classifier: Any,
-        mechanisms: Any,
-        categorical: Any,
-        invariant: Any,
-        test: Any,
+        regressor: Learner | None,
+        classifier: Learner | None,
+        mechanisms: MechanismsLike | None,
+        categorical: NamesLike | None,
+        invariant: NamesLike | None,
+        test: TestLike,
         alpha: float,
-        correction: str | None,
+        correction: Correction,
         max_orientations: int,
         n_jobs: int | None,
-        random_state: Any,
+        random_state: SeedLike,
         verbose: bool,
     ) -> None:
         self.graph = graph
@@ -100,12 +117,17 @@ class TwoSampleEstimator(TransformerMixin, BaseEstimator, metaclass=ABCMeta):
         """The columns to read as categories whatever their dtype."""
         return as_names(self.categorical)
 
-    def _read(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> Reading:
+    def _read(
+        self,
+        X: TableLike,
+        y: ColumnLike | None,
+        sample_weight: ColumnLike | None,
+        groups: ColumnLike | None,
+    ) -> Reading:
         """Read the table, the labels and the graph, or learn the graph."""
         self._check_parameters()
         frame = as_frame(X)
         samples = read_samples(frame, y, self.domain, self.reference, sample_weight, groups)
-        validate_data(self, frame, skip_check_array=True)
         names = [name for name in frame.columns if self.domain is None or name != self.domain]
         if not names:
             raise ValueError("X has no columns to compare, besides the sample label.")
@@ -138,31 +160,33 @@ class TwoSampleEstimator(TransformerMixin, BaseEstimator, metaclass=ABCMeta):
             self.regressor, self.classifier, self.mechanisms, structure, columns
         )
         study = Study.of(columns, samples, structure, learners, seed)
-        tests = Tests(study, self.test, self.alpha, self.correction, as_names(self.invariant))
-        return Reading(header, graph, study, tests, Library(study), {})
+        rule = DecisionRule(self.test, self.alpha, self.correction, as_names(self.invariant))
+        return Reading(header, graph, rule, FitCache(study, Workers()))
 
-    def _reread(self, evidence: Reading, categorical: list[Hashable]) -> Reading:
+    def _reread(self, reading: Reading, categorical: list[Hashable]) -> Reading:
         """The same rows as a fit would read them with these columns as categories."""
-        study = evidence.study
+        study = reading.study
         frame = pd.DataFrame({name: column.decode() for name, column in study.columns.items()})
         declared = [name for name in categorical if name in study.columns]
         columns = read_columns(frame, study.columns, declared, study.samples.is_new)
         if all(c.is_categorical == study.columns[n].is_categorical for n, c in columns.items()):
-            return evidence
-        return self._gather(evidence.header, evidence.graph, columns, study.samples, study.seed)
+            return reading
+        return self._gather(reading.header, reading.graph, columns, study.samples, study.seed)
 
-    def _adopt(self, evidence: Reading, graph: CausalGraph) -> None:
+    def _adopt(self, reading: Reading, graph: CausalGraph) -> None:
+        """Keep what was read, as the attributes that both estimators have."""
         require_columns(as_names(self.invariant), graph.nodes, "`invariant`")
-        self._evidence, self.graph_, self.labels_ = evidence, graph, evidence.study.samples.labels
+        validate_data(self, pd.DataFrame(columns=reading.header), skip_check_array=True)
+        self._reading, self.graph_, self.labels_ = reading, graph, reading.study.samples.labels
 
     @property
-    def _library(self) -> Library:
-        return self._evidence.library.using(self.n_jobs, self.verbose)
+    def _cache(self) -> FitCache:
+        return self._reading.cache.using(Workers(self.n_jobs, self.verbose))
 
-    def _later_frame(self, X: Any) -> pd.DataFrame:
+    def _later_frame(self, X: TableLike) -> pd.DataFrame:
         """Check a table against the one seen in fit, but for ``domain``, and give it its names."""
         check_is_fitted(self)
-        frame, header = as_frame(X), self._evidence.header
+        frame, header = as_frame(X), self._reading.header
         checked = frame
         if self.domain is not None and frame.shape[1] == len(header) - 1:
             unnamed = frame.columns.equals(pd.RangeIndex(frame.shape[1]))
@@ -179,19 +203,19 @@ class TwoSampleEstimator(TransformerMixin, BaseEstimator, metaclass=ABCMeta):
         return frame
 
     def _later_columns(self, frame: pd.DataFrame, names: Iterable[Hashable]) -> dict[Any, Column]:
-        return {name: self._evidence.study.columns[name].read(frame[name]) for name in names}
+        return {name: self._reading.study.columns[name].read(frame[name]) for name in names}
 
-    def _rows_by_nodes(self, values: np.ndarray, X: Any) -> Any:
+    def _rows_by_nodes(self, values: np.ndarray, X: TableLike) -> Any:
         """Label a result for ``X``, whose columns may have names that those in fit lacked."""
-        as_fitted = isinstance(X, pd.DataFrame) and X.columns.isin(self._evidence.header).all()
+        as_fitted = isinstance(X, pd.DataFrame) and X.columns.isin(self._reading.header).all()
         names = list(self.graph_.nodes) if as_fitted else self._node_names(None)
         return like_input(pd.DataFrame(values, columns=names, copy=False), X)
 
-    def _names_in(self, input_features: Any) -> np.ndarray:
+    def _names_in(self, input_features: Iterable[str] | None) -> np.ndarray:
         return OneToOneFeatureMixin.get_feature_names_out(self, input_features)
 
-    def _node_names(self, input_features: Any) -> np.ndarray:
-        names = dict(zip(self._names_in(input_features), self._evidence.header, strict=True))
+    def _node_names(self, input_features: Iterable[str] | None) -> np.ndarray:
+        names = dict(zip(self._names_in(input_features), self._reading.header, strict=True))
         by_column = {column: name for name, column in names.items()}
         return np.array(
             [by_column.get(node, str(node)) for node in self.graph_.nodes], dtype=object

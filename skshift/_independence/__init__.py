@@ -1,24 +1,17 @@
 """Tests of conditional independence and of a mechanism's change, and the overlap they need."""
 
-from skshift._independence._comparison import NodeRows, Obstacle, prepare, read_node_rows
 from skshift._independence._correction import adjust_pvalues
 from skshift._independence._general import IndependenceTester
 from skshift._independence._identity import deviations, find_identity
 from skshift._independence._linear import compare_linear_fits
 from skshift._independence._mechanism import Finding, compare_mechanism
-from skshift._independence._rows import WeightedRows
 
 __all__ = [
     "Finding",
     "IndependenceTester",
-    "NodeRows",
-    "Obstacle",
-    "WeightedRows",
     "adjust_pvalues",
     "compare_linear_fits",
     "compare_mechanism",
     "deviations",
     "find_identity",
-    "prepare",
-    "read_node_rows",
 ]

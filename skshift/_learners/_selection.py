@@ -83,7 +83,7 @@ class TermSelection:
         grams[:, old:, :old] = grams[:, :old, old:].transpose(0, 2, 1)
         residuals = self._held_out(basis, grams, sides, new)
         losses = self._problem.rows.fold_sums(residuals**2)
-        if not improves(self._losses, losses, self._problem.rows.margin):
+        if not improves(self._losses, losses):
             return False
         self.basis, self._grams, self._sides = basis, grams, sides
         self._residuals, self._losses = residuals, losses

@@ -1,6 +1,6 @@
 """Each statistic as arithmetic on draws: summaries that average, and a value made from them."""
 
-from skshift._measures._base import Finish, Means, Measure, Pending, as_numbers
+from skshift._measures._base import Finish, Means, Measure, as_numbers
 from skshift._measures._called import Called
 from skshift._measures._histogram import Histogram
 from skshift._measures._moments import ORDERS, Moments
@@ -16,7 +16,6 @@ __all__ = [
     "Means",
     "Measure",
     "Moments",
-    "Pending",
     "QuantileMeasure",
     "Scored",
     "ScoredModel",

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from skshift._causal import Hint, Mechanism
-from skshift._data import Bools, Column, Floats, Parents, Samples
+from skshift._causal import Hint, Pending
+from skshift._data import Bools, Column, Floats, Samples
 
 
 class Finish(Protocol):
@@ -29,14 +29,6 @@ class Means(NamedTuple):
     terms: Floats
     finish: Finish
     resolution: Callable[[Floats, Bools], Floats] | None = None
-
-
-class Pending(NamedTuple):
-    """A target that has not been drawn, so that a measure can average over it exactly."""
-
-    mechanism: Mechanism
-    parents: Parents
-    n_replicates: int
 
 
 class Measure(ABC):

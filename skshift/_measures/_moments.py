@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from skshift._causal import Pending
 from skshift._data import Bools, Column, Floats, Profile, Samples
-from skshift._measures._base import Means, Measure, Pending, as_numbers, average
+from skshift._measures._base import Means, Measure, as_numbers, average
 
 ORDERS = {"mean": 1, "sum": 1, "variance": 2, "std": 2, "skew": 3}
 

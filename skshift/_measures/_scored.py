@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from skshift._causal import CategoricalMechanism, Hint
+from skshift._causal import CategoricalMechanism, Hint, Pending
 from skshift._data import Bools, Column, Floats, Ints, Parents, Samples
-from skshift._measures._base import Means, Measure, Pending
+from skshift._measures._base import Means, Measure
 from skshift._measures._scored_model import ScoredModel
 from skshift._scoring import MeanScore, Score
 

@@ -10,7 +10,7 @@ from skshift._numerics._codes import (
     renumber,
     totals_by,
 )
-from skshift._numerics._errors import Estimate, Replicated, freedom_of, step_variance
+from skshift._numerics._estimate import Estimate, estimate_from_scores, step_variance
 from skshift._numerics._folds import (
     FOLDS_PER_SPLIT,
     MULTIPLIERS,
@@ -28,6 +28,7 @@ from skshift._numerics._least_squares import (
     sum_by,
 )
 from skshift._numerics._quantiles import quantile_bins, resample, weighted_quantiles
+from skshift._numerics._replicates import Replicated
 
 __all__ = [
     "FOLDS_PER_SPLIT",
@@ -45,7 +46,7 @@ __all__ = [
     "commonest_first",
     "distinct_rows",
     "effective_count",
-    "freedom_of",
+    "estimate_from_scores",
     "improves",
     "joint_codes",
     "least_squares",

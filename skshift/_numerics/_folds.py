@@ -16,15 +16,23 @@ from scipy.linalg import hadamard
 
 from skshift._data import Floats, Ints, Samples, independent_units
 
+#: Folds give a variance 31 degrees of freedom, which widens an interval by 4%. Twice as many would
+#: halve that, and double the cost of every replicate. It must be a power of two.
 N_FOLDS = 32
+#: Held-out fits use 7/8 of the rows, so their residuals are near those of the whole fit.
 N_SPLITS = 8
 FOLDS_PER_SPLIT = N_FOLDS // N_SPLITS
+#: How far a replicate moves a weight. At 1 it would drop rows, and with them rare categories. Near
+#: 0 its move would drown in simulation noise. The variance is rescaled, and does not depend on it.
 FAY = 0.8
-
-# Dealing in this order fills every split before any gets a second fold.
+#: Dealing in this order fills every split before any gets a second fold.
 _DEAL = np.arange(N_FOLDS).reshape(N_SPLITS, FOLDS_PER_SPLIT).T.ravel()
+#: Replicates by folds.
 MULTIPLIERS = np.ones((N_FOLDS, N_FOLDS))
 MULTIPLIERS[1:, _DEAL] += FAY * hadamard(N_FOLDS)[1:]
+#: Standard errors of held-out loss that a more flexible fit must gain. At 0, half of the useless
+#: terms would get in; at 2, real curves are missed in small samples (benchmarks.accuracy).
+_USUAL_MARGIN = 0.5
 
 
 def assign_folds(samples: Samples, seed: int, copies: bool = False) -> Ints:
@@ -45,21 +53,17 @@ def assign_folds(samples: Samples, seed: int, copies: bool = False) -> Ints:
 
 @dataclass(frozen=True, eq=False)
 class FoldedRows:
-    """The weights and folds of training rows, which are sorted by fold.
-
-    ``margin`` is how many standard errors of held-out loss a more flexible fit must gain.
-    """
+    """The weights and folds of training rows, which are sorted by fold."""
 
     weights: Floats
     folds: Ints
     seed: int = 0
-    margin: float = 0.5
 
     def __len__(self) -> int:
         return len(self.weights)
 
     def take(self, rows: NDArray[Any] | slice) -> "FoldedRows":
-        return FoldedRows(self.weights[rows], self.folds[rows], self.seed, self.margin)
+        return FoldedRows(self.weights[rows], self.folds[rows], self.seed)
 
     def thinned(self, size: int) -> slice:
         """Evenly spaced rows, at most ``size`` of them. Folds are random, so these are too."""
@@ -87,8 +91,11 @@ class FoldedRows:
         return MULTIPLIERS @ sums.reshape(N_FOLDS, n_cells)
 
 
-def improves(before: Floats, after: Floats, margin: float = 0.5) -> bool:
-    """Whether held-out loss by fold fell by more than ``margin`` standard errors."""
+def improves(before: Floats, after: Floats, margin: float = _USUAL_MARGIN) -> bool:
+    """Whether held-out loss by fold fell by more than ``margin`` standard errors.
+
+    With g the gain in each fold, that is Σ g > margin × √Σ (g − ḡ)².
+    """
     gains = (before - after)[(before != 0) | (after != 0)]
     if len(gains) < 2:
         return False

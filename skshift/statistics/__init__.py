@@ -4,6 +4,14 @@ from skshift.statistics._base import Statistic
 from skshift.statistics._model_score import ModelScore
 from skshift.statistics._moments import Exceedance, Share
 from skshift.statistics._quantile import Quantile
-from skshift.statistics._read import read_statistic
+from skshift.statistics._read import StatisticLike, read_statistic
 
-__all__ = ["Exceedance", "ModelScore", "Quantile", "Share", "Statistic", "read_statistic"]
+__all__ = [
+    "Exceedance",
+    "ModelScore",
+    "Quantile",
+    "Share",
+    "Statistic",
+    "StatisticLike",
+    "read_statistic",
+]

@@ -1,6 +1,9 @@
 """From the ``statistic`` parameter to a statistic."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+from numpy.typing import NDArray
 
 from skshift._data import require_columns
 from skshift._measures import ORDERS
@@ -10,10 +13,13 @@ from skshift.statistics._kl import Divergence
 from skshift.statistics._moments import Moment
 from skshift.statistics._quantile import Quantile
 
+#: A statistic's name, a statistic, or a function of an array of the target's values.
+StatisticLike: TypeAlias = str | Statistic | Callable[[NDArray[Any]], float]
+#: The statistics that have a name.
 _NAMED = {**{kind: Moment(kind) for kind in ORDERS}, "median": Quantile(0.5), "kl": Divergence()}
 
 
-def read_statistic(statistic: Any) -> Statistic:
+def read_statistic(statistic: StatisticLike) -> Statistic:
     """Read a word, a statistic or a function."""
     if isinstance(statistic, Statistic):
         return statistic

@@ -5,7 +5,8 @@ from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
 from skshift import DistributionChangeAttributor, datasets
-from skshift._attribution._robust import _reach, _variances
+from skshift._attribution._robust import _reach
+from skshift._numerics import estimate_from_scores
 from skshift.exceptions import OverlapError
 from skshift.statistics import Quantile
 
@@ -97,10 +98,9 @@ def test_a_heavy_bucket_moves_a_mean_by_two_standard_errors_at_most():
 
 def test_a_variance_made_by_a_few_buckets_has_few_degrees_of_freedom():
     even = np.random.default_rng(0).normal(size=256)
-    variances, instability = _variances(
-        np.array([even, even + 40 * (np.arange(256) < 2)]), np.zeros(256)
-    )
-    assert 2 * variances**2 / instability == pytest.approx([255, 5], rel=0.25)
+    scores = np.array([even, even + 40 * (np.arange(256) < 2)])
+    found = estimate_from_scores(np.zeros(2), scores, np.zeros(256))
+    assert found.freedom == pytest.approx([255, 5], rel=0.25)
 
 
 def test_a_quantile_is_found_beyond_those_of_both_samples(rng):

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from skshift import CausalGraph, stack_samples
-from skshift._comparison import LearnerChoice, Study
+from skshift._comparison import FitCache, LearnerChoice, Study, Workers
 from skshift._data import read_columns, read_samples
 from skshift._divergence import fit_ratios
 
@@ -16,7 +16,9 @@ class Fitted:
         columns, samples = read_columns(X), read_samples(X, labels, sample_weight=weights)
         learners = LearnerChoice.read(None, None, formula and {"y": formula}, graph, columns)
         self.study = Study.of(columns, samples, graph, learners, 0)
-        [self.ratio] = fit_ratios(self.study, [self.study.factorisation(graph, "y")], None, False)
+        [self.ratio] = fit_ratios(
+            FitCache(self.study, Workers()), [self.study.factorisation(graph, "y")]
+        )
         self.X, self.new = X, X[samples.is_new]
         self.divergence, self.lower_bound = self.ratio.divergence, self.ratio.lower_bound
 

@@ -1,22 +1,38 @@
 """One node's rows as a small table: its distribution in each sample, given its parents."""
 
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from skshift._data import Bools, Column, Floats, Ints, require_columns
-from skshift._independence import NodeRows, Obstacle, WeightedRows, prepare
-from skshift.display._style import short_names
+from skshift._data import Bools, Column, Floats, Ints, Samples, require_columns
+from skshift._numerics import FoldedRows, assign_folds, effective_count, weighted_quantiles
+from skshift._overlap import SharedArea, comparable_rows, fit_chance
 
+#: What the column ``sample`` holds.
 SAMPLES = ("old", "new")
+#: As many levels and bins as a picture has room for, and the fewest rows that make a point.
 _MAX_LEVELS, _MAX_BINS, _MIN_ROWS = 20, 20, 5
+#: The name of the missing level.
 _MISSING = "(missing)"
 
 
-def matching(
+@dataclass(frozen=True, eq=False)
+class NodeSamples:
+    """A node's column and those of its parents, in both samples."""
+
+    child: Column
+    parents: tuple[Column, ...]
+    samples: Samples
+
+    def take(self, rows: Bools | Ints) -> "NodeSamples":
+        parents = tuple(parent.take(rows) for parent in self.parents)
+        return NodeSamples(self.child.take(rows), parents, self.samples.take(rows))
+
+
+def matching_rows(
     columns: Mapping[Hashable, Column], given: Mapping[Hashable, Any], n_rows: int
 ) -> Bools:
     """The rows at which each named parent has a value, or lies in a (low, high) range."""
@@ -39,18 +55,24 @@ def matching(
     return kept
 
 
-def balanced(table: NodeRows) -> NodeRows | None:
+def balance_parents(table: NodeSamples) -> NodeSamples | None:
     """Weigh each row by the chance that the other sample holds its parents' values.
 
     Both samples then have the same parents, and what still differs is the mechanism. None if
     the parents overlap too little for that.
     """
-    comparison = prepare(table, np.random.default_rng(0))
-    if isinstance(comparison, Obstacle):
+    totals = np.bincount(table.samples.is_new, table.samples.weights).tolist()
+    shared = table.take(comparable_rows(table.parents, table.samples.is_new)[0])
+    if len(np.unique(shared.samples.is_new)) < 2:
         return None
-    inner, chances = comparison.table, comparison.propensity.chances
-    weights = inner.rows.weights * np.where(inner.is_new, 1 - chances, chances)
-    return replace(inner, rows=WeightedRows(weights))
+    folds = assign_folds(shared.samples, 0)
+    shared = shared.take(np.argsort(folds, kind="stable"))
+    is_new, weights = shared.samples.is_new, shared.samples.weights
+    chances = fit_chance(shared.parents, is_new, FoldedRows(weights, np.sort(folds))).fitted
+    if not SharedArea.of(chances, weights, totals, effective_count(weights)).allows_test:
+        return None
+    samples = replace(shared.samples, weights=weights * np.where(is_new, 1 - chances, chances))
+    return replace(shared, samples=samples)
 
 
 def strongest_parent(child: Column, parents: Sequence[Column]) -> Column:
@@ -64,63 +86,61 @@ def strongest_parent(child: Column, parents: Sequence[Column]) -> Column:
     return max(parents, key=explained)
 
 
-def distribution(table: NodeRows) -> pd.DataFrame:
+def distribution_table(table: NodeSamples) -> pd.DataFrame:
     """Each sample's ``share`` of each ``level``, or of each bin from ``left`` to ``right``."""
     child = table.child
     if _has_few_values(child, 12):
         codes, levels = _groups(child, _MAX_BINS)
         places = pd.DataFrame({"level": levels})
     else:
-        edges = _histogram_edges(child.values[~child.missing], table.is_new[~child.missing])
+        edges = _histogram_edges(child.values[~child.missing], table.samples.is_new[~child.missing])
         codes = np.searchsorted(edges[1:-1], child.values, side="right")
         codes[child.missing] = -1
         places = pd.DataFrame({"left": edges[:-1], "right": edges[1:]})
     parts = []
-    for sample, rows in zip(SAMPLES, (~table.is_new, table.is_new), strict=True):
-        totals = np.bincount(codes[rows] + 1, table.rows.weights[rows], len(places) + 1)
+    for sample, rows in zip(SAMPLES, (~table.samples.is_new, table.samples.is_new), strict=True):
+        totals = np.bincount(codes[rows] + 1, table.samples.weights[rows], len(places) + 1)
         parts.append(places.assign(sample=sample, share=totals[1:] / totals.sum()))
     return pd.concat(parts, ignore_index=True)
 
 
-def most_changed_level(table: NodeRows) -> Hashable:
-    child, weights = table.child, table.rows.weights
+def most_changed_level(table: NodeSamples) -> Hashable:
+    child, weights = table.child, table.samples.weights
     old, new = (
         np.bincount(child.values, weights * rows, child.n_levels) / (weights @ rows)
-        for rows in (~table.is_new, table.is_new)
+        for rows in (~table.samples.is_new, table.samples.is_new)
     )
     # Of two levels that moved alike, the one that rose.
     return (child.levels or ())[np.lexsort([new - old, np.abs(new - old).round(9)])[-1]]
 
 
-def profile(table: NodeRows, values: Floats, parent: Column) -> pd.DataFrame:
+def profile_along(table: NodeSamples, values: Floats, parent: Column) -> pd.DataFrame:
     """Each sample's ``mean`` of `values` and their ``low`` and ``high`` deciles, along a parent.
 
     A row has the parent's ``level``, or its mean ``at`` in a bin. Bins with under five rows of
     a sample are left out.
     """
     found = []
-    for sample, rows in zip(SAMPLES, (~table.is_new, table.is_new), strict=True):
+    for sample, rows in zip(SAMPLES, (~table.samples.is_new, table.samples.is_new), strict=True):
         if parent.is_categorical:
             codes, levels = _groups(parent, _MAX_BINS)
             codes = codes[rows]
         else:
             # Each sample has bins of its own, so that either is seen wherever it lies.
             n_bins = int(
-                np.clip(
-                    WeightedRows(table.rows.weights[rows]).n_effective() ** (1 / 3), 3, _MAX_BINS
-                )
+                np.clip(effective_count(table.samples.weights[rows]) ** (1 / 3), 3, _MAX_BINS)
             )
             codes = _bins(parent.values[rows], n_bins)
         frame = pd.DataFrame(
             {
                 "y": values[rows],
                 "x": parent.values[rows],
-                "w": table.rows.weights[rows],
+                "w": table.samples.weights[rows],
                 "code": codes,
             }
         )
         for code, part in frame.dropna().groupby("code"):
-            if WeightedRows(part["w"].to_numpy()).n_effective() >= _MIN_ROWS - 1e-9:
+            if effective_count(part["w"].to_numpy()) >= _MIN_ROWS - 1e-9:
                 place = {"at": np.average(part["x"], weights=part["w"])}
                 if parent.is_categorical:
                     place = {"level": levels[code]}
@@ -137,9 +157,8 @@ def with_dates(table: pd.DataFrame, column: Column, *names: str) -> pd.DataFrame
 
 
 def _describe(part: pd.DataFrame) -> dict[str, float]:
-    ordered = part.sort_values("y")
-    y, weights = ordered["y"].to_numpy(), ordered["w"].to_numpy()
-    low, high = y[np.searchsorted(weights.cumsum() / weights.sum(), [0.1, 0.9])]
+    y, weights = part["y"].to_numpy(float), part["w"].to_numpy()
+    low, high = weighted_quantiles(y, weights, np.array([0.1, 0.9]))
     return {"mean": np.average(y, weights=weights), "low": low, "high": high}
 
 
@@ -168,7 +187,7 @@ def _groups(column: Column, n_bins: int) -> tuple[Ints, list[str]]:
     counts = np.bincount(column.values, minlength=column.n_levels)
     order = np.argsort(-counts, kind="stable")
     shown = [column.levels[code] for code in order[: np.count_nonzero(counts)]]
-    names = short_names((_MISSING if level is None else level for level in shown), 200)
+    names = [_MISSING if level is None else str(level) for level in shown]
     if len(names) > _MAX_LEVELS + 1:
         names = [*names[:_MAX_LEVELS], f"({len(names) - _MAX_LEVELS} others)"]
     return np.minimum(np.argsort(order)[column.values], len(names) - 1), names

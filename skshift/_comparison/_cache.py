@@ -1,0 +1,81 @@
+"""The one cache of a fitted estimator. All else that a fit makes is immutable."""
+
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from skshift._comparison._study import Study
+from skshift._parallel import run_tasks
+
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Workers:
+    """An estimator's ``n_jobs`` and ``verbose``. No result depends on them."""
+
+    n_jobs: int | None = None
+    verbose: bool = False
+
+    def run(
+        self,
+        function: Callable[..., Result],
+        tasks: Sequence[tuple[Any, ...]],
+        shared: tuple[Any, ...],
+        description: str,
+        small: bool = False,
+    ) -> list[Result]:
+        """Return ``function(*shared, *task)`` for each task; see ``run_tasks``."""
+        if not tasks:
+            return []
+        return run_tasks(
+            function,
+            tasks,
+            shared=shared,
+            n_jobs=self.n_jobs,
+            verbose=self.verbose,
+            description=description,
+            small=small,
+        )
+
+
+class FitCache:
+    """The tests, overlaps, mechanisms and density ratios of one study, each computed once.
+
+    Every entry is a pure function of the study and its key, so no answer depends on what was asked
+    before. ``explain``, ``transform``, ``score`` and the orientations of a graph all share it.
+    """
+
+    def __init__(self, study: Study, workers: Workers) -> None:
+        self.study, self.workers = study, workers
+        self._results: dict[tuple[Callable[..., Any], Hashable], Any] = {}
+
+    def using(self, workers: Workers) -> "FitCache":
+        """The same cache, with other workers for what is still to be computed."""
+        other = FitCache(self.study, workers)
+        other._results = self._results
+        return other
+
+    def compute(
+        self,
+        function: Callable[..., Result],
+        keys: Sequence[tuple[Any, ...]],
+        description: str | None,
+        further: Callable[..., tuple[Any, ...]] = lambda *key: (),
+        is_light: bool = True,
+    ) -> list[Result]:
+        """Return ``function(study, *key, *further(*key))`` for each key.
+
+        ``further`` gives arguments that follow from the key, but cannot be hashed. Work without a
+        ``description`` for its progress bar is brief, and stays in this process. So does work that
+        ``is_light``, on a small study.
+        """
+        absent = [key for key in dict.fromkeys(keys) if (function, key) not in self._results]
+        tasks = [(*key, *further(*key)) for key in absent]
+        if description is None:
+            found = [function(self.study, *task) for task in tasks]
+        else:
+            small = is_light and self.study.is_small(len(tasks))
+            found = self.workers.run(function, tasks, (self.study,), description, small)
+        self._results.update(((function, k), r) for k, r in zip(absent, found, strict=True))
+        return [self._results[function, key] for key in keys]
