@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from skshift._causal import CategoricalMechanism, Mechanism, NumericMechanism
+from skshift._causal import BELOW_ONE, CategoricalMechanism, Mechanism, NumericMechanism
 from skshift._data import Floats, Ints, Parents
 from skshift._numerics import distinct_rows
 
@@ -32,7 +32,7 @@ def replay_of(
         return partial(_keep_level, chances, values, owners, u[0])
     assert isinstance(new, NumericMechanism)
     low, width = (side[0, owners] for side in new.ranks(parents, values[None]))
-    return partial(_keep_rank, np.minimum(low + u * width, 1 - 2.0**-40))
+    return partial(_keep_rank, np.minimum(low + u * width, BELOW_ONE))
 
 
 def _keep_rank(

@@ -22,7 +22,7 @@ from scipy import sparse
 from skshift._attribution._game import Game, Roles
 from skshift._attribution._stage_means import default_means, is_distribution
 from skshift._attribution._stages import Stage, log_chances, no_overlap, stages_of
-from skshift._comparison import UNTESTABLE, Detection, Study, Workers
+from skshift._comparison import Detection, Study, Workers
 from skshift._data import Bools, Floats, Ints, Name, independent_units
 from skshift._learners import cross_fit_means, is_linear_in_outcome
 from skshift._measures import Means
@@ -36,22 +36,17 @@ _BUCKETS = 256
 _CHUNK_VALUES = 500_000
 #: In place of a sample: a stage whose nodes do not play comes from both.
 _POOLED = 2
-#: The robust method refuses an untestable node whose parents share less than this area, where the
-#: test has looked at them more closely than the weights will. Above it, only rows were short.
-_LEAST_UNTESTED_AREA = 0.5
 
 
 def refuse_untestable(roles: Roles, detection: Detection) -> None:
     """Refuse a game with a node whose parents the two samples do not share."""
     for node, factorisation in roles.nodes.items():
-        if detection.status(node) == UNTESTABLE and factorisation.given:
-            area = detection.findings[node].overlap
-            if area < _LEAST_UNTESTED_AREA:
-                raise no_overlap(node, factorisation.given, area)
+        if detection.lacks_overlap(node):
+            raise no_overlap(node, factorisation.given, detection.findings[node].overlap)
 
 
 @dataclass(frozen=True, eq=False)
-class _Setting:
+class _StageWeights:
     """What every term and coalition shares, for rows sorted by fold.
 
     ``logs[k, c]`` is log P(sample c | history of stage k), with 0 for both samples together.
@@ -113,7 +108,7 @@ class _Setting:
 
 
 def _descend(
-    study: Study, setting: _Setting, outcomes: Floats, owners: Ints, sources: Ints, k: int
+    study: Study, staged: _StageWeights, outcomes: Floats, owners: Ints, sources: Ints, k: int
 ) -> tuple[Floats, Floats]:
     """Each coalition's means of ``outcomes[owner]`` over stages k and before, with bucket scores.
 
@@ -122,27 +117,27 @@ def _descend(
     for the price of one.
     """
     means = np.zeros((len(sources), outcomes.shape[1]))
-    scores = np.zeros((len(sources), setting.buckets.shape[0], outcomes.shape[1]))
+    scores = np.zeros((len(sources), staged.buckets.shape[0], outcomes.shape[1]))
     if k < 0 or not np.ptp(outcomes, axis=2).any():
         return outcomes[owners, :, 0], scores
     if len(outcomes) > 1 and outcomes.size > _CHUNK_VALUES:
         for start, stop in pairwise([0, len(outcomes) // 2, len(outcomes)]):
             part = (start <= owners) & (owners < stop)
             means[part], scores[part] = _descend(
-                study, setting, outcomes[start:stop], owners[part] - start, sources[part], k
+                study, staged, outcomes[start:stop], owners[part] - start, sources[part], k
             )
         return means, scores
     regressions, next_owners = outcomes[:0], np.empty_like(owners)
     for sample in np.unique(sources[:, k]):
         alike = sources[:, k] == sample
         used, places = np.unique(owners[alike], return_inverse=True)
-        fitted = setting.regress(study, k, sample, outcomes[used])
-        means[alike], scores[alike] = setting.corrections(
+        fitted = staged.regress(study, k, sample, outcomes[used])
+        means[alike], scores[alike] = staged.corrections(
             study, k, sources[alike], outcomes[used] - fitted, places
         )
         next_owners[alike] = len(regressions) + places
         regressions = np.vstack([regressions, fitted])
-    earlier = _descend(study, setting, regressions, next_owners, sources, k - 1)
+    earlier = _descend(study, staged, regressions, next_owners, sources, k - 1)
     return means + earlier[0], scores + earlier[1]
 
 
@@ -188,7 +183,7 @@ def _coalition_means(
     logs = workers.run(log_chances, [(stage,) for stage in stages], (study,), "Weighting", small)
     buckets, strata = _buckets(study)
     padded = np.pad(logs, ((0, 0), (0, 1), (0, 0)))
-    setting = _Setting(stages, padded, buckets, game.question.measure.columns[0])
+    staged = _StageWeights(stages, padded, buckets, game.question.measure.columns[0])
     # A task is one family of terms, under the coalitions that agree on the last stage.
     ordered, sources = terms[:, study.index(None)], _sources(stages, coalitions)
     halves = [np.flatnonzero(sources[:, -1] == sample) for sample in np.unique(sources[:, -1])]
@@ -197,7 +192,7 @@ def _coalition_means(
         (ordered[None, family], np.zeros_like(half), sources[half], len(stages) - 1)
         for family, half in jobs
     ]
-    parts = workers.run(_descend, tasks, (study, setting), "Regressing", small)
+    parts = workers.run(_descend, tasks, (study, staged), "Regressing", small)
     means = np.empty((len(coalitions), 1, len(terms)))
     scores = np.empty((len(coalitions), len(strata), len(terms)))
     for (family, half), part in zip(jobs, parts, strict=True):

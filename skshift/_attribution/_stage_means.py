@@ -4,14 +4,15 @@ import numpy as np
 from scipy.special import expit, logit
 
 from skshift._data import Bools, Column, Floats
-from skshift._learners import MeanFit, fit_mean, fit_probability
+from skshift._learners import MeanFit, fit_mean, fit_probability, warn_unsettled
 from skshift._numerics import Cells, FoldedRows
 
 #: Ridges, in rows' worth of information. The first only keeps a slope finite where the index
 #: separates an outcome's values. The second holds a point to the shifted residuals where few rows
 #: lie beyond it; ``benchmarks.coverage --designs linear_far`` covers alike from 1 to 5.
 _SLIGHT_RIDGE, _HOLDING_RIDGE = 0.05, 1.0
-_NEWTON_STEPS = 12
+#: Fits take a few steps, and warn past this limit.
+_NEWTON_STEPS = 50
 
 
 def is_distribution(terms: Floats) -> bool:
@@ -27,10 +28,10 @@ def _cross_fitted(fit: MeanFit, columns: list[Column], inside: Bools) -> Floats:
     return means
 
 
-def _logistic_lines(
+def _fit_logistic(
     design: Floats, offsets: Floats, outcomes: Floats, weights: Floats, ridge: float
 ) -> Floats:
-    """Each outcome's coefficients on the lines of ``design``, by Newton's method from zero."""
+    """Each outcome's coefficients on the rows of ``design``, by Newton's method from zero."""
     coefficients = np.zeros((len(outcomes), len(design)))
     products = (design[:, None] * design * weights).reshape(-1, len(weights)).T
     for _ in range(_NEWTON_STEPS):
@@ -42,6 +43,8 @@ def _logistic_lines(
         coefficients += step / np.maximum(np.abs(step @ design).max(axis=1) / 3, 1)[:, None]
         if (step * gradient).sum(axis=1).max() < 0.1:  # within a third of a standard error
             break
+    else:
+        warn_unsettled("A regression of the robust method", _NEWTON_STEPS)
     return coefficients
 
 
@@ -97,5 +100,5 @@ def default_means(
     ridge = _SLIGHT_RIDGE
     if target is not None and (shifted := _shifted_odds(target, columns, outcomes, rows, inside)):
         design, offsets, ridge = np.vstack([design, shifted[0]]), shifted[1], _HOLDING_RIDGE
-    lines = _logistic_lines(design[:, inside], offsets[:, inside], known, own.weights, ridge)
-    return expit(offsets + lines @ design)
+    coefficients = _fit_logistic(design[:, inside], offsets[:, inside], known, own.weights, ridge)
+    return expit(offsets + coefficients @ design)

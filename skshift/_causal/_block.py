@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skshift._data import Column, Floats, Ints
-from skshift._numerics import MULTIPLIERS, FoldedRows, resample
+from skshift._numerics import MULTIPLIERS, FoldedRows, positions_at, resample
 
 
 class RowBlock:
@@ -26,8 +26,7 @@ class RowBlock:
 
     def pick(self, u: Floats) -> list[NDArray[Any]]:
         """Return each column at the rows that these quantiles of the weights fall on."""
-        cumulative = np.cumsum(self._rows.weights)
-        chosen = np.searchsorted(cumulative, u * cumulative[-1])
+        chosen = positions_at(self._rows.weights, u)
         return [column[chosen] for column in self._columns]
 
     def draw(self, u: Floats, n_replicates: int) -> tuple[list[NDArray[Any]], Floats | None]:

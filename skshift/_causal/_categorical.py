@@ -9,9 +9,12 @@ import numpy as np
 from skshift._causal._base import Mechanism
 from skshift._data import Column, Floats, Ints, Parents
 from skshift._learners import Classifier, Formula, Predictor, fit_probability
-from skshift._numerics import N_FOLDS, Cells, FoldedRows
+from skshift._numerics import N_FOLDS, Cells, FoldedRows, chunks, even_cut
 
+#: Chances that are computed at a time, which bounds memory.
 _CHUNK_VALUES = 2_000_000
+#: A child with more levels is counted even in thin cells of its parents. A tree would need one
+#: fit for each level, most of them on a handful of rows.
 MANY_LEVELS = 32
 
 
@@ -30,8 +33,7 @@ class CategoricalMechanism(Mechanism):
         return np.cumsum(self.probabilities(parents, n_replicates), axis=0)
 
     def _pieces(self, parents: Parents, n_replicates: int) -> list[slice]:
-        step = max(1, _CHUNK_VALUES // (self.n_levels * n_replicates))
-        return [slice(start, start + step) for start in range(0, parents[0].shape[1], step)]
+        return chunks(parents[0].shape[1], _CHUNK_VALUES // (self.n_levels * n_replicates))
 
     def draw(self, parents: Parents, u: Floats, n_replicates: int = 1) -> Ints:
         codes = []
@@ -125,8 +127,7 @@ class Splits(CategoricalMechanism):
             levels = pending.pop()
             if len(levels) < 2:
                 continue
-            below = np.cumsum(counts[levels])
-            cut = 1 + int(np.abs(below[:-1] - below[-1] / 2).argmin())
+            cut = even_cut(counts[levels])
             inside = np.flatnonzero((child.values >= levels[0]) & (child.values <= levels[-1]))
             upper = (child.values[inside] >= levels[cut]).astype(float)
             fit = fit_probability(

@@ -14,19 +14,19 @@ from skshift._learners import (
     Formula,
     Identity,
     MeanFit,
+    exact_mean,
     fit_formula,
     fit_identity,
     fit_linear,
     fit_mean,
     fit_mended,
     fit_regressor,
-    is_exact,
 )
 from skshift._numerics import Cells, FoldedRows
 
-_IDENTITY_ROWS = 1_000
 #: A wild value is foreseen if a fit to other rows expects this share of it. Codes that strike at
-#: random are expected only as far as their share of the rows, which is small.
+#: random are expected only as far as their share of the rows, which is small. More would take
+#: rare large effects for codes (benchmarks.awkward: "rare" against "codes").
 _FORESEEN = 0.15
 
 
@@ -125,11 +125,7 @@ def _point_masses(
     if not atoms or (learners.counts_cells and Cells.of(parents, 0 * rows.weights) is not None):
         return ()
     # An identity inherits its parents' point masses, and a gate would break it.
-    some = np.flatnonzero(~child.missing)
-    some = some[:: 1 + len(some) // _IDENTITY_ROWS]
-    y = child.values[some]
-    trial = fit_mean([parent.take(some) for parent in parents], y, rows.take(some), boost=False)
-    return () if is_exact(y, trial.held_out) else atoms
+    return () if exact_mean(parents, child.values, rows) else atoms
 
 
 def _fit_ordinary(

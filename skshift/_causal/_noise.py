@@ -12,9 +12,18 @@ from skshift._data import Column, Floats, Ints, Parents
 from skshift._learners import MeanFit, fit_scale
 from skshift._numerics import FoldedRows, quantile_bins
 
-_CHECK_ROWS = 8_192
+#: Fewer rows cannot show how the noise follows the parents.
 _MIN_MODELLED_ROWS = 60
-_ROWS_PER_STRATUM = 50
+#: The rows of a stratum, which are all the values that it can draw. There are rows^0.3 strata, or
+#: rows^0.4 for coarse values, up to a limit. More follow the shape closely but draw its tails
+#: poorly (the 95th percentile in benchmarks.accuracy).
+_ROWS_PER_STRATUM, _GROWTH, _COARSE_GROWTH, _MAX_STRATA = 50, 0.3, 0.4, 64
+#: The shape follows a source if bands of the noise, cut at these levels, depend on this many of its
+#: bins at this z-score, in this many rows. The z is high because every source is tried.
+_BANDS, _CHECK_BINS, _CLEAR_Z, _CHECK_ROWS = (0.05, 0.2, 0.4, 0.6, 0.8, 0.95), 6, 4, 8_192
+#: The size of additive noise is held above this quantile of its fit. Dividing by a size near 0
+#: would make wild residuals, which other rows then draw.
+_LEAST_SIZE = 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,12 +65,12 @@ def _shape_source(sources: Sequence[Column], standard: Floats, rows: FoldedRows)
     """Which of the sources the noise's shape follows most clearly, if any."""
     some = rows.thinned(_CHECK_ROWS)
     sample = standard[some]
-    bands = np.searchsorted(np.quantile(sample, [0.05, 0.2, 0.4, 0.6, 0.8, 0.95]), sample)
+    bands = np.searchsorted(np.quantile(sample, _BANDS), sample)
     scores = []
     for source in sources:
         column = source.take(some)
-        scores.append(_dependence(_Strata.of(0, column, 6)([column.values]), bands))
-    return int(np.argmax(scores)) if max(scores) > 4 else None
+        scores.append(_dependence(_Strata.of(0, column, _CHECK_BINS)([column.values]), bands))
+    return int(np.argmax(scores)) if max(scores) > _CLEAR_Z else None
 
 
 class Noise:
@@ -84,14 +93,19 @@ class Noise:
             if scale is not None:
                 self._scale = scale.predictor
                 # Noise that multiplies shrinks with its mean; any other keeps a least size.
-                least = np.quantile(scale.fitted, 0.01 if fit.origin is None else 0.0)
+                least = np.quantile(scale.fitted, _LEAST_SIZE if fit.origin is None else 0.0)
                 self._least = max(least, 1e-4 * scale.fitted.mean())
                 sources.append(Column("scale", np.maximum(scale.fitted, self._least)))
                 residuals = residuals / sources[-1].values
             source = len(parents) if coarse else _shape_source(sources, residuals, rows)
             if source is not None:
-                n_strata = min(len(y) // _ROWS_PER_STRATUM, int(len(y) ** (0.4 if coarse else 0.3)))
-                self._strata = _Strata.of(source, sources[source], max(1, min(n_strata, 64)))
+                n_strata = min(
+                    len(y) // _ROWS_PER_STRATUM,
+                    int(len(y) ** (_COARSE_GROWTH if coarse else _GROWTH)),
+                )
+                self._strata = _Strata.of(
+                    source, sources[source], max(1, min(n_strata, _MAX_STRATA))
+                )
                 strata = self._strata([column.values for column in sources])
         self._table = QuantileTable(residuals, strata, rows)
         self._table.centre(same_size=self._scale is not None)

@@ -12,7 +12,8 @@ from skshift._data import Column, Floats, Parents, Support
 from skshift._learners import MeanFit, is_exact
 from skshift._numerics import Cells, FoldedRows
 
-_BELOW_ONE = 1 - 2.0**-40
+#: The highest quantile that is drawn, since 1 itself would index past a table's end.
+BELOW_ONE = 1 - 2.0**-40
 
 
 def _is_coarse(support: Support, deviations: Floats) -> bool:
@@ -129,7 +130,7 @@ class Gated(NumericMechanism):
         values = self._special[-1]
         if self._inner is not None:
             rest = (u - below[-2]) / np.maximum(1 - below[-2], 1e-12)
-            values = self._inner.draw(parents, np.clip(rest, 0, _BELOW_ONE), n_replicates)
+            values = self._inner.draw(parents, np.clip(rest, 0, BELOW_ONE), n_replicates)
         for value, edge in zip(self._special[::-1], below[: len(self._special)][::-1], strict=True):
             values = np.where(u < edge, value, values)
         return values

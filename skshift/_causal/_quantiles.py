@@ -3,11 +3,14 @@
 import numpy as np
 
 from skshift._data import Floats, Ints
-from skshift._numerics import N_FOLDS, FoldedRows
+from skshift._numerics import N_FOLDS, FoldedRows, positions_at
 
-_SLICES = 512
-_MIN_SLICES = 16
+#: The slices of a replicate's table: this many in all, and at least the second number a stratum.
+#: Means are exact with any number. More would follow a far quantile's move more closely.
+_SLICES, _MIN_SLICES = 512, 16
+#: Runs of values that are merged into one slice, so that its edges can move between them.
 _CELLS_PER_SLICE = 2
+#: Weighted values are repeated up to 8 times each, or to this many in all, which bounds memory.
 _MAX_GRID = 1_000_000
 
 
@@ -46,7 +49,7 @@ class QuantileTable:
         grid = sizes * int(np.clip(_MAX_GRID // len(values), 2, 8))
         stratum, place = _positions(grid)
         targets = (np.cumsum(totals) - totals)[stratum] + (place + 0.5) * (totals / grid)[stratum]
-        return values[np.searchsorted(np.cumsum(weights), targets).clip(max=len(values) - 1)], grid
+        return values[positions_at(weights, targets / totals.sum())], grid
 
     @staticmethod
     def _slice_means(values: Floats, rows: FoldedRows, sizes: Ints) -> Floats:

@@ -1,7 +1,8 @@
 """Proper scoring rules for a mechanism: Brier for categories, CRPS for numbers.
 
 Both are the energy score, E d(draw, y) − ½ E d(draw, draw′). For numbers the distance is the
-absolute difference, and a missing value lies one typical difference from every other.
+absolute difference, and a missing value lies one typical difference from every other (Gneiting and
+Raftery, 2007).
 """
 
 import numpy as np
@@ -9,8 +10,11 @@ import numpy as np
 from skshift._causal._base import Mechanism
 from skshift._causal._categorical import CategoricalMechanism
 from skshift._data import Column, Floats, Parents
+from skshift._numerics import chunks
 
+#: Quantiles that stand for a row's distribution. Their error is alike for all learners compared.
 _N_QUANTILES = 32
+#: Draws that are scored at a time, which bounds memory.
 _CHUNK_VALUES = 131_072
 
 
@@ -52,9 +56,8 @@ def row_losses(mechanism: Mechanism, parents: Parents, child: Column, scale: flo
     """Each row's loss, over ``scale``: about 1 for a mechanism that learned nothing."""
     step = max(256, _CHUNK_VALUES // max(_N_QUANTILES, child.n_levels))
     losses = []
-    for start in range(0, len(child.values), step):
-        given = [values[None, start : start + step] for values in parents]
-        y = child.values[start : start + step]
+    for part in chunks(len(child.values), step):
+        given, y = [values[None, part] for values in parents], child.values[part]
         if isinstance(mechanism, CategoricalMechanism):
             losses.append(_brier(mechanism, given, y))
         else:

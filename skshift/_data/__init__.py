@@ -13,7 +13,7 @@ from skshift._data._samples import (
     read_weights,
 )
 from skshift._data._stack import stack_samples
-from skshift._data._support import Support
+from skshift._data._support import MAX_LISTED, Support
 from skshift._data._table import (
     as_names,
     in_table_order,
@@ -24,6 +24,7 @@ from skshift._data._table import (
 )
 
 __all__ = [
+    "MAX_LISTED",
     "Bools",
     "Column",
     "Floats",

@@ -6,7 +6,17 @@ import numpy as np
 
 from skshift._data._arrays import Floats
 
-_MAX_LISTED = 256
+#: The most distinct values that are taken as a list, such as a menu of prices.
+MAX_LISTED = 256
+#: An end is a bound if it holds this share of the rows, and this many. Fewer could be ties by
+#: chance.
+_PILE_SHARE, _PILE_ROWS = 0.01, 5
+#: Whole numbers lie on a lattice if they fill this share of it, or some value has too few rows to
+#: show that those between never occur. Otherwise they are a list.
+_FILLED, _LISTED_ROWS = 0.6, 3
+#: Other numbers are a list if at most this share of the rows is seen once, which estimates the
+#: chance of an unseen value (Good, 1953), and values average this many rows.
+_UNSEEN, _ROWS_PER_VALUE = 0.01, 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,13 +35,13 @@ class Support:
         if len(values) < 3:
             return cls(values[0], values[-1], values=values) if len(values) else cls(values=values)
         # An end is a bound if rows pile up on it, or if it is zero and no row crosses it.
-        pile = max(5, counts.sum() / 100)
+        pile = max(_PILE_ROWS, _PILE_SHARE * counts.sum())
         low = values[0] if counts[0] >= pile else 0.0 if values[0] >= 0 else -np.inf
         high = values[-1] if counts[-1] >= pile else 0.0 if values[-1] <= 0 else np.inf
         if np.abs(values).max() < 2**53 and (values == np.rint(values)).all():
             step = float(np.gcd.reduce(np.diff(values).astype(np.int64)))
             filled = len(values) * step / (values[-1] - values[0] + step)
-            if filled > 0.6 or counts.min() < 3:
+            if filled > _FILLED or counts.min() < _LISTED_ROWS:
                 low += (values[0] - low) % step if np.isfinite(low) else 0.0
                 high -= (high - values[0]) % step if np.isfinite(high) else 0.0
                 return cls(low, high, origin=values[0], step=step)
@@ -41,8 +51,10 @@ class Support:
         nearest = np.abs(values).min()
         hair = min(nearest, np.median(np.abs(values)) - nearest) / 2
         low, high = low or hair, high or -hair
-        all_seen = np.sum(counts == 1) <= counts.sum() / 100 and counts.mean() >= 5
-        return cls(low, high, values=values if all_seen and len(values) <= _MAX_LISTED else None)
+        all_seen = (
+            np.sum(counts == 1) <= _UNSEEN * counts.sum() and counts.mean() >= _ROWS_PER_VALUE
+        )
+        return cls(low, high, values=values if all_seen and len(values) <= MAX_LISTED else None)
 
     @property
     def gap(self) -> float:

@@ -5,18 +5,24 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import entr
 
+from skshift._causal import MANY_LEVELS
 from skshift._data import Floats, Ints, Parents, Profile
 from skshift._divergence._contrast import Contrast, contrast_chances
 from skshift._divergence._counts import fit_counts
 from skshift._divergence._pair import MODEL_ROWS, LogRatio, Pair, RatioEstimate
-from skshift._numerics import Cells
+from skshift._numerics import Cells, even_cut
 
-_MANY_LEVELS = 32
-_MIN_SIDE_ROWS = 10
-_MIN_SAMPLE_ROWS = 5
+#: A choice is modelled if its rarer side, and each sample, have this many rows. Else it is counted.
+_MIN_SIDE_ROWS, _MIN_SAMPLE_ROWS = 10, 5
+#: Choices that this share of the new rows make may use boosters, and can make a lower bound.
 _LARGE_SHARE = 0.2
-_IMPOSSIBLE_SHARE = 0.02
+#: A rule is broken if this share of new rows make a choice whose old chance is within the first
+#: factor of the least that the rows can show, and whose new chance is the second factor higher.
+_IMPOSSIBLE_SHARE, _NEAR_LEAST, _FAR_LIKELIER = 0.02, 3, 20
+#: The old rows follow a rule if the parents leave less than this share of a choice's entropy.
 _DETERMINED = 0.08
+#: New rows that may hold a level which their cell's old rows lack, by chance alone.
+STRAY_ROWS = 3.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +43,7 @@ class _Choice:
 
 
 @dataclass(frozen=True, eq=False)
-class _Tree:
+class _TreeRatio:
     """Each part speaks for the levels whose ``ranks`` lie from its start up to its stop."""
 
     ranks: Ints
@@ -76,7 +82,10 @@ def _level_ranks(pair: Pair) -> Ints:
 def _is_rule_broken(pair: Pair, choice: _Choice) -> bool:
     """Whether new rows make choices that the old mechanism rules out."""
     old, new = choice.chances(pair.y, pair.values)
-    if pair.new_mean((old < 3 * choice.least) & (new > 20 * old)) > _IMPOSSIBLE_SHARE:
+    if (
+        pair.new_mean((old < _NEAR_LEAST * choice.least) & (new > _FAR_LIKELIER * old))
+        > _IMPOSSIBLE_SHARE
+    ):
         return True
     share = np.mean(pair.y[~pair.is_new] >= choice.cut)
     loss = -np.log(np.minimum(old[~pair.is_new], 1)).mean()
@@ -103,9 +112,9 @@ def _fit_tree(pair: Pair) -> RatioEstimate:
         if stop - start < 2 or not min(run.counts):
             continue
         share = run.rows.weights[run.is_new].sum() / total
-        below = np.cumsum(np.bincount(run.y - start))
-        middle = int(np.abs(below[:-1] - below[-1] / 2).argmin())
-        rarer, cut = min(below[middle], below[-1] - below[middle]), start + middle + 1
+        counts = np.bincount(run.y - start)
+        middle = even_cut(counts)
+        rarer, cut = min(counts[:middle].sum(), counts[middle:].sum()), start + middle
         if rarer < _MIN_SIDE_ROWS or min(run.counts) < _MIN_SAMPLE_ROWS:
             estimate = fit_counts(run, None, 0.0)._replace(lower_bound=False)
         else:
@@ -114,12 +123,12 @@ def _fit_tree(pair: Pair) -> RatioEstimate:
         parts.append((start, stop, estimate.log_ratio))
         bias += share * estimate.bias
         unshown += share * estimate.lower_bound
-    return RatioEstimate(_Tree(ranks, parts), bias, bool(unshown > _LARGE_SHARE))
+    return RatioEstimate(_TreeRatio(ranks, parts), bias, bool(unshown > _LARGE_SHARE))
 
 
-def fit_categories(pair: Pair, slack: float = 3.0) -> RatioEstimate:
+def fit_categories(pair: Pair, slack: float = STRAY_ROWS) -> RatioEstimate:
     """Estimate the log ratio of a child that holds codes of levels."""
     if not pair.parents:
         return fit_counts(pair, None, slack)
-    cells = Cells.of(pair.parents, pair.y, always=pair.y.max() >= _MANY_LEVELS)
+    cells = Cells.of(pair.parents, pair.y, always=pair.y.max() >= MANY_LEVELS)
     return _fit_tree(pair) if cells is None else fit_counts(pair, cells, slack)

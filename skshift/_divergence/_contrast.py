@@ -5,6 +5,7 @@ differ wherever one of them extrapolates, and that would pass for a change.
 """
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -14,25 +15,27 @@ from skshift._learners import (
     LOG,
     Basis,
     Factor,
+    Growth,
     Inputs,
     Ladder,
     Predictor,
     Problem,
     Term,
-    TermSelection,
-    fit_glm,
     fit_mean,
     fit_probability,
     fit_scale,
     hinges,
     level_products,
+    limits_of,
+    offer_splines,
     squares,
     structure_remains,
 )
-from skshift._numerics import improves
 
-_SELECTION_ROWS = 50_000
+#: The most products of levels that may differ by sample, which bounds time.
 _MAX_SUBGROUPS = 200
+#: Standard errors of held-out loss that a curve must gain to differ by sample. Let in by chance,
+#: it runs wild beyond the old parents.
 _CLEAR_MARGIN = 1.5
 
 
@@ -68,49 +71,26 @@ def _differences(basis: Basis, shared: list[Term]) -> list[Term]:
     return [term for term in terms if frozenset(term) not in present]
 
 
-class _Refinement:
-    """Lets the terms of a fit differ by sample, where held-out loss improves."""
+def _offer_differences(growth: Growth) -> None:
+    """Let the level, the slopes and then ever finer curves differ by sample."""
+    inputs = growth.basis.inputs
 
-    def __init__(self, ladder: Ladder, problem: Problem) -> None:
-        self.basis, self.coefficients, self._problem = ladder.basis, ladder.coefficients[0], problem
-        linear = Ladder(ladder.basis, ladder.coefficients)
-        self.eta = linear.predict([values[None] for values in problem.parents])[0]
-        self._selection = self._select()
+    def offer(shared: list[Term], margin: float | None = None) -> bool:
+        return growth.offer(_differences(growth.basis, shared), margin)
 
-    def _select(self) -> TermSelection:
-        some = self._problem.rows.thinned(_SELECTION_ROWS)
-        return TermSelection(self.basis, self._problem.take(some), self.eta[some])
-
-    def offer(self, shared: list[Term], curved: bool = False) -> bool:
-        """A curve needs clearer evidence: let in by chance, it runs wild beyond the old parents."""
-        if not self._selection.offer(_differences(self.basis, shared)):
-            return False
-        problem, accepted = self._problem, True
-        glm = fit_glm(self._selection.basis, problem, self.coefficients)
-        if curved:
-            before = problem.fold_losses(fit_glm(self.basis, problem, self.coefficients).held_out)
-            accepted = improves(before, problem.fold_losses(glm.held_out), _CLEAR_MARGIN)
-        if accepted:
-            self.basis, self.coefficients, self.eta = glm.basis, glm.coefficients[0], glm.fitted
-        self._selection = self._select()
-        return accepted
-
-    def climb(self) -> None:
-        inputs = self.basis.inputs
-        linear = list(Basis.linear(inputs).terms)
-        subgroups = [term for term in level_products(inputs) if _label(inputs) not in term]
-        self.offer([()])
-        self.offer(linear)
-        if subgroups:
-            self.offer([*linear, *subgroups[:_MAX_SUBGROUPS]])
-        self.offer(squares(inputs), curved=True)
-        if any(factor.kind == "hinge" for term in self.basis.terms for factor in term):
-            # Splines end in straight lines, and a steep curve's divergence lies in those ends.
-            cubes = [(square, Factor("linear", square.source)) for (square,) in squares(inputs)]
-            self.offer([*squares(inputs), *cubes], curved=True)
-        for depth in range(3):
-            if not self.offer(hinges(inputs, depth, len(self.eta)), curved=True):
-                break
+    linear = list(Basis.linear(inputs).terms)
+    subgroups = [term for term in level_products(inputs) if _label(inputs) not in term]
+    offer([()])
+    offer(linear)
+    if subgroups:
+        offer([*linear, *subgroups[:_MAX_SUBGROUPS]])
+    offer_curves = partial(offer, margin=_CLEAR_MARGIN)
+    offer_curves(squares(inputs))
+    if any(factor.kind == "hinge" for term in growth.basis.terms for factor in term):
+        # Splines end in straight lines, and a steep curve's divergence lies in those ends.
+        cubes = [(square, Factor("linear", square.source)) for (square,) in squares(inputs)]
+        offer_curves([*squares(inputs), *cubes])
+    offer_splines(offer_curves, lambda depth: hinges(inputs, depth, len(growth.eta)))
 
 
 def _refine(ladder: Predictor, pair: Pair) -> tuple[Ladder, Problem, Floats]:
@@ -119,12 +99,13 @@ def _refine(ladder: Predictor, pair: Pair) -> tuple[Ladder, Problem, Floats]:
     values = [column.values for column in _labelled(pair)]
     y = (pair.y - ladder.origin) / ladder.unit
     problem = Problem(values, y, pair.rows, ladder.link, np.zeros(len(y)))
-    refinement = _Refinement(ladder, problem)
-    refinement.climb()
-    basis, coefficients, eta = refinement.basis, refinement.coefficients[None], refinement.eta
-    limits = (eta.min() - 1, eta.max() + 1) if ladder.link == LOG else None
-    refined = replace(ladder, basis=basis, coefficients=coefficients, limits=limits)
-    return refined, problem, eta
+    eta = Ladder(ladder.basis, ladder.coefficients).predict([each[None] for each in values])[0]
+    growth = Growth(ladder.basis, problem, eta, ladder.coefficients[0])
+    _offer_differences(growth)
+    coefficients = (growth.glm or ladder).coefficients[:1]
+    limits = limits_of(LOG, growth.eta) if ladder.link == LOG else None
+    refined = replace(ladder, basis=growth.basis, coefficients=coefficients, limits=limits)
+    return refined, problem, growth.eta
 
 
 def _n_differences(ladder: Ladder) -> int:

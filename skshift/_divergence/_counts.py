@@ -12,11 +12,12 @@ from skshift._data import Floats, Ints, Parents
 from skshift._divergence._pair import UNSHOWN_SHARE, Pair, RatioEstimate
 from skshift._numerics import Cells
 
+#: Terms of a series that are summed before an integral stands for the rest.
 _SUMMED_TERMS = 4
 
 
 @dataclass(frozen=True, eq=False)
-class _Table:
+class _CountedRatio:
     """The log ratio of each combination ``cell * n_levels + level`` that holds rows."""
 
     cells: Cells | None
@@ -32,9 +33,7 @@ class _Table:
 
 
 def _cell_codes(cells: Cells | None, parents: Parents, n_rows: int) -> Ints:
-    if cells is None:
-        return np.zeros(n_rows, dtype=np.intp)
-    return np.broadcast_to(cells([values[None] for values in parents])[0], n_rows)
+    return np.zeros(n_rows, dtype=np.intp) if cells is None else cells.of_values(parents, n_rows)
 
 
 def tally(
@@ -101,4 +100,4 @@ def fit_counts(pair: Pair, cells: Cells | None, slack: float) -> RatioEstimate:
     bias = new_shares[shared] @ (logs[shared] - _honest_logs(counts, totals))
     unshown = new_shares[~shared].sum() > UNSHOWN_SHARE
     lower_bound = unshown or has_new_level(tally(combined, pair)[1][:, shared], slack)
-    return RatioEstimate(_Table(cells, n_levels, keys, logs), float(bias), bool(lower_bound))
+    return RatioEstimate(_CountedRatio(cells, n_levels, keys, logs), float(bias), bool(lower_bound))

@@ -7,12 +7,19 @@ from typing import Any
 import numpy as np
 
 from skshift._data import Column, Floats, Ints, Parents, Profile
-from skshift._divergence._categories import fit_categories
+from skshift._divergence._categories import STRAY_ROWS, fit_categories
 from skshift._divergence._numbers import fit_number
 from skshift._divergence._pair import LogRatio, Pair, RatioEstimate
-from skshift._learners import Formula, Predictor, fit_mean, is_exact
+from skshift._learners import (
+    Formula,
+    Identity,
+    Predictor,
+    exact_mean,
+    fit_identity,
+)
 
-_IDENTITY_ROWS = 400
+#: Departures from a formula are counted in steps of this share of the child's spread, so that those
+#: of single precision are 0.
 _ROUNDING = 4e-6
 
 
@@ -25,6 +32,8 @@ class _Deviations:
 
     def __call__(self, y: Floats, parents: Parents) -> Floats:
         expected = self.expected.predict([values[None] for values in parents])[0]
+        if isinstance(self.expected, Identity):
+            expected = np.where(self.expected.agrees(y, expected), y, expected)
         return np.rint((y - expected) / self.step)
 
 
@@ -54,13 +63,14 @@ class _GivenRule:
 
 def _find_identity(pair: Pair) -> Predictor | None:
     """A function of the parents that gives the child exactly in either sample."""
-    some = pair.take(~np.isnan(pair.y)).thinned(_IDENTITY_ROWS)
-    for sample in np.flatnonzero(some.counts):
-        own = some.take(some.is_new == sample)
-        if len(np.unique(own.y)) > 2:
-            fit = fit_mean(own.parents, own.y, own.rows, boost=False)
-            if is_exact(own.y, fit.held_out):
-                return fit.predictor
+    child = Column("child", pair.y)
+    for sample in (~pair.is_new, pair.is_new):
+        own = pair.take(sample)
+        found = fit_identity(child, pair.parents, sample) or exact_mean(
+            own.parents, own.y, own.rows
+        )
+        if found is not None:
+            return found
     return None
 
 
@@ -77,7 +87,9 @@ def _fit_given_rule(pair: Pair, child: Column, rule: Formula) -> RatioEstimate:
     exact = bool((ruled == pair.y)[~pair.is_new].all())
     # A level that the rule names but no row holds has the code -1, which cannot be counted.
     parents = [child.with_values(np.maximum(ruled, 0)), *([] if exact else pair.parents)]
-    estimate = fit_categories(Pair(pair.y, parents, pair.is_new, pair.rows), 0.0 if exact else 3.0)
+    estimate = fit_categories(
+        Pair(pair.y, parents, pair.is_new, pair.rows), 0.0 if exact else STRAY_ROWS
+    )
     return estimate._replace(log_ratio=_GivenRule(rule, exact, estimate.log_ratio))
 
 

@@ -4,21 +4,26 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from skshift._data import Floats, Ints, Parents, Profile
+from skshift._data import MAX_LISTED, Floats, Ints, Parents, Profile
 from skshift._divergence._categories import fit_categories
 from skshift._divergence._counts import has_new_level, tally
 from skshift._divergence._pair import LogRatio, Pair, RatioEstimate
 from skshift._divergence._smooth import fit_smooth
 from skshift._numerics import Cells
 
+#: The states of a value.
 _ORDINARY, _MISSING, _FIRST_MASS = 0, 1, 2
-_MAX_LISTED = 256
+#: A short list of values is counted one by one if the old rows average this many to a value and
+#: cell. Fewer would make the counts noisier than a smooth fit.
 _ROWS_PER_LISTED = 20
-_COMMON = 30
-_NOVEL = 20
-_MAX_NOVEL = 3
-_STRAY_SHARE = 0.002
+#: Also, at most this share of new rows may hold values that old ones lack; or every old value must
+#: have this many rows, so that what they lack is no accident.
+_STRAY_SHARE, _COMMON = 0.002, 30
+#: A value that only new rows hold is a point mass from this many rows on, for the largest few.
+_NOVEL, _MAX_NOVEL = 20, 3
+#: Fewer ordinary values in a sample have no spread to compare.
 _MIN_SMOOTH_ROWS = 3
+#: Ordinary values make the whole a lower bound only if they hold this share of the new rows.
 _NOTABLE_SHARE = 0.02
 
 
@@ -31,7 +36,7 @@ def _states(y: Floats, masses: Floats) -> Ints:
 
 
 @dataclass(frozen=True, eq=False)
-class _Number:
+class _NumberRatio:
     """``gate`` compares which state a value is in, and ``inner`` the ordinary values."""
 
     masses: Floats
@@ -82,7 +87,7 @@ def _point_masses(present: Pair) -> Floats:
         y = present.y[present.is_new == sample]
         profile = Profile.of(y)
         masses += profile.atoms
-        if profile.n_distinct <= _MAX_LISTED:
+        if profile.n_distinct <= MAX_LISTED:
             values = np.unique(y)
             few = len(values) <= 2 and len(y) >= 2 * len(values)
             if few or (sample == 0 and _is_countable(present, values)):
@@ -113,4 +118,4 @@ def fit_number(pair: Pair) -> RatioEstimate:
         share = pair.new_mean(states.y == _ORDINARY)
         bias += share * inner_bias
         lower_bound = lower_bound or (unshown and share > _NOTABLE_SHARE)
-    return RatioEstimate(_Number(masses, gate, inner), bias, lower_bound)
+    return RatioEstimate(_NumberRatio(masses, gate, inner), bias, lower_bound)

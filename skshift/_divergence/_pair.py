@@ -2,20 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from skshift._data import Bools, Column, Floats, Parents
-from skshift._numerics import FoldedRows
+from skshift._numerics import FoldedRows, effective_count
 
+#: The rows of each sample that a smooth model is fitted on. Counts and averages use all.
 MODEL_ROWS = 200_000
-"""The rows of each sample that a smooth model is fitted on. Counts and averages use all."""
-
+#: A divergence is a lower bound once the old rows say nothing about this share of the new. It sets
+#: the flag alone; less would raise it for every long tail.
 UNSHOWN_SHARE = 0.05
-"""A divergence is a lower bound once the old rows say nothing about this share of the new."""
 
 
 class LogRatio(Protocol):
@@ -45,17 +44,17 @@ class Pair:
     def values(self) -> Parents:
         return [parent.values for parent in self.parents]
 
-    @cached_property
+    @property
     def counts(self) -> tuple[int, int]:
         n_new = int(np.count_nonzero(self.is_new))
         return len(self.is_new) - n_new, n_new
 
-    @cached_property
+    @property
     def sizes(self) -> Floats:
         """The number of unweighted rows that each sample is worth."""
-        weights = self.rows.weights
-        totals, squares = (np.bincount(self.is_new, w, 2) for w in (weights, weights**2))
-        return totals**2 / np.maximum(squares, 1e-300)
+        return np.array(
+            [effective_count(self.rows.weights[s]) for s in (~self.is_new, self.is_new)]
+        )
 
     @property
     def horizon(self) -> float:
@@ -63,7 +62,10 @@ class Pair:
         return float(np.log1p(self.sizes[0]))
 
     def chance(self, n_parameters: float) -> float:
-        """The divergence that this many fitted differences find between samples of one law."""
+        """The divergence that this many fitted differences find between samples of one law.
+
+        It is k / 2 × (1 / n₀ + 1 / n₁) for k parameters, by Wilks' theorem.
+        """
         return float(n_parameters / 2 * np.sum(1 / self.sizes))
 
     def new_mean(self, values: Floats | Bools) -> float:

@@ -12,8 +12,11 @@ from skshift._data import Bools, Column, Floats, Ints, Name, Names
 from skshift._divergence._counts import has_new_level, tally
 from skshift._divergence._known import fit_child
 from skshift._divergence._pair import UNSHOWN_SHARE, LogRatio, Pair
+from skshift._numerics import chunks
 
+#: Rows that are transformed at a time, which bounds memory.
 _CHUNK = 65_536
+#: Later values are read as lying within this many ranges of the fitted ones, so nothing overflows.
 _FAR = 1e3
 
 
@@ -45,7 +48,7 @@ class _Domain:
 
 
 @dataclass(frozen=True, eq=False)
-class _Link:
+class _ColumnRatio:
     """One column given its parents.
 
     A row with a parent's level that the old sample lacks cannot be compared, and gets 0: the
@@ -59,14 +62,13 @@ class _Link:
 
     def __call__(self, columns: Mapping[Name, Column]) -> Floats:
         logs = np.zeros(len(columns[self.child.name].values))
-        for start in range(0, len(logs), _CHUNK):
-            part = slice(start, start + _CHUNK)
+        for part in chunks(len(logs), _CHUNK):
             given = [columns[parent.name].take(part) for parent in self.parents]
             rows = np.flatnonzero(_comparable(self.parents, given, len(logs[part])))
             if len(rows):
                 y = self.child.read(columns[self.child.name].take(part))[rows]
                 values = [p.read(x)[rows] for p, x in zip(self.parents, given, strict=True)]
-                logs[start + rows] = self.shrinkage * self.fitted(y, values)
+                logs[part.start + rows] = self.shrinkage * self.fitted(y, values)
         return logs
 
 
@@ -87,7 +89,7 @@ class Ratio:
 
     divergence: float
     lower_bound: bool
-    links: tuple[_Link, ...] = ()
+    links: tuple[_ColumnRatio, ...] = ()
 
     def log_ratio(self, columns: Mapping[Name, Column]) -> Floats:
         """Return each row's log ratio. Over the new sample it averages to ``divergence``."""
@@ -107,7 +109,7 @@ def _fit_column(study: Study, name: Name, given: Names) -> Ratio:
     if not min(pair.counts):
         return Ratio(0.0, True)
     estimate = fit_child(pair, child, study.learners.of(name).formula)
-    link = _Link(own, tuple(domains), estimate.log_ratio)
+    link = _ColumnRatio(own, tuple(domains), estimate.log_ratio)
     new = np.flatnonzero(whole.is_new)
     columns = {column.name: column.take(new) for column in (child, *parents)}
     mean = whole.rows.take(new).mean(link(columns))

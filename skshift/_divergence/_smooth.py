@@ -7,6 +7,7 @@ standardisation gets wrong in both samples alike says nothing about the label, a
 """
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -18,30 +19,38 @@ from skshift._learners import (
     Basis,
     Factor,
     Glm,
+    Growth,
     Inputs,
     Ladder,
     Predictor,
     Problem,
     Term,
-    TermSelection,
     fit_glm,
-    fit_probability,
     hinges,
+    offer_splines,
 )
-from skshift._numerics import improves
+from skshift._numerics import USUAL_MARGIN
+from skshift._overlap import fit_chance
 
+#: The features, in the order of ``Standard``.
 _OLD, _NEW, _BETWEEN, _SHIFT, _STRETCH = (Factor("linear", j) for j in range(5))
+#: The chance of being new is fitted on this many rows a sample, or a twentieth. Its errors matter
+#: only times those of the means.
 _PROPENSITY_ROWS = 2_000
-_SELECTION_ROWS = 50_000
-_EDGE_ROWS = 10
-_CLIFF = 30.0
-_REACH = 3.0
-_UNIT = 3.0
+#: For the same reason, more parents than this get a linear fit of it, which is far quicker.
 _MAX_CURVED_PARENTS = 8
+#: New rows pass an edge if they lie beyond the last old row this many times more thickly than among
+#: the last few. Tails that merely thin out, as after a shift of 3 sd, stay below that.
+_CLIFF, _EDGE_ROWS = 30.0, 10
+#: One row's log ratio is held within this many times the largest that the old rows can show.
+_REACH = 3.0
+#: Features count in units of this many sd, in which the logit's ridge keeps a handful of rows from
+#: being fitted perfectly.
+_UNIT = 3.0
 
 
 @dataclass(frozen=True, eq=False)
-class _Smooth:
+class _SmoothRatio:
     """Features are held within ``limits``, and the log ratio within ``reach``."""
 
     standardise: Standardiser
@@ -80,10 +89,9 @@ def _first_terms(limits: Floats) -> tuple[list[Term], list[Term]]:
 
 
 def _fit_propensity(pair: Pair) -> Predictor:
-    """Its errors matter only times those of the means, so many parents get a linear fit."""
     label = pair.is_new.astype(float)
     if len(pair.parents) <= _MAX_CURVED_PARENTS or min(pair.counts) < 20 * len(pair.parents):
-        return fit_probability(pair.parents, label, pair.rows, boost=False).predictor
+        return fit_chance(pair.parents, pair.is_new, pair.rows).predictor
     problem = Problem(pair.values, label, pair.rows, LOGIT, 0 * label)
     glm = fit_glm(Basis.linear(Inputs.of(pair.parents)), problem)
     return Ladder(glm.basis, glm.coefficients[:1], LOGIT)
@@ -111,17 +119,11 @@ def _splines(inputs: Inputs, limits: Floats, depth: int, n_rows: int) -> list[Te
 
 def _climb(basis: Basis, problem: Problem, limits: Floats) -> Glm:
     """Add ever finer splines while they clearly improve held-out loss."""
-    glm = fit_glm(basis, problem)
-    some = problem.rows.thinned(_SELECTION_ROWS)
-    for depth in range(3):
-        selection = TermSelection(glm.basis, problem.take(some), glm.fitted[some])
-        if not selection.offer(_splines(basis.inputs, limits, depth, len(problem.y[some]))):
-            break
-        finer = fit_glm(selection.basis, problem, glm.coefficients[0])
-        if not improves(problem.fold_losses(glm.held_out), problem.fold_losses(finer.held_out)):
-            break
-        glm = finer
-    return glm
+    growth = Growth.around(fit_glm(basis, problem), problem)
+    splines = partial(_splines, basis.inputs, limits, n_rows=len(problem.y))
+    offer_splines(partial(growth.offer, margin=USUAL_MARGIN), splines)
+    assert growth.glm is not None
+    return growth.glm
 
 
 def _passes_edge(residuals: Floats, pair: Pair) -> bool:
@@ -143,7 +145,6 @@ def fit_smooth(pair: Pair) -> RatioEstimate:
     standard = standardise(pair.y, pair.values)
     limits = _limits(standard)
     features = _held(standard, limits)
-    # In these units the ridge penalty keeps a handful of rows from being fitted perfectly.
     profiles = Inputs.of([Column("feature", x) for x in features]).numeric
     inputs = Inputs(tuple(replace(p, center=0.0, scale=_UNIT, atoms=()) for p in profiles))
     of_parents, of_child = _first_terms(limits)
@@ -151,7 +152,7 @@ def fit_smooth(pair: Pair) -> RatioEstimate:
     offset = _parents_log_odds(pair, Basis(inputs, tuple(of_parents)), problem)
     glm = _climb(Basis(inputs, (*of_parents, *of_child)), problem._replace(offset=offset), limits)
     curve = Ladder(glm.basis, glm.coefficients[:1])
-    smooth = _Smooth(standardise, limits, curve, _REACH * pair.horizon)
+    smooth = _SmoothRatio(standardise, limits, curve, _REACH * pair.horizon)
     # Of the three first terms of the child, one only repeats the others in better units.
     n_differences = len(glm.basis.terms) - len(of_parents) - 1 + standardise.n_differences
     unshown = pair.new_mean(glm.fitted - offset > pair.horizon) > UNSHOWN_SHARE

@@ -10,9 +10,12 @@ from skshift._divergence._contrast import Contrast, contrast_means, contrast_sca
 from skshift._divergence._pair import Pair
 from skshift._learners import fit_mean
 
-_TRIAL_ROWS = 750
-_SCALE_ROWS = 4_000
+#: Rows of each sample that choose the axis, and that fit the noise's size (or an eighth, if more).
+#: What these get wrong in both samples alike drops out of the ratio, so few will do.
+_TRIAL_ROWS, _SCALE_ROWS = 750, 4_000
+#: Fewer rows in a sample cannot show how the noise's size follows the parents.
 _MIN_SCALE_ROWS = 60
+#: Rounds of drawing in far residuals. They need not settle, for the same reason.
 _ROBUST_ROUNDS = 3
 
 

@@ -9,12 +9,17 @@ import numpy as np
 from scipy import sparse
 
 from skshift._data import Column, Floats, Ints, Parents, Profile, usual_range
+from skshift._numerics import chunks, commonest_first
 
 #: The name of a last input that is no parent, but says which sample a row is from.
 SAMPLE_LABEL = ("sample",)
 
+#: A category with more levels than this is kept sparse, and only its commonest enter products.
+#: More would let rare levels have slopes of their own, at a cost that grows with their square.
 NARROW_LEVELS = 12
+#: The effects that all wide categories of one node share: a stated limit, as solving is cubic.
 _WIDE_LEVELS = 1_000
+#: Draws that are evaluated at a time, which keeps their terms in the processor's cache.
 _BLOCK = 8_192
 
 
@@ -60,8 +65,7 @@ class Inputs:
         ]
         inputs = cls(tuple(profiles), ranges=tuple(ranges))
         codes = inputs.encode([parent.values for parent in parents], numbers=False).codes
-        counts = [np.bincount(code) for code in codes]
-        levels = [np.argsort(-count, kind="stable")[: np.count_nonzero(count)] for count in counts]
+        levels = [commonest_first(code) for code in codes]
         labelled = bool(parents) and parents[-1].name == SAMPLE_LABEL
         return replace(inputs, levels=tuple(levels), labelled=labelled)
 
@@ -220,10 +224,9 @@ class Basis:
         dense = np.ascontiguousarray(coefficients[..., self.n_wide :])
         # Position -1, the baseline, reads the zero at the end.
         effects = np.concatenate([coefficients[..., : self.n_wide], 0 * dense[..., :1]], axis=2)
-        step = _BLOCK // depth
-        for start in range(0, width, step):
-            block = out[..., start : start + step]
-            encoded = self.inputs.encode([parent[:, start : start + step] for parent in parents])
+        for part in chunks(width, _BLOCK // depth):
+            block = out[..., part]
+            encoded = self.inputs.encode([parent[:, part] for parent in parents])
             terms = evaluate_terms(self.terms, encoded, (depth, block.shape[2]))
             if depth == 1:
                 block[...] = (dense.reshape(-1, len(terms)) @ terms[:, 0]).reshape(block.shape)

@@ -8,18 +8,31 @@ import numpy as np
 
 from skshift._data import Floats, Ints, Parents
 from skshift._learners._basis import Inputs
-from skshift._learners._glm import Problem
+from skshift._learners._glm import IDENTITY, LOG, Problem
 from skshift._numerics import N_FOLDS, quantile_bins
 
-_CHECK_ROWS = 8_192
-_TRAINING_ROWS = 60_000
-_PAIRED_INPUTS = 6
+#: Boosters are tried if cells of the parents explain this share of the residuals, at this z-score.
+#: They cost more than all other rungs together, so laxer values cost time on smooth data
+#: (benchmarks.dowhy_speed), and stricter ones accuracy on steps (benchmarks.accuracy).
+_EXPLAINED, _CLEAR_Z = 0.01, 4
+#: The cells: this many bins of one number, or a grid of this many bins of each of two inputs.
+_FINE_BINS, _COARSE_BINS = 48, 6
+#: The check takes this many rows, enough to show that share, and pairs the most telling inputs.
+_CHECK_ROWS, _PAIRED_INPUTS = 8_192, 6
+#: Fewer rows cannot fill the cells.
 _MIN_ROWS = 200
-_MAX_ROUNDS = 150
+#: Bounds on a booster's rows and rounds, and so on its time.
+_TRAINING_ROWS, _MAX_ROUNDS = 60_000, 150
+#: Boosting stops after this many rounds that do not lower the held-out loss by this share.
+_PATIENCE, _LEAST_GAIN = 6, 1e-3
 
 
 def _structure(cells: Ints, scores: Floats, curvature: Floats) -> tuple[float, float]:
-    """A z-score for residuals that differ by cell, and the share of them that cells explain."""
+    """A z-score for residuals that differ by cell, and the share of them that cells explain.
+
+    With S a cell's sum of scores and V its variance, Σ S² / V is χ² on k cells if they do not
+    differ, and z is its excess over k, over √(2k).
+    """
     sums, squares = np.bincount(cells, scores), np.bincount(cells, scores**2)
     weights = np.bincount(cells, curvature)
     # The larger of two variances, so that a cell of equal, tiny residuals shows nothing.
@@ -43,14 +56,14 @@ def structure_remains(inputs: Inputs, problem: Problem, eta: Floats) -> bool:
     if scores @ scores <= 1e-4 * len(scores) * problem.y.var():
         return False
     encoded = inputs.encode(problem.parents)
-    fine = [np.searchsorted(quantile_bins(x, 48), x) for x in encoded.numbers]
+    fine = [np.searchsorted(quantile_bins(x, _FINE_BINS), x) for x in encoded.numbers]
     found = [_structure(cells, scores, curvature) for cells in (*fine, *encoded.codes)]
-    coarse = [cells * 6 // (cells.max() + 1) for cells in fine]
+    coarse = [cells * _COARSE_BINS // (cells.max() + 1) for cells in fine]
     coarse += [code % 64 for code in encoded.codes]
     leading = np.argsort([-z for z, _ in found], kind="stable")[:_PAIRED_INPUTS]
     for a, b in combinations(leading, 2):
         found.append(_structure(coarse[a] * 64 + coarse[b], scores, curvature))
-    return any(z > 4 and share > 0.01 for z, share in found)
+    return any(z > _CLEAR_Z and share > _EXPLAINED for z, share in found)
 
 
 def _features(inputs: Inputs, parents: Parents) -> Floats:
@@ -113,20 +126,25 @@ def fit_boosters(inputs: Inputs, problem: Problem, eta: Floats) -> tuple[Booster
         "nthread": 1,
         "seed": problem.rows.seed,
     }
+    # A Poisson loss has an arbitrary zero, so that no share of it means anything.
+    loss = problem.rows.mean(problem.link.loss(problem.y, eta)) * (problem.link != LOG)
+    # XGBoost reports the root of twice a squared loss, which falls by half the share.
+    least_gain = _LEAST_GAIN * (np.sqrt(2 * loss) / 2 if problem.link == IDENTITY else loss)
     boosters, held_out = [], np.empty(len(eta))
     for own, other in ((0, 1), (1, 0)):
-        booster, best, kept = xgboost.Booster(settings, data), np.inf, 1
-        y, weights = data[other].get_label(), data[other].get_weight()
-        for done in range(1, _MAX_ROUNDS + 1):
-            booster.update(data[own], done)
-            if done % 3:
-                continue
-            margin = booster.predict(data[other], output_margin=True, validate_features=False)
-            loss = float(weights @ problem.link.loss(y, margin.astype(float)))
-            if loss < best - 1e-3 * abs(loss) * (problem.link.name != "log"):
-                best, kept = loss, done
-            elif done - kept >= 6:
-                break
-        boosters.append(booster[:kept])
+        stopping = xgboost.callback.EarlyStopping(
+            rounds=_PATIENCE, min_delta=least_gain, save_best=True
+        )
+        evals = [(data[other], "held_out")]
+        boosters.append(
+            xgboost.train(
+                settings,
+                data[own],
+                _MAX_ROUNDS,
+                evals=evals,
+                callbacks=[stopping],
+                verbose_eval=False,
+            )
+        )
         held_out[halves[other]] = _margin(boosters[-1], features[halves[other]])
     return Boosters(inputs, (boosters[0], boosters[1])), held_out

@@ -19,6 +19,7 @@ _STEPS_IN_SPREAD = 20
 #: Distinct rows that a formula must fit beyond its own coefficients, which fit any rows.
 _SPARE_ROWS = 4
 
+#: What a formula's terms may be.
 _OPERATIONS: dict[str, Callable[..., Floats]] = {
     "product": lambda *x: reduce(np.multiply, x),
     "maximum": lambda *x: reduce(np.maximum, x),
@@ -117,8 +118,11 @@ class Identity:
     def expected(self, child: Column, parents: Sequence[Column]) -> Floats:
         """The formula's value in each row; exactly the child's own where the two agree."""
         values = self.predict([parent.values for parent in parents])
-        agree = self.precision.allows(child.values, child.values - values, self.slack)
-        return np.where(agree, child.values, values)
+        return np.where(self.agrees(child.values, values), child.values, values)
+
+    def agrees(self, y: Floats, predicted: Floats) -> Bools:
+        """Whether each value is the formula's, but for rounding."""
+        return self.precision.allows(y, y - predicted, self.slack)
 
     def holds(self, child: Column, parents: Sequence[Column]) -> bool:
         """Whether it gives every value that the child has."""
@@ -133,22 +137,22 @@ def _evenly(index: Ints, count: int) -> Ints:
     return index[np.linspace(0, len(index) - 1, min(count, len(index))).astype(np.intp)]
 
 
-def _fewest_lines(lines: Floats, y: Floats, fits: Callable[[Floats], bool]) -> list[int] | None:
-    """Add the line that explains most until the residuals ``fit``, then drop those not needed.
+def _fewest_terms(terms: Floats, y: Floats, fits: Callable[[Floats], bool]) -> list[int] | None:
+    """Add the term that explains most until the residuals ``fit``, then drop those not needed.
 
-    ``lines`` and ``y`` are centred, and the lines have length 1.
+    ``terms`` and ``y`` are centred, and the terms have length 1.
     """
 
     def suffice(kept: list[int] | slice) -> bool:
-        gram = lines[kept] @ lines[kept].T
+        gram = terms[kept] @ terms[kept].T
         gram += 1e-13 * np.eye(len(gram))
-        left = y - np.linalg.solve(gram, lines[kept] @ y) @ lines[kept]
-        return fits(left - np.linalg.solve(gram, lines[kept] @ left) @ lines[kept])
+        left = y - np.linalg.solve(gram, terms[kept] @ y) @ terms[kept]
+        return fits(left - np.linalg.solve(gram, terms[kept] @ left) @ terms[kept])
 
     if not suffice(slice(None)):
         return None
     chosen: list[int] = []
-    rest, left = lines.copy(), y.copy()
+    rest, left = terms.copy(), y.copy()
     while not chosen or not fits(left):
         sizes = np.sum(rest**2, axis=1)
         gains = np.where(sizes > 1e-16, (rest @ left) ** 2 / np.maximum(sizes, 1e-16), 0)
@@ -158,24 +162,24 @@ def _fewest_lines(lines: Floats, y: Floats, fits: Callable[[Floats], bool]) -> l
         direction = rest[chosen[-1]] / np.sqrt(sizes[chosen[-1]])
         left -= (left @ direction) * direction
         rest -= np.outer(rest @ direction, direction)
-    for line in list(chosen):
-        if len(chosen) > 1 and suffice(fewer := [other for other in chosen if other != line]):
+    for term in list(chosen):
+        if len(chosen) > 1 and suffice(fewer := [other for other in chosen if other != term]):
             chosen = fewer
     return chosen
 
 
-def _standard_lines(
+def _standard_terms(
     expressions: Sequence[Expression], numbers: Parents, index: Ints
 ) -> tuple[Floats, Floats, Floats]:
-    """Centred lines of length 1, with their centres and lengths. An undefined one is all 0."""
+    """Centred terms of length 1, with their centres and lengths. An undefined one is all 0."""
     some = [values[index] for values in numbers]
-    lines = np.array([expression(some) for expression in expressions])
-    lines[~(np.abs(lines) < 1e150).all(axis=1)] = 0.0
-    centres = lines.mean(axis=1)
-    lines -= centres[:, None]
-    lengths = np.sqrt(np.sum(lines**2, axis=1))
+    terms = np.array([expression(some) for expression in expressions])
+    terms[~(np.abs(terms) < 1e150).all(axis=1)] = 0.0
+    centres = terms.mean(axis=1)
+    terms -= centres[:, None]
+    lengths = np.sqrt(np.sum(terms**2, axis=1))
     lengths[lengths <= 1e-14 * np.abs(centres) * np.sqrt(len(index))] = np.inf
-    return lines / lengths[:, None], centres, lengths
+    return terms / lengths[:, None], centres, lengths
 
 
 def _search(
@@ -187,9 +191,9 @@ def _search(
         return None
     precision = Precision.of(target)
     candidates = candidates[: len(index) - _SPARE_ROWS - 1]
-    lines = _standard_lines(candidates, numbers, index)[0]
-    chosen = _fewest_lines(
-        lines, target - target.mean(), lambda left: bool(precision.allows(target, left, 0.5).all())
+    terms = _standard_terms(candidates, numbers, index)[0]
+    chosen = _fewest_terms(
+        terms, target - target.mean(), lambda left: bool(precision.allows(target, left, 0.5).all())
     )
     return None if chosen is None else [candidates[k] for k in sorted(chosen)]
 
@@ -198,10 +202,10 @@ def _fit_slopes(
     y: Floats, numbers: Parents, expressions: list[Expression], index: Ints
 ) -> tuple[Floats, float] | None:
     """Least squares; None if the rows are too alike to show that the formula is one."""
-    lines, centres, lengths = _standard_lines(expressions, numbers, index)
+    terms, centres, lengths = _standard_terms(expressions, numbers, index)
     if len(np.unique(y[index])) <= len(expressions) + _SPARE_ROWS:
         return None
-    slopes = np.linalg.lstsq(lines.T, y[index] - y[index].mean(), rcond=1e-12)[0] / lengths
+    slopes = np.linalg.lstsq(terms.T, y[index] - y[index].mean(), rcond=1e-12)[0] / lengths
     return slopes, float(y[index].mean() - slopes @ centres)
 
 

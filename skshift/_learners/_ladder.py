@@ -11,11 +11,29 @@ from skshift._learners import _rungs as rungs
 from skshift._learners._basis import Basis, Inputs
 from skshift._learners._boosting import Boosters, fit_boosters, structure_remains
 from skshift._learners._glm import IDENTITY, LOG, LOGIT, Glm, Link, Problem, fit_glm
+from skshift._learners._growth import SELECTION_ROWS, Growth, offer_splines
 from skshift._learners._selection import EXACT, TermSelection
 from skshift._numerics import N_FOLDS, FoldedRows, improves
 
-_SELECTION_ROWS = 50_000
+#: The noise's size matters less than the mean, so its terms are chosen on fewer rows.
 _SCALE_SELECTION_ROWS = 10_000
+#: Standard errors of held-out loss that boosters must gain. They make every draw some 30 times
+#: dearer, so they need more than a smooth term does.
+_BOOSTER_MARGIN = 1.0
+#: How far a linear predictor may run beyond those of the rows: a factor of e for a mean, and of 20
+#: for odds. Without it, an exponential explodes at a far parent (benchmarks.awkward, "whales").
+_LOG_REACH, _LOGIT_REACH = 1.0, 3.0
+#: A linear fit that takes more than this share of a skewed child past its floor meets a log link.
+_PAST_FLOOR = 0.002
+#: In that comparison it is held at this share of the mean above the floor, to keep its loss finite.
+_LEAST_MEAN = 0.02
+#: The rarer outcome's rows that any term beyond the linear ones needs.
+_MIN_RARER_ROWS = 20
+#: Rows for each term before a log link starts with logarithms, and before the noise's size may
+#: follow a wide category. Fewer overfit before held-out loss has had a say.
+_ROWS_PER_LOGARITHM, _ROWS_PER_SCALE_LEVEL = 10, 30
+#: Rows enough to show every term of an exact fit, at a small cost.
+_EXACT_ROWS = 1_000
 
 
 class Predictor(Protocol):
@@ -91,9 +109,7 @@ def _offer_rungs(selection: TermSelection, n_rows: int) -> bool:
     inputs, before = selection.basis.inputs, selection.basis.size
     simple = (rungs.products, rungs.squares, rungs.logarithms, rungs.level_products)
     refused = [rung for rung in simple if not selection.offer(rung(inputs))]
-    for depth in range(3):
-        if not selection.offer(rungs.hinges(inputs, depth, n_rows)):
-            break
+    offer_splines(selection.offer, lambda depth: rungs.hinges(inputs, depth, n_rows))
     if selection.basis.size > before:
         # With less noise left, a group that was refused may now stand out.
         for rung in (*refused, rungs.curved_products):
@@ -102,8 +118,12 @@ def _offer_rungs(selection: TermSelection, n_rows: int) -> bool:
 
 
 def climb(start: Basis, problem: Problem) -> Glm:
-    """Choose terms on a bounded number of rows, then fit them on all."""
-    some = problem.take(problem.rows.thinned(_SELECTION_ROWS))
+    """Choose terms on a bounded number of rows, then fit them on all.
+
+    All rungs are judged around one fit, which is exact for the identity link. Other links get a
+    second round around the refit.
+    """
+    some = problem.take(problem.rows.thinned(SELECTION_ROWS))
     if problem.link == IDENTITY:
         selection = TermSelection(start, some, some.offset)
         _offer_rungs(selection, len(some.y))
@@ -127,13 +147,11 @@ def _finish(glm: Glm, problem: Problem, origin: float, unit: float, boost: bool)
         candidates, offset = fit_boosters(inputs, problem, glm.fitted)
         # Refitting the smooth part on cross-fitted margins undoes the boosters' shrinkage.
         refit = fit_glm(glm.basis, problem._replace(offset=offset), glm.coefficients[0])
-        if improves(problem.fold_losses(glm.held_out), problem.fold_losses(refit.held_out), 1.0):
+        if improves(
+            problem.fold_losses(glm.held_out), problem.fold_losses(refit.held_out), _BOOSTER_MARGIN
+        ):
             glm, boosters = refit, candidates
-    # An exponential, or odds, may not run far beyond what the rows showed.
-    reach = 1 if problem.link == LOG else 3
-    limits = (
-        None if problem.link == IDENTITY else (glm.fitted.min() - reach, glm.fitted.max() + reach)
-    )
+    limits = limits_of(problem.link, glm.fitted)
     ladder = Ladder(glm.basis, glm.coefficients, problem.link, origin, unit, limits, boosters)
     fitted, held_out = ladder.mean(glm.fitted), ladder.mean(glm.held_out)
     return MeanFit(ladder, fitted, held_out, origin if problem.link == LOG else None)
@@ -180,13 +198,15 @@ def _fit_mean(
     sign, floor = (1, profile.floor) if profile.floor is not None else (-1, profile.mirrored.floor)
     if floor is None or is_exact(y, additive):
         return _finish(glm, problem, profile.center, profile.scale, boost)
-    if glm.basis.size > start.size or np.mean(sign * additive < floor) > 0.002:
+    if glm.basis.size > start.size or np.mean(sign * additive < floor) > _PAST_FLOOR:
         unit = sign * rows.mean(y) - floor
         positive = _problem(parents, (sign * y - floor) / unit, rows, LOG)
-        logged = rungs.logarithms(start.inputs) if len(y) > 10 * start.size else []
+        logged = rungs.logarithms(start.inputs) if len(y) > _ROWS_PER_LOGARITHM * start.size else []
         rival = climb(start.extended(logged), positive)
-        before = positive.fold_losses(np.log(np.maximum((sign * additive - floor) / unit, 0.02)))
-        capped = np.minimum(rival.held_out, rival.fitted.max() + 1)
+        before = positive.fold_losses(
+            np.log(np.maximum((sign * additive - floor) / unit, _LEAST_MEAN))
+        )
+        capped = np.minimum(rival.held_out, rival.fitted.max() + _LOG_REACH)
         if positive.fold_losses(capped).sum() < before.sum():
             return _finish(rival, positive, sign * floor, sign * unit, boost)
     return _finish(glm, problem, profile.center, profile.scale, boost)
@@ -199,7 +219,7 @@ def fit_probability(
     problem = _problem(parents, y, rows, LOGIT)
     rarer = min(y.sum(), len(y) - y.sum())
     start = _first_rung(Inputs.of(parents), rarer)
-    glm = climb(start, problem) if rarer >= 20 else fit_glm(start, problem)
+    glm = climb(start, problem) if rarer >= _MIN_RARER_ROWS else fit_glm(start, problem)
     return _finish(glm, problem, 0.0, 1.0, boost)
 
 
@@ -214,19 +234,34 @@ def fit_scale(parents: Sequence[Column], sizes: Floats, rows: FoldedRows) -> Mea
         rungs.squares(inputs),
         rungs.hinges(inputs, 0, len(some.y)),
     ]
-    basis, eta, start = Basis(inputs), some.offset, None
-    if linear.n_wide and len(some.y) > 30 * linear.size:
+    growth = Growth(Basis(inputs), some, some.offset, None)
+    if linear.n_wide and len(some.y) > _ROWS_PER_SCALE_LEVEL * linear.size:
         glm = fit_glm(linear, some)
-        if improves(some.fold_losses(eta), some.fold_losses(glm.held_out)):
-            basis, eta, start = linear, glm.fitted, glm.coefficients[0]
-    selection = TermSelection(basis, some, eta)
+        if improves(some.fold_losses(some.offset), some.fold_losses(glm.held_out)):
+            growth = Growth.around(glm, some)
     for group in groups:
-        # Each fit is a long step from the last, so later groups are judged around the new one.
-        if selection.offer(group):
-            glm = fit_glm(selection.basis, some, start)
-            selection, start = TermSelection(glm.basis, some, glm.fitted), glm.coefficients[0]
-    if start is None:
+        growth.offer(group)
+    if growth.glm is None:
         return None
-    if len(some.y) < len(sizes) or glm.basis is not selection.basis:
-        glm = fit_glm(selection.basis, problem, start)
+    is_whole = len(some.y) == len(sizes)
+    glm = growth.glm if is_whole else fit_glm(growth.basis, problem, growth.coefficients)
     return _finish(glm, problem, 0.0, unit, boost=False)
+
+
+def limits_of(link: Link, eta: Floats) -> tuple[float, float] | None:
+    """The range that a linear predictor is held within, given its values on the rows."""
+    reach = _LOG_REACH if link == LOG else _LOGIT_REACH
+    return None if link == IDENTITY else (eta.min() - reach, eta.max() + reach)
+
+
+def exact_mean(parents: Sequence[Column], y: Floats, rows: FoldedRows) -> Predictor | None:
+    """The ladder's fit, if it gives some hundreds of held-out rows to within rounding error.
+
+    This finds what no ``Identity`` can write, such as a price for each category times a quantity.
+    """
+    some = np.flatnonzero(~np.isnan(y))
+    some = some[:: 1 + len(some) // _EXACT_ROWS]
+    if len(np.unique(y[some])) <= 2:
+        return None
+    fit = fit_mean([parent.take(some) for parent in parents], y[some], rows.take(some), boost=False)
+    return fit.predictor if is_exact(y[some], fit.held_out) else None

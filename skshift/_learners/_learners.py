@@ -22,10 +22,20 @@ from skshift._boundary import (
     takes_weights,
 )
 from skshift._data import Column, Floats, Ints, Parents, Profile, in_table_order, parents_table
-from skshift._numerics import FoldedRows, distinct_rows, resample
+from skshift._numerics import (
+    FoldedRows,
+    chunks,
+    commonest_first,
+    distinct_rows,
+    joint_codes,
+    resample,
+)
 
+#: The levels of one category that a bare learner can tell apart: a stated limit.
 _MAX_INDICATORS = 256
+#: Input values that a learner predicts on at a time, which bounds memory.
 _CHUNK_VALUES = 4_000_000
+#: The fewest splits that calibrate a classifier without probabilities on most of its rows.
 _CALIBRATION_SPLITS = 3
 #: Parameters of scikit-learn's and the other boosters that can name or number the input's columns.
 _CONSTRAINTS = ("monotonic_cst", "monotone_constraints")
@@ -84,8 +94,7 @@ def _units(profile: Profile) -> tuple[float, float]:
 
 def _indicated(codes: Ints) -> Ints:
     """The levels that get a column. The commonest is the baseline, so that none is redundant."""
-    counts = np.bincount(codes)
-    seen = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
+    seen = commonest_first(codes)
     return np.sort(seen[1:_MAX_INDICATORS] if len(seen) > 1 else seen)
 
 
@@ -134,15 +143,16 @@ class _Encoder:
         flat = [values.ravel() for values in np.broadcast_arrays(*parents)]
         sizes = [parent.n_levels + 1 for parent in self.schema]
         inverse: Any = slice(None)
-        if min(sizes) > 1 and np.prod(sizes, dtype=float) < 2**62:
-            inverse, cells = pd.factorize(np.ravel_multi_index([x + 1 for x in flat], sizes))
-            flat = [codes - 1 for codes in np.unravel_index(cells, sizes)]
+        if all(parent.is_categorical for parent in self.schema):
+            inverse = joint_codes([codes + 1 for codes in flat])  # an unseen level is -1
+            examples = np.zeros(inverse.max() + 1, dtype=np.intp)
+            examples[inverse] = np.arange(len(inverse))
+            flat = [codes[examples] for codes in flat]
         step = _CHUNK_VALUES // sum(min(size, _MAX_INDICATORS) for size in sizes)
-        chunks = [
-            np.asarray(method(self([values[start : start + step] for values in flat])), dtype=float)
-            for start in range(0, len(flat[0]), step)
+        parts = [
+            method(self([values[part] for values in flat])) for part in chunks(len(flat[0]), step)
         ]
-        return np.concatenate(chunks)[inverse]
+        return np.concatenate([np.asarray(part, dtype=float) for part in parts])[inverse]
 
 
 def is_linear_in_outcome(learner: Any) -> bool:

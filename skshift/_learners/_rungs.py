@@ -7,13 +7,18 @@ import numpy as np
 from skshift._data import Profile
 from skshift._learners._basis import NARROW_LEVELS, Factor, Inputs, Term
 
+#: The most terms in one rung, which bounds the time of screening them.
 _MAX_TERMS = 2_000
-# Percentiles at which a spline may bend; each set refines those before it.
+#: Percentiles at which a spline may bend; each set refines those before it. Held-out loss chooses
+#: how many sets are used, so they only bound how fine a curve can be.
 _KNOTS = (
     (10, 30, 50, 70, 90),
     (3, 20, 40, 60, 80, 97),
     (1, 6, 15, 25, 35, 45, 55, 65, 75, 85, 94, 99),
 )
+SPLINE_DEPTHS = len(_KNOTS)
+#: The rows that must lie beyond a knot. The last slope is carried past all rows, so with fewer it
+#: would extrapolate noise (benchmarks.awkward, "partial_overlap").
 _MIN_TAIL_ROWS = 12
 
 

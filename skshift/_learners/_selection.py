@@ -7,12 +7,15 @@ import numpy as np
 from skshift._data import Floats
 from skshift._learners._basis import Basis, Design, Term, evaluate_terms
 from skshift._learners._glm import Problem, penalty, solve_splits
-from skshift._numerics import improves
+from skshift._numerics import chunks, improves
 
+#: Rows that each term needs. With fewer, held-out loss is too noisy to refuse anything.
 _ROWS_PER_TERM = 8
-_MAX_GROUP = 64
-_MAX_TERMS = 200
-_SCREEN_ROWS = 4_096
+#: The most terms in one offer and in all, which bound the time of a fit and of each draw.
+_MAX_GROUP, _MAX_TERMS = 64, 200
+#: Larger offers are screened on this many rows, this many terms at a time.
+_SCREEN_ROWS, _SCREEN_TERMS = 4_096, 128
+#: A mean square below this share of the variance is rounding error: single precision, squared.
 EXACT = 1e-13
 
 
@@ -93,18 +96,22 @@ class TermSelection:
         return True
 
     def _screen(self, terms: Sequence[Term], room: int) -> list[Term]:
-        """Keep the terms most tied to the residuals, beyond what chance gives among so many."""
+        """Keep the terms most tied to the residuals, beyond what chance gives among so many.
+
+        A term x, less its projection on the basis, scores (Σ x r)² / Σ x² r², which is χ²₁ by
+        chance. The largest of m such scores is about 2 log m.
+        """
         some = self._problem.rows.thinned(_SCREEN_ROWS)
         encoded = self.basis.inputs.encode([parent[some] for parent in self._problem.parents])
         residuals = self._residuals[some]
         known = np.linalg.qr(np.concatenate([dense[:, some] for dense in self._dense]).T)[0]
         residuals = residuals - known @ (residuals @ known)
         scores = np.empty(len(terms))
-        for start in range(0, len(terms), 128):
-            new = evaluate_terms(terms[start : start + 128], encoded, residuals.shape)
+        for part in chunks(len(terms), _SCREEN_TERMS):
+            new = evaluate_terms(terms[part], encoded, residuals.shape)
             new *= self._root[some]
             new -= (new @ known) @ known.T
             variances = new**2 @ residuals**2 + 1e-9 * residuals @ residuals
-            scores[start : start + 128] = (new @ residuals) ** 2 / (variances + 1e-300)
+            scores[part] = (new @ residuals) ** 2 / (variances + 1e-300)
         best = np.argsort(-scores, kind="stable")[:room]
         return [terms[k] for k in np.sort(best[scores[best] > 2 * np.log(len(terms)) + 1])]

@@ -17,7 +17,10 @@ from skshift._learners._ladder import Ladder, MeanFit, Predictor, climb, fit_mea
 from skshift._learners._learners import Classifier, Regressor, as_table, is_linear_in_outcome
 from skshift._numerics import FoldedRows, improves
 
+#: Fits that give a user's learner its held-out residuals. Each costs nearly as much as the learner
+#: itself; with two, the residuals would be those of half of the rows.
 _CROSS_FITS = 3
+#: With fewer rows to train on, many learners refuse, and a learner is fitted once on all.
 _MIN_CROSS_FIT_ROWS = 30
 #: Standard errors of held-out loss that mending must gain, so that a good learner is left alone.
 _MENDING_MARGIN = 2.0
@@ -226,7 +229,8 @@ def _noise_share(y: Floats, held_out: Floats, rows: FoldedRows) -> float:
     """How far to shrink held-out residuals, so that draws vary as much as the rows do.
 
     A learner that overfits puts some of the noise into its predictions, and the same error shows
-    again in its residuals. Their negative covariance measures it.
+    again in its residuals. Their negative covariance c measures it, and the share is
+    √(1 + 2c / var(residuals)). c is taken one standard error nearer 0, and the share is at least ½.
     """
     residuals = y - held_out - rows.mean(y - held_out)
     products = (held_out - rows.mean(held_out)) * residuals

@@ -12,15 +12,18 @@ from numpy.typing import NDArray
 
 from skshift._data import Bools, Column, Floats, Ints, Samples
 from skshift._measures._base import Means, Measure, by_replicate
-from skshift._numerics import quantile_bins
+from skshift._numerics import effective_count, quantile_bins
 
-_MAX_BINS = 64
+#: There are 1.6 × rows^(1/3) bins, as in the usual rules for histograms, up to a limit. Fewer miss
+#: a part of the divergence, and more add noise (the column "KL" of benchmarks.accuracy).
+_BINS_PER_CUBE_ROOT, _MAX_BINS = 1.6, 64
+#: An end bin is halved while it keeps this many rows.
 _TAIL_ROWS = 20
 
 
 def _edges(values: Floats, n_rows: int) -> Floats:
     """Equal-mass bins, with the end bins halved again and again: divergence lives in tails."""
-    n_bins = int(np.clip(1.6 * n_rows ** (1 / 3), 2, _MAX_BINS))
+    n_bins = int(np.clip(_BINS_PER_CUBE_ROOT * n_rows ** (1 / 3), 2, _MAX_BINS))
     tails = 0.5 ** np.arange(1, 5) / n_bins
     tails = tails[tails * n_rows >= _TAIL_ROWS]
     levels = np.concatenate([tails[::-1], np.arange(1, n_bins) / n_bins, 1 - tails])
@@ -37,14 +40,14 @@ class Histogram(Measure):
     def __init__(self, target: Column, samples: Samples) -> None:
         present = ~target.missing
         weights = [samples.weights[present & rows] for rows in (~samples.is_new, samples.is_new)]
-        self._n_old, n_new = (w.sum() ** 2 / (w @ w) for w in weights)
+        self._n_old, n_new = map(effective_count, weights)
         self.columns, self._edges = (target.name,), None
         if target.levels is None:
             self._edges = _edges(target.values, int(min(self._n_old, n_new)))
             self._n_bins = len(self._edges) + 1
         else:
             self._n_bins = target.n_levels - (target.levels[-1] is None)
-        # What two samples of one distribution would show.
+        # What two samples of one distribution would show: (bins − 1) / 2 × (1 / n₀ + 1 / n₁).
         self._bias = (self._n_bins - 1) / 2 * (1 / self._n_old + 1 / n_new)
 
     def _bins(self, values: NDArray[Any]) -> Ints:

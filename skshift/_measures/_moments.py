@@ -10,6 +10,7 @@ from skshift._causal import Pending
 from skshift._data import Bools, Column, Floats, Profile, Samples
 from skshift._measures._base import Means, Measure, as_numbers, average
 
+#: The highest power that each statistic needs.
 ORDERS = {"mean": 1, "sum": 1, "variance": 2, "std": 2, "skew": 3}
 
 

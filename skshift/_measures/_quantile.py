@@ -17,6 +17,12 @@ from skshift._numerics import weighted_quantiles
 _GRID = np.array([-4.5, -2.4, -1.2, -0.5, 0.0, 0.5, 1.2, 2.4, 3.4, 4.5])
 
 
+#: A replicate has few draws, so it averages the quantiles at levels within this share of the nearer
+#: tail, and at most this far. Wider windows bias its move, and narrower ones leave it noisy
+#: (benchmarks.coverage --statistics q95).
+_WINDOW, _MAX_WINDOW = 0.3, 0.05
+
+
 def _invert(edges: Floats, level: float, steps: bool, means: Floats, renewed: Bools) -> Floats:
     """Where a distribution function, known at ``edges``, reaches the level."""
     below = np.maximum.accumulate(means[..., 1:] / means[..., :1], axis=-1)
@@ -51,8 +57,7 @@ class QuantileMeasure(Measure):
 
     def summarise(self, values: Sequence[NDArray[Any]], weights: Floats | None) -> Floats:
         rows = by_replicate(as_numbers(values[0], self._numbers), weights)
-        # A replicate has few draws, so it averages the order statistics around the level.
-        reach = min(0.3 * self._level, 0.3 * (1 - self._level), 0.05)
+        reach = min(_WINDOW * self._level, _WINDOW * (1 - self._level), _MAX_WINDOW)
         levels = self._level + reach * (np.linspace(-1, 1, 33) if len(rows) > 1 else np.zeros(1))
         return np.array([[weighted_quantiles(y, w, levels).mean()] for y, w in rows])
 

@@ -15,7 +15,9 @@ from skshift._measures._base import Means, Measure
 from skshift._measures._scored_model import ScoredModel
 from skshift._scoring import MeanScore, Score
 
+#: An outcome with up to this many levels is averaged over exactly. More cost more than drawing it.
 _MAX_AVERAGED_LEVELS = 4
+#: The nanoseconds that a model is taken to need for a row, whichever it is.
 _MODEL_COST = 500.0
 
 

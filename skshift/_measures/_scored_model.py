@@ -21,6 +21,7 @@ from skshift._scoring import (
 
 #: Keeps the log odds of a model that is certain finite, and near those of its other rows.
 _LEAST_CHANCE = 1e-4
+#: The most classes whose log odds become inputs of the outcome's mechanism, which bounds time.
 _MAX_CLASSES = 8
 
 

@@ -6,6 +6,7 @@ from skshift._numerics._codes import (
     commonest_first,
     distinct_rows,
     effective_count,
+    even_cut,
     joint_codes,
     renumber,
     totals_by,
@@ -16,6 +17,7 @@ from skshift._numerics._folds import (
     MULTIPLIERS,
     N_FOLDS,
     N_SPLITS,
+    USUAL_MARGIN,
     FoldedRows,
     assign_folds,
     improves,
@@ -27,7 +29,7 @@ from skshift._numerics._least_squares import (
     orthonormaliser,
     sum_by,
 )
-from skshift._numerics._quantiles import quantile_bins, resample, weighted_quantiles
+from skshift._numerics._quantiles import positions_at, quantile_bins, resample, weighted_quantiles
 from skshift._numerics._replicates import Replicated
 
 __all__ = [
@@ -35,6 +37,7 @@ __all__ = [
     "MULTIPLIERS",
     "N_FOLDS",
     "N_SPLITS",
+    "USUAL_MARGIN",
     "Cells",
     "Estimate",
     "FactorDesign",
@@ -47,10 +50,12 @@ __all__ = [
     "distinct_rows",
     "effective_count",
     "estimate_from_scores",
+    "even_cut",
     "improves",
     "joint_codes",
     "least_squares",
     "orthonormaliser",
+    "positions_at",
     "quantile_bins",
     "renumber",
     "resample",

@@ -7,10 +7,11 @@ import numpy as np
 
 from skshift._data import Column, Floats, Ints, Parents, two_values
 
-_MAX_COMBINATIONS = 1_000_000
-_MAX_CELLS = 12_000
-_FULL_CELL = 5
-_MAX_THIN_SHARE = 0.03
+#: Bounds on the memory of the look-up table, and of the replicates' counts.
+_MAX_COMBINATIONS, _MAX_CELLS = 1_000_000, 12_000
+#: Rows are counted in cells unless more than this share lies in cells of fewer rows than this.
+#: Counting has no bias but thin cells are noise, which a regression would pool away.
+_MAX_THIN_SHARE, _FULL_CELL = 0.03, 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +57,10 @@ class Cells:
         return self.lookup[_combine(_codes(self.cuts, self.sizes, parents), self.sizes)]
 
     def of_rows(self, parents: Sequence[Column], n_rows: int) -> Ints:
-        return np.broadcast_to(self([parent.values[None] for parent in parents])[0], n_rows)
+        return self.of_values([parent.values for parent in parents], n_rows)
+
+    def of_values(self, parents: Parents, n_rows: int) -> Ints:
+        return np.broadcast_to(self([values[None] for values in parents])[0], n_rows)
 
 
 def _cut(values: Floats) -> float:

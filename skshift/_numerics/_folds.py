@@ -30,9 +30,9 @@ _DEAL = np.arange(N_FOLDS).reshape(N_SPLITS, FOLDS_PER_SPLIT).T.ravel()
 #: Replicates by folds.
 MULTIPLIERS = np.ones((N_FOLDS, N_FOLDS))
 MULTIPLIERS[1:, _DEAL] += FAY * hadamard(N_FOLDS)[1:]
-#: Standard errors of held-out loss that a more flexible fit must gain. At 0, half of the useless
-#: terms would get in; at 2, real curves are missed in small samples (benchmarks.accuracy).
-_USUAL_MARGIN = 0.5
+#: Standard errors of held-out loss that a more flexible fit must gain. Less lets useless terms in,
+#: and more misses real curves in small samples (benchmarks.accuracy).
+USUAL_MARGIN = 0.5
 
 
 def assign_folds(samples: Samples, seed: int, copies: bool = False) -> Ints:
@@ -91,7 +91,7 @@ class FoldedRows:
         return MULTIPLIERS @ sums.reshape(N_FOLDS, n_cells)
 
 
-def improves(before: Floats, after: Floats, margin: float = _USUAL_MARGIN) -> bool:
+def improves(before: Floats, after: Floats, margin: float = USUAL_MARGIN) -> bool:
     """Whether held-out loss by fold fell by more than ``margin`` standard errors.
 
     With g the gain in each fold, that is Σ g > margin × √Σ (g − ḡ)².

@@ -1,14 +1,18 @@
 """A user's function of the target's values."""
 
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
+from numpy.typing import NDArray
 
-from skshift._data import Column, Samples
-from skshift._measures import Called, Measure
+from skshift._data import Floats
+from skshift._numerics import resample
 from skshift.statistics._base import Statistic
+
+#: A function takes no weights, so values are repeated in proportion to theirs, this many times on
+#: average. Fewer repeats would round away a part of each replicate's move.
+_REPEATS = 4
 
 
 @dataclass(frozen=True)
@@ -22,13 +26,6 @@ class Function(Statistic):
         name = getattr(self.function, "__name__", "<lambda>")
         return "statistic" if name == "<lambda>" else name
 
-    def bind(self, target: Column, columns: Mapping[Hashable, Column], samples: Samples) -> Measure:
-        measure = Called(self.function, target)
-        some = target.values[:: 1 + len(target.values) // 10_000]
-        once, twice = (measure.call(np.tile(some, times), None) for times in (1, 2))
-        if once and abs(twice - 2 * once) < 1e-6 * abs(once):
-            raise ValueError(
-                "`statistic` grows with the number of rows, so it would measure the number of "
-                "draws. Pass statistic='sum', or a function of the distribution such as a mean."
-            )
-        return measure
+    def compute(self, values: NDArray[Any], weights: Floats | None) -> float:
+        rows = slice(None) if weights is None else resample(weights, _REPEATS * len(values))
+        return self.function(values[rows])

@@ -1,8 +1,7 @@
 """A fitted model's score as a statistic of the outcome and the model's inputs."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
@@ -11,6 +10,7 @@ from skshift._boundary import booster_of, first_step, is_estimator, recorded_nam
 from skshift._data import Column, Samples, as_names, require_columns
 from skshift._measures import Measure, Scored, ScoredModel
 from skshift._scoring import classes_of, read_metric
+from skshift._types import FittedModel
 from skshift.statistics._base import Statistic
 
 
@@ -48,8 +48,8 @@ class ModelScore(Statistic):
     'y'
     """
 
-    model: Any
-    scoring: Any = None
+    model: FittedModel
+    scoring: str | Callable[..., float] | None = None
     features: Sequence[Hashable] | None = None
 
     @property
