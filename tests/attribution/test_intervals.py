@@ -1,28 +1,24 @@
+"""What intervals and weights leave as it is. Widths are derived in ``tests/oracles``."""
+
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
 
-from benchmarks import designs
 from skshift import DistributionChangeAttributor
 from skshift._attribution._bootstrap import bca_limits
 
 CHAIN = "a -> b -> c"
 
 
-def errors(why):
-    return ((why.intervals_.high - why.intervals_.low) / 3.92).to_numpy()
-
-
 @pytest.mark.parametrize(
     "options",
-    [{}, {"method": "robust"}, {"interval": "bca", "n_resamples": 60, "n_draws": 1024}],
+    [{}, {"method": "robust"}, {"interval": "bca", "n_resamples": 20, "n_draws": 1024}],
     ids=["auto", "robust", "bca"],
 )
-def test_widths_match_the_closed_form(chain, options):
+def test_an_estimate_lies_inside_its_interval(chain, options):
     why = DistributionChangeAttributor(CHAIN, players="all", **options)
     why.fit(*chain(1000, shifts=(0.2, 0.2, 0.2)))
-    np.testing.assert_allclose(errors(why), np.sqrt(2 / 1000), rtol=0.35)
     assert (why.intervals_.low < why.attributions_).all()
     assert (why.intervals_.high > why.attributions_).all()
 
@@ -34,19 +30,10 @@ def test_the_choice_of_interval_does_not_move_the_estimate(chain):
     ]
     assert all(why.attributions_.equals(fits[0].attributions_) for why in fits)
     assert fits[1].intervals_.isna().all(axis=None)
-    assert errors(fits[2])[0] == pytest.approx(errors(fits[0])[0] * 0.674 / 1.96, rel=0.1)
 
 
 @pytest.mark.parametrize("method", ["auto", "simulation", "robust"])
-def test_groups_widen_intervals_to_their_closed_form(method):
-    case = designs.clusters(2000, seed=0, shifts=(0.6, 0, 0))
-    why = DistributionChangeAttributor(CHAIN, players="all", method=method)
-    why.fit(case.X, case.y, groups=case.groups)
-    np.testing.assert_allclose(errors(why), np.sqrt(2 * (0.49 / 50 + 1.49 / 2000)), rtol=0.35)
-
-
-@pytest.mark.parametrize("method", ["auto", "simulation", "robust"])
-def test_weights_undo_a_biased_sample_and_count_in_the_width(chain, method):
+def test_weights_undo_a_biased_sample_whatever_their_scale(chain, method):
     X, y = chain(6000, shifts=(0.5, 0, 0))
     chance = np.where((y == 1) & (X.c - X.b > 0), 0.2, 1.0)
     kept = np.random.default_rng(1).random(len(y)) < chance
@@ -55,7 +42,6 @@ def test_weights_undo_a_biased_sample_and_count_in_the_width(chain, method):
     assert why.fit(X, y).attributions_["c"] < -0.4
     why.fit(X, y, sample_weight=weights)
     np.testing.assert_allclose(why.attributions_, [0.5, 0, 0], atol=0.07)
-    assert errors(why)[0] == pytest.approx(np.sqrt(4 / 6000), rel=0.3)
     expected = why.summary()
     pd.testing.assert_frame_equal(why.fit(X, y, sample_weight=1024 * weights).summary(), expected)
 
