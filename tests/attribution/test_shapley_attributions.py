@@ -80,9 +80,18 @@ def test_attributions_sum_to_the_change_and_reverse_with_the_samples(seed):
     X, y = stack_samples(tables(seed), tables(seed + 1))
     forward = attribute(X, y, TRIANGLE, players="all", interval=None)
     assert forward.attributions_.sum() == pytest.approx(forward.observed_change_, abs=0.005)
-    assert forward.unexplained_ == forward.observed_change_ - forward.attributions_.sum()
     backward = attribute(X, y, TRIANGLE, players="all", interval=None, reference=1)
     np.testing.assert_allclose(backward.attributions_, -forward.attributions_, atol=1e-9)
+
+
+def test_the_change_of_a_node_declared_invariant_stays_unexplained(chain):
+    X, y = chain(2000, shifts=(0.3, 0, -0.8))
+    own = X.c - X.b
+    why = attribute(X, y, invariant=["a", "b"], players="all")
+    assert why.attributions_["c"] == pytest.approx(
+        own[y == 1].mean() - own[y == 0].mean(), abs=0.02
+    )
+    assert why.unexplained_ == pytest.approx(X.b[y == 1].mean() - X.b[y == 0].mean(), abs=0.02)
 
 
 def test_a_node_that_does_not_reach_the_target_gets_nothing(chain):

@@ -65,8 +65,9 @@ def test_values_never_seen_give_finite_log_ratios(fit, table):
     assert not logs[:3].any()
 
 
-def test_a_model_of_some_rows_is_averaged_over_all(fit, draw, monkeypatch):
+def test_a_model_of_some_rows_gives_all_their_log_ratios(fit, draw, monkeypatch):
     monkeypatch.setattr(_smooth, "MODEL_ROWS", 3_000)
     fitted = fit(*draw(lambda rng, x, s: {"x": x, "y": rng.normal(x + s)}, 10_000))
     assert fitted.divergence == pytest.approx(0.5, rel=0.15)
-    assert fitted.log_ratio(fitted.new).mean() == pytest.approx(fitted.divergence)
+    truth = fitted.new.y - fitted.new.x - 0.5  # log N(y; x + 1, 1) − log N(y; x, 1)
+    assert np.sqrt(np.mean((fitted.log_ratio(fitted.new) - truth) ** 2)) < 0.1 * truth.std()

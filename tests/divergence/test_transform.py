@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from scipy.stats import norm
 from sklearn.linear_model import LinearRegression
 from sklearn.pipeline import make_pipeline
 
@@ -43,15 +44,26 @@ def test_a_block_of_correlated_columns_has_its_joint_divergence():
     assert detector.divergences_["all"] == pytest.approx(12 * 0.3**2 / 2, rel=0.1)
 
 
-def test_log_ratios_average_to_the_divergences_under_weights(draw):
-    X, y = draw(chain)
-    weights = np.random.default_rng(1).uniform(0.2, 2, len(X))
+@pytest.mark.parametrize("weighted", [False, True])
+def test_log_ratios_are_those_of_the_true_densities(draw, weighted):
+    X, y = draw(chain, 8_000)
+    weights = None
+    if weighted:  # the new sample lacks most rows with a large c, and weights make up for them
+        chance = np.where((y == 1) & (X.c > 1.5 * X.b), 0.3, 1.0)
+        kept = np.random.default_rng(1).random(len(y)) < chance
+        X, y, weights = X[kept], y[kept], 1 / chance[kept]
     detector = MechanismChangeDetector(CHAIN, alpha=1e-6).fit(X, y, sample_weight=weights)
-    logs = detector.transform(X[y == 1])
-    assert logs.index.equals(X.index[y == 1])
+    new = X[y == 1]
+    logs = detector.transform(new)
+    assert logs.index.equals(new.index)
     assert list(logs) == list(detector.get_feature_names_out()) == ["a", "b", "c"]
     assert not logs["b"].any()
-    np.testing.assert_allclose(np.average(logs, 0, weights[y == 1]), detector.divergences_)
+    truths = {
+        "a": norm.logpdf(new.a, 0.5) - norm.logpdf(new.a),
+        "c": norm.logpdf(new.c, 1.5 * new.b) - norm.logpdf(new.c, new.b),
+    }
+    for node, truth in truths.items():
+        assert np.sqrt(np.mean((logs[node] - truth) ** 2)) < 0.1 * truth.std()
 
 
 def test_log_ratios_point_to_the_rows_behind_a_change(draw):
