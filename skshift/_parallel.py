@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import lru_cache
-from threading import Lock
+from threading import Lock, local
 from typing import Any, TypeVar
 
 import numpy as np
@@ -18,7 +18,9 @@ from tqdm import tqdm
 
 Result = TypeVar("Result")
 
+#: How often a call is tried when Dask loses its data with a worker. It bounds only time.
 _ATTEMPTS = 3
+#: Plain values travel with each task: `Client.scatter` would take containers apart.
 _SENT_INLINE = (str, int, float, tuple, list, dict, type(None))
 
 
@@ -63,6 +65,7 @@ class _ProcessLimit:
                 self._release.close()
 
 
+#: There is one, as a process has one pool of BLAS threads.
 _PROCESS_LIMIT = _ProcessLimit()
 
 
@@ -79,16 +82,39 @@ def one_thread() -> Iterator[None]:
         _PROCESS_LIMIT.leave()
 
 
-def _on_one_thread(function: Callable[..., Result], *arguments: Any) -> Result:
-    with one_thread():
-        return function(*arguments)
-
-
 def n_workers(n_jobs: int | None, small: bool = False) -> int:
     """How many workers ``run_tasks`` would use."""
     if small and isinstance(get_active_backend()[0], LokyBackend):
         return 1
     return effective_n_jobs(n_jobs)
+
+
+class _Scattered(local):
+    """What this thread's open ``resident`` blocks have sent to Dask's workers."""
+
+    def __init__(self) -> None:
+        #: Each item and its future, by the identities of the client and the item.
+        self.sent: dict[tuple[int, int], tuple[Any, Any]] = {}
+
+    def as_futures(self, client: Any, items: Sequence[Any]) -> list[Any]:
+        """Put its future in the place of each item that was sent; Dask hands a task the item."""
+        return [self.sent.get((id(client), id(item)), (item, item))[1] for item in items]
+
+    def as_items(self, arguments: Sequence[Any]) -> list[Any]:
+        """Undo ``as_futures``, for a task that runs in the thread that sent the items."""
+        items = {id(future): item for item, future in self.sent.values()}
+        return [items.get(id(argument), argument) for argument in arguments]
+
+
+#: Each thread sees its own, as it does its own joblib backend.
+_SCATTERED = _Scattered()
+
+
+def _dask_client() -> Any:
+    """Return the client that joblib's Dask backend was given or found; None for other backends."""
+    distributed = sys.modules.get("distributed")
+    client = getattr(get_active_backend()[0], "client", None)
+    return client if distributed and isinstance(client, distributed.Client) else None
 
 
 @contextmanager
@@ -97,20 +123,25 @@ def resident(*items: Any) -> Iterator[None]:
 
     Tasks of any number of calls then refer to that copy, and losing a worker loses no data.
     """
-    backend = get_active_backend()[0]
-    added = []
-    if hasattr(backend, "data_futures"):
+    client, sent = _dask_client(), _SCATTERED.sent
+    with ExitStack() as release:
         for item in items:
-            known = backend.data_futures.get(id(item))
-            if not isinstance(item, _SENT_INLINE) and (known is None or known.status != "finished"):
-                added += [id(item)] * (known is None)
-                [future] = backend.client.scatter([item], broadcast=True, hash=False)
-                backend.data_futures[id(item)] = future
-    try:
+            if client is None or isinstance(item, _SENT_INLINE):
+                continue
+            key = id(client), id(item)
+            if key in sent and sent[key][1].status == "finished":
+                continue
+            [future] = client.scatter([item], broadcast=True, hash=False)
+            if key not in sent:  # Otherwise its copies were lost, and an outer block releases it.
+                release.callback(sent.pop, key)
+            sent[key] = item, future
         yield
-    finally:
-        for key in added:
-            del backend.data_futures[key]
+
+
+def _run_task(function: Callable[..., Result], *arguments: Any) -> Result:
+    # If a cluster has shrunk to one thread, joblib runs the task here, and leaves futures as given.
+    with one_thread():
+        return function(*_SCATTERED.as_items(arguments))
 
 
 def _dispatch(
@@ -120,15 +151,18 @@ def _dispatch(
     n_jobs: int | None,
 ) -> Iterator[Result]:
     # The multiprocessing backend gives its results only when all are done.
-    lazy, done = get_active_backend()[0].supports_return_generator, 0
+    return_as = "generator" if get_active_backend()[0].supports_return_generator else "list"
+    client, n_done = _dask_client(), 0
     for attempts_left in reversed(range(_ATTEMPTS)):
         try:
             with resident(*shared):
-                calls = (delayed(_on_one_thread)(function, *shared, *t) for t in tasks[done:])
-                for result in Parallel(n_jobs=n_jobs, return_as="generator" if lazy else "list")(
-                    calls
-                ):
-                    done += 1
+                # A list, because joblib would draw from a generator in other threads.
+                calls = [
+                    delayed(_run_task)(function, *_SCATTERED.as_futures(client, (*shared, *task)))
+                    for task in tasks[n_done:]
+                ]
+                for result in Parallel(n_jobs=n_jobs, return_as=return_as)(calls):
+                    n_done += 1
                     yield result
             return
         except CancelledError:

@@ -14,10 +14,16 @@ import pytest
 from distributed import Client, LocalCluster
 from sklearn.linear_model import LinearRegression
 
-from skshift import DistributionChangeAttributor, datasets
+from skshift import DistributionChangeAttributor, MeanStressExplainer, _parallel, datasets
 from skshift._comparison import Study
 
 DATA = datasets.make_mediators(1500)
+#: Without a port of its own, a scheduler warns if another cluster on this machine has the default.
+LOCAL = {
+    "host": "127.0.0.1",
+    "scheduler_kwargs": {"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+    "silence_logs": 50,
+}
 
 
 def answer(**options):
@@ -87,11 +93,10 @@ MechanismChangeDetector(d.graph, test=slow, n_jobs=2).fit(d.X, d.y)
 
 @pytest.fixture(scope="module")
 def client():
-    options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
     with (
         # Every two seconds, this manager drops the copies that no task is using at that moment.
         dask.config.set({"distributed.scheduler.active-memory-manager.start": False}),
-        LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster,
+        LocalCluster(n_workers=2, threads_per_worker=1, **LOCAL) as cluster,
         Client(cluster) as client,
     ):
         yield client
@@ -134,3 +139,39 @@ def test_dask_finishes_when_a_worker_is_lost(client, tmp_path):
         found = answer(statistic=fragile)
     assert marker.exists()
     assert_identical(found, answer(statistic=fragile))
+
+
+def test_dask_gives_the_same_stress_test(client):
+    def influence():
+        return MeanStressExplainer(n_taus=3).fit(DATA.X, DATA.X[DATA.target]).influence_
+
+    with joblib.parallel_config(backend="dask"):
+        found = influence()
+    assert_identical([found], [influence()])
+
+
+def test_dask_holds_resident_data_for_every_call_and_then_lets_go(client):
+    def held():
+        return {key for keys in client.has_what().values() for key in keys if "ndarray" in key}
+
+    values = np.arange(1000.0)
+    with joblib.parallel_config(backend="dask"), _parallel.resident(values):
+        sent = held()
+        for _ in range(2):
+            assert _parallel.run_tasks(np.take, [(3,), (5,)], shared=(values,)) == [3, 5]
+            assert held() == sent
+    assert len(sent) == 1
+    deadline = time.monotonic() + 30
+    while held() and time.monotonic() < deadline:
+        time.sleep(0.05)
+    assert not held()
+
+
+def test_tasks_get_their_data_when_the_cluster_shrinks_to_one_thread(monkeypatch):
+    monkeypatch.setattr(_parallel, "n_workers", lambda *_: 2)  # as counted before the loss
+    with (
+        LocalCluster(n_workers=1, threads_per_worker=1, **LOCAL) as cluster,
+        Client(cluster, set_as_default=False) as own,
+        joblib.parallel_config(backend="dask", client=own),
+    ):
+        assert _parallel.run_tasks(np.take, [(3,), (5,)], shared=(np.arange(9),)) == [3, 5]
