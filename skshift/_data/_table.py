@@ -30,10 +30,15 @@ def require_columns(names: Iterable[Hashable], available: Iterable[Hashable], ro
 
 
 def as_names(names: Any) -> list[Hashable]:
-    """Read a parameter that holds no name, one name or several."""
+    """Read a parameter that holds no name, one name or several.
+
+    A set is sorted, since its order would differ from one process to the next.
+    """
     if names is None:
         return []
-    return [names] if isinstance(names, str) or not isinstance(names, Iterable) else list(names)
+    if isinstance(names, str | bytes) or not isinstance(names, Iterable):
+        return [names]
+    return sorted(names, key=repr) if isinstance(names, set | frozenset) else list(names)
 
 
 def one_column(frame: pd.DataFrame, name: Hashable) -> pd.Series:

@@ -14,19 +14,13 @@ import networkx as nx
 import pandas as pd
 
 from skshift._data import Names
-from skshift.graph._masks import (
-    Masks,
-    bits,
-    causal_order,
-    closure,
-    find_cycle,
-    to_masks,
-    to_pairs,
-    transpose,
-)
+from skshift._types import NamesLike
+from skshift.graph._masks import Masks, bits, to_masks, to_pairs
 from skshift.graph._orientations import orient
 from skshift.graph._parse import Edge, Parts, parse, read_names, read_tiers
+from skshift.graph._paths import Ancestry, causal_order, find_cycle
 
+#: The edges and lone nodes that a `repr` lists.
 _MAX_SHOWN = 12
 
 
@@ -62,11 +56,11 @@ class CausalGraph:
 
     def __init__(
         self,
-        edges: Any = (),
+        edges: GraphLike = (),
         *,
         nodes: Iterable[Hashable] = (),
-        undirected_edges: Any = (),
-        blocks: Mapping[Any, Any] | None = None,
+        undirected_edges: GraphLike = (),
+        blocks: Mapping[Any, NamesLike] | None = None,
     ) -> None:
         if not isinstance(blocks, Mapping | None):
             raise ValueError(f"blocks must map names to columns; got {blocks!r}.")
@@ -77,14 +71,16 @@ class CausalGraph:
         self._nodes = _order_nodes(list(dict.fromkeys(mentioned)), parts.edges)
         self._position = {node: i for i, node in enumerate(self._nodes)}
         self._blocks = _read_blocks(blocks, self._nodes)
-        self._parents = _index_edges(parts.edges, self._nodes)
+        self._parents = to_masks(_numbered(parts.edges, self._nodes), len(self._nodes))
         links = [*parts.undirected_edges, *loose.edges, *loose.undirected_edges]
         links += [(b, a) for a, b in links]
-        self._neighbors = _index_edges(links, self._nodes)
+        self._neighbors = to_masks(_numbered(links, self._nodes), len(self._nodes))
         self._check_undirected_edges()
 
     @classmethod
-    def from_tiers(cls, tiers: Any, *, independent: bool = False) -> CausalGraph:
+    def from_tiers(
+        cls, tiers: Iterable[NamesLike] | Mapping[Any, NamesLike], *, independent: bool = False
+    ) -> CausalGraph:
         """Build a graph from an order of groups of columns.
 
         Parameters
@@ -154,7 +150,8 @@ class CausalGraph:
     @property
     def sinks(self) -> Names:
         """The nodes without children."""
-        return tuple(n for n, c in zip(self._nodes, self._children, strict=True) if not c)
+        children = self._ancestry.children
+        return tuple(node for i, node in enumerate(self._nodes) if not children[i])
 
     def members(self, node: Hashable) -> Names:
         """Return a block's columns, or the node alone if it is a column."""
@@ -163,23 +160,23 @@ class CausalGraph:
 
     def parents(self, node: Hashable) -> Names:
         """Return the direct causes of `node`, in causal order."""
-        return self._select(self._parents, node)
+        return self._select(self._parents[self._locate(node)])
 
     def children(self, node: Hashable) -> Names:
         """Return the direct effects of `node`, in causal order."""
-        return self._select(self._children, node)
+        return self._select(self._ancestry.children[self._locate(node)])
 
     def neighbors(self, node: Hashable) -> Names:
         """Return the nodes joined to `node` by an undirected edge."""
-        return self._select(self._neighbors, node)
+        return self._select(self._neighbors[self._locate(node)])
 
     def ancestors(self, node: Hashable) -> Names:
         """Return the nodes with a directed path to `node`, in causal order."""
-        return self._select(self._ancestors, node)
+        return self._select(self._ancestry.ancestors(self._locate(node)))
 
     def descendants(self, node: Hashable) -> Names:
         """Return the nodes with a directed path from `node`, in causal order."""
-        return self._select(self._descendants, node)
+        return self._select(self._ancestry.descendants(self._locate(node)))
 
     def orientations(self, limit: int = 64, seed: int = 0) -> tuple[list[CausalGraph], bool]:
         """Direct the undirected edges in every possible way, or in a sample of ways.
@@ -251,16 +248,9 @@ class CausalGraph:
         return f"CausalGraph({'; '.join(terms)!r}{blocks})"
 
     @cached_property
-    def _children(self) -> Masks:
-        return transpose(self._parents)
-
-    @cached_property
-    def _ancestors(self) -> Masks:
-        return closure(self._parents, range(len(self._nodes)))
-
-    @cached_property
-    def _descendants(self) -> Masks:
-        return closure(self._children, reversed(range(len(self._nodes))))
+    def _ancestry(self) -> Ancestry:
+        """The graph's only cache."""
+        return Ancestry(self._parents)
 
     def _content(self) -> tuple[frozenset[Any], ...]:
         return (
@@ -279,8 +269,8 @@ class CausalGraph:
             hint = f" It is a column of the block {owners[0]!r}."
         raise ValueError(f"{node!r} is not a node of the graph.{hint}")
 
-    def _select(self, masks: Masks, node: Hashable) -> Names:
-        return tuple(self._nodes[i] for i in bits(masks[self._locate(node)]))
+    def _select(self, mask: int) -> Names:
+        return tuple(self._nodes[i] for i in bits(mask))
 
     def _named(self, pairs: Iterable[tuple[int, int]]) -> list[Edge]:
         return [(self._nodes[i], self._nodes[j]) for i, j in sorted(pairs)]
@@ -304,16 +294,16 @@ def as_parts(graph: Any, role: str) -> Parts:
     return parse(graph, role)
 
 
-def _index_edges(edges: list[Edge], nodes: Iterable[Hashable]) -> Masks:
+def _numbered(edges: list[Edge], nodes: Iterable[Hashable]) -> list[tuple[int, int]]:
     position = {node: i for i, node in enumerate(nodes)}
-    return to_masks(((position[a], position[b]) for a, b in edges), len(position))
+    return [(position[a], position[b]) for a, b in edges]
 
 
 def _order_nodes(nodes: list[Hashable], edges: list[Edge]) -> Names:
-    parents = _index_edges(edges, nodes)
-    order = causal_order(parents)
-    if len(order) < len(nodes):
-        cycle = " -> ".join(str(nodes[i]) for i in find_cycle(parents))
+    numbered = _numbered(edges, nodes)
+    order = causal_order(numbered, len(nodes))
+    if left_out := set(range(len(nodes))).difference(order):
+        cycle = " -> ".join(str(nodes[i]) for i in find_cycle(numbered, left_out))
         raise ValueError(
             f"The graph has a cycle: {cycle}. Remove one of these edges, or write "
             "'a -- b' for an edge whose direction is unknown."

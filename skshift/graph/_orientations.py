@@ -5,14 +5,18 @@ from __future__ import annotations
 import random
 from collections.abc import Iterator
 
-from skshift.graph._masks import Masks, bits, causal_order, closure, to_pairs, transpose
+from skshift.graph._masks import Masks, bits, to_pairs, transpose
+from skshift.graph._paths import Ancestry
 
+#: Random draws allowed for each orientation wanted. With fewer, repeats leave more of a sample to
+#: be filled from the listed ones, which are much alike; more cost time.
+#: tests/graph/test_structure.py checks that a sample turns every edge.
 _DRAWS_PER_ORIENTATION = 4
 
 
 def orient(parents: Masks, neighbors: Masks, limit: int, seed: int) -> tuple[list[Masks], bool]:
     """Return the parents in up to `limit` orientations, and whether that is all."""
-    space = _Orientations(parents, neighbors)
+    space = _OrientationSpace(parents, neighbors)
     # Listing starts from a fixed draw, so a complete list does not depend on the seed.
     start = space.draw(random.Random(0))
     if start is None:
@@ -33,7 +37,7 @@ def orient(parents: Masks, neighbors: Masks, limit: int, seed: int) -> tuple[lis
     return list(sample | dict.fromkeys(listed))[:limit], False
 
 
-class _Orientations:
+class _OrientationSpace:
     """Acyclic orientations: by default, those that add no v-structure."""
 
     def __init__(self, parents: Masks, neighbors: Masks) -> None:
@@ -94,5 +98,6 @@ class _Orientations:
         if not self.allow_colliders:
             # Only a covered edge turns and keeps the v-structures (Chickering, 1995).
             return ((a, b) for a, b in free if parents[b] == parents[a] | 1 << a)
-        below = closure(transpose(parents), reversed(causal_order(parents)))
-        return ((a, b) for a, b in free if not below[a] & parents[b])
+        # Turning a -> b makes a cycle only if another path leads from a to b.
+        ancestry = Ancestry(parents)
+        return ((a, b) for a, b in free if not ancestry.descendants(a) & parents[b])

@@ -13,11 +13,13 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 
-from skshift._data import as_frame
+from skshift._data import as_frame, as_names
 
 Edge = tuple[Hashable, Hashable]
 
+#: An edge in text. Splitting on it keeps it, to read its direction from.
 _LINK = re.compile(r"(<-+>|-+>|<-+|--+|→|←)")
+#: What errors offer instead.
 _FORMS = (
     "(cause, effect) pairs, a two-column DataFrame, a networkx DiGraph, "
     "a string such as 'a -> b -> c; a -> c', or a CausalGraph"
@@ -44,13 +46,13 @@ def parse(graph: Any, role: str) -> Parts:
         graph = _table_rows(as_frame(graph), role)
     if isinstance(graph, Mapping) or not isinstance(graph, Iterable):
         raise ValueError(f"{role} must be {_FORMS}; got a {type(graph).__name__}.")
-    edges = [_read_pair(pair, role) for pair in _in_fixed_order(graph)]
+    edges = [_read_pair(pair, role) for pair in as_names(graph)]
     return Parts([node for edge in edges for node in edge], edges)
 
 
 def read_names(names: Any, role: str) -> list[Hashable]:
-    """Read one name or a group of names."""
-    group = _in_fixed_order(names) if _is_group(names) else [names]
+    """Read one name or a group of names, each of which could be a column's: None cannot."""
+    group = [None] if names is None else as_names(names)
     return [_read_name(name, role) for name in group]
 
 
@@ -73,11 +75,6 @@ def read_tiers(tiers: Any) -> list[list[Hashable]]:
 
 def _is_group(value: Any) -> bool:
     return isinstance(value, Iterable) and not isinstance(value, str | bytes)
-
-
-def _in_fixed_order(items: Iterable[Any]) -> Iterable[Any]:
-    """Sort a set, whose order would otherwise differ from one process to the next."""
-    return sorted(items, key=repr) if isinstance(items, set | frozenset) else items
 
 
 def _read_name(name: Any, role: str) -> Hashable:

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterable
 from itertools import combinations
-from typing import Any
 
 from skshift._data import require_columns
-from skshift.graph._graph import CausalGraph, as_parts
+from skshift.graph._graph import CausalGraph, GraphLike, as_parts
 from skshift.graph._parse import Edge
 
 
-def read_graph(graph: Any, columns: Iterable[Hashable]) -> CausalGraph:
+def read_graph(graph: GraphLike, columns: Iterable[Hashable]) -> CausalGraph:
     """Read a graph in any of its forms, and check it against a table's columns.
 
     Parameters
@@ -46,7 +45,9 @@ def read_graph(graph: Any, columns: Iterable[Hashable]) -> CausalGraph:
     return _rename(graph, matched) if matched else graph
 
 
-def read_edges(edges: Any, columns: Iterable[Hashable], role: str) -> tuple[list[Edge], list[Edge]]:
+def read_edges(
+    edges: GraphLike, columns: Iterable[Hashable], role: str
+) -> tuple[list[Edge], list[Edge]]:
     """Read the directed and the undirected edges between columns; cycles are allowed."""
     parts = as_parts(edges, role)
     matched = _match_columns(dict.fromkeys(parts.nodes), list(columns), role)

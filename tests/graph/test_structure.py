@@ -108,3 +108,21 @@ def test_an_unknown_node_or_limit_is_named():
         CausalGraph("job -> wage").parents("wages")
     with pytest.raises(ValueError, match="limit"):
         CausalGraph("job -- wage").orientations(0)
+
+
+@settings(max_examples=100, derandomize=True, deadline=None)
+@given(st.permutations(range(7)), st.sets(st.sampled_from(list(combinations(range(7), 2)))))
+def test_the_next_node_is_the_first_written_whose_parents_are_placed(written, edges):
+    placed = []
+    while len(placed) < 7:
+        waiting = {effect for cause, effect in edges if cause not in placed}
+        placed.append(next(node for node in written if node not in {*placed, *waiting}))
+    assert CausalGraph(edges, nodes=written).nodes == tuple(placed)
+
+
+def test_ancestry_in_dense_tiers_is_every_earlier_or_later_tier():
+    graph = CausalGraph.from_tiers([range(k, k + 30) for k in range(0, 150, 30)], independent=True)
+    for node in graph.nodes:
+        first = node - node % 30
+        assert graph.ancestors(node) == tuple(range(first))
+        assert graph.descendants(node) == tuple(range(first + 30, 150))
