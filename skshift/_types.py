@@ -30,3 +30,29 @@ class Learner(Protocol):
 MechanismsLike: TypeAlias = Mapping[Hashable, Learner | Callable[[Any], ColumnLike]]
 #: A test's name, or a function from (child, parents, is_new) to a p-value.
 TestLike: TypeAlias = Literal["residual", "kci"] | Callable[[Any, Any, NDArray[np.bool_]], float]
+
+
+class FittedModel(Protocol):
+    """A fitted model, which need not have the rest of scikit-learn's interface."""
+
+    def predict(self, X: Any) -> Any: ...
+
+
+class Splitter(Protocol):
+    """A cross-validator with scikit-learn's interface."""
+
+    def split(self, X: Any, y: Any, groups: Any) -> Iterable[tuple[ArrayLike, ArrayLike]]: ...
+
+
+#: A number of folds, a splitter, or the (train, test) rows of each fold.
+FoldsLike: TypeAlias = int | Splitter | Iterable[tuple[ArrayLike, ArrayLike]] | None
+#: A scorer's name, a scorer or a metric function.
+MetricLike: TypeAlias = str | Callable[..., float]
+#: One metric, several, or several by name. None is the model's usual one.
+MetricsLike: TypeAlias = MetricLike | Iterable[MetricLike] | Mapping[str, MetricLike] | None
+#: One row: its values by column or in order, or a table of one row.
+RowLike: TypeAlias = Mapping[Any, object] | pd.Series | TableLike
+#: By column, a mean or, for a categorical column, a level or ``{level: share}``.
+TargetsLike: TypeAlias = Mapping[Any, object] | pd.Series
+#: From a table to new columns: by name, as a table, or one alone.
+ColumnMaker: TypeAlias = Callable[[Any], Mapping[Any, ColumnLike] | TableLike | ColumnLike]

@@ -13,11 +13,17 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from skshift._data import Floats, Ints
+from skshift._numerics import renumber
 from skshift._scoring._responses import Responses
 from skshift._scoring._score import MeanScore, Score
 
 Array = NDArray[Any]
-Builder = Callable[[Array, Array, Responses, float], Score | None]
+ScoreBuilder = Callable[[Array, Array, Responses, float], Score | None]
+
+#: Outcomes are constant if their variance is below this share of their mean square, which is the
+#: rounding of that subtraction. Less would divide by noise, and more would deny R² to a scenario
+#: whose outcomes barely vary. tests/scoring/test_metrics.py compares R² with scikit-learn's.
+_CONSTANT = 1e-14
 
 
 def _loss(rows: Floats, sign: float, formula: Callable[[Array], Array] | None = None) -> MeanScore:
@@ -59,9 +65,10 @@ def root_error(y: Array, predicted: Array, responses: Responses, sign: float) ->
 
 
 def _explained(means: Array) -> Array:
+    """R² = 1 − E[error²] / (E[y²] − E[y]²); for a constant y, 1 or 0 as in scikit-learn."""
     error, mean, square = np.moveaxis(means, -1, 0)
     variance = square - mean**2
-    constant = variance.real <= 1e-14 * square.real
+    constant = variance.real <= _CONSTANT * square.real
     return np.where(constant, error.real == 0, 1 - error / np.where(constant, 1, variance))
 
 
@@ -157,13 +164,15 @@ def confusion(
         is_true, is_called = true == positive, called == positive
         terms: Any = np.array([is_true & is_called, is_true, is_called], dtype=float)
     else:
-        seen, inverse = np.unique(np.concatenate(codes), return_inverse=True)
-        true, called = np.split(inverse, 2)
-        positions = np.stack([true, true + len(seen), called + 2 * len(seen)], axis=1)
+        # A row has three entries: in the hits, the true labels and the predictions of its classes.
+        seen = renumber(np.concatenate(codes))
+        n_classes = int(seen.max()) + 1
+        true, called = np.split(seen, 2)
+        positions = np.stack([true, true + n_classes, called + 2 * n_classes], axis=1)
         entries = np.ones(positions.shape)
         entries[:, 0] = true == called
         starts = np.arange(0, positions.size + 1, 3)
         terms = sparse.csc_array(
-            (entries.ravel(), positions.ravel(), starts), shape=(3 * len(seen), len(y))
+            (entries.ravel(), positions.ravel(), starts), shape=(3 * n_classes, len(y))
         )
     return MeanScore(terms, partial(_from_counts, kind, average), (0.0, 1.0), is_rate=True)

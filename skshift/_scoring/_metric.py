@@ -20,19 +20,28 @@ from skshift._scoring._responses import (
     GIVEN,
     PREDICT,
     PROBA,
-    Replay,
+    RecordedModel,
     Responses,
 )
 from skshift._scoring._score import CalledScore, Score
 
-LABELS, NUMBERS, _PROBA, RANKS = (PREDICT,), (GIVEN, PREDICT), (PROBA,), (DECISION, PROBA)
+#: The responses that each kind of metric can read, in order of preference.
+LABELS = (PREDICT,)
+NUMBERS = (GIVEN, PREDICT)
+_PROBA = (PROBA,)
+RANKS = (DECISION, PROBA)
 #: A fast form stands in for a metric that it matches this closely under random weights. Single
-#: precision, in which some models answer, allows no closer match.
+#: precision, in which some models answer, allows no closer match; a looser one would take a
+#: scorer that only looks standard for one (tests/scoring/test_metrics.py).
 _SAME_VALUE = 1e-6
+#: Perfect probabilities keep this share for all classes, so that logarithms stay finite. Only their
+#: order against shuffled ones is used.
+_SMOOTHING = 0.01
+#: The way out of an error about `pos_label`.
 _NAME_THE_CLASS = "Name the positive class, as in make_scorer(f1_score, pos_label='yes')."
 
 #: Scorer names with a fast form: its builder, and the response that it reads.
-FAST: dict[str, tuple[_means.Builder, tuple[str, ...]]] = {
+FAST: dict[str, tuple[_means.ScoreBuilder, tuple[str, ...]]] = {
     "accuracy": (_means.accuracy, LABELS),
     "balanced_accuracy": (partial(_means.confusion, "recall", "balanced"), LABELS),
     "neg_log_loss": (_means.log_loss, _PROBA),
@@ -132,10 +141,9 @@ class Metric:
         if response is None or not any(response is responses.answers.get(name) for name in reads):
             return
         is_loss = self.fast.startswith("neg_") and not self.is_scorer
+        sign = 1.0 if is_loss else -1.0
         for positive in [1] if self.certain or classes is None else classes[:2].tolist():
-            score = build(
-                y, response, replace(responses, positive=positive), 1.0 if is_loss else -1.0
-            )
+            score = build(y, response, replace(responses, positive=positive), sign)
             if score is not None:
                 score.greater_is_better = not is_loss
                 yield score
@@ -190,12 +198,10 @@ class Metric:
         if hasattr(metrics, name) and name.endswith(("_loss", "_error", "_deviance")):
             return False
         perfect, classes = y, responses.classes
-        if classes is not None and responses.first(self.reads) is not responses.answers.get(
-            PREDICT
-        ):
-            soft = 0.99 * (responses.codes(y)[:, None] == np.arange(len(classes))) + 0.01 / len(
-                classes
-            )
+        reads_labels = responses.first(self.reads) is responses.answers.get(PREDICT)
+        if classes is not None and not reads_labels:
+            is_true = responses.codes(y)[:, None] == np.arange(len(classes))
+            soft = (1 - _SMOOTHING) * is_true + _SMOOTHING / len(classes)
             perfect = replace(self, reads=(PROBA,))._response(Responses({PROBA: soft}, classes))
         shuffled = np.random.default_rng(0).permutation(perfect)
         with np.errstate(all="ignore"):
@@ -227,7 +233,7 @@ def _rows_of(tables: tuple[Any, ...], rows: Any) -> tuple[Any, ...]:
 
 def _scorer_arguments(y: Any, responses: Responses, rows: Any) -> tuple[Any, ...]:
     responses = responses.take(rows)
-    return Replay(responses), responses.table, take_rows(y, rows)
+    return RecordedModel(responses), responses.table, take_rows(y, rows)
 
 
 def _why_undefined(y: NDArray[Any], responses: Responses) -> str:

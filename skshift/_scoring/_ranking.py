@@ -12,6 +12,9 @@ from skshift._scoring._means import positive_code
 from skshift._scoring._responses import Responses
 from skshift._scoring._score import Score
 
+#: Less weight than this is none. It only keeps divisions finite.
+_NO_WEIGHT = 1e-300
+
 
 def _running(weights: Floats) -> Floats:
     """Return the weight before each position, and the total last."""
@@ -57,7 +60,13 @@ class _Ranking(Score):
 
 
 class RocAuc(_Ranking):
-    """The chance that a positive outranks a negative, ties counting half."""
+    """The chance that a positive outranks a negative, ties counting half.
+
+    With P and N the classes' weights, and Bᵢ the weight of the other class ranked below row i,
+    AUC = Σ wᵢ Bᵢ / (P N) over the positives. Its derivative by a positive's weight is
+    (Bᵢ / N − AUC) / P, and by a negative's (1 − Bᵢ / P − AUC) / N: the placement values of DeLong,
+    DeLong and Clarke-Pearson (1988).
+    """
 
     def _locate(self, negatives: Floats, positives: Floats) -> None:
         self.places = []
@@ -70,14 +79,15 @@ class RocAuc(_Ranking):
         of_negatives, of_positives = parts = np.split(derivative, [self.n_negative])
         totals = []
         for part, others, places in zip(parts, (positives, negatives), self.places, strict=True):
-            running, (before, through) = _running(others), places
+            running = _running(others)
+            before, through = places
             running.take(before, out=part, mode="clip")
             if through is not None:
                 part += running.take(through, mode="clip")
                 part *= 0.5
             totals.append(running[-1])
         pairs = totals[0] * totals[1]
-        if pairs < 1e-300:
+        if pairs < _NO_WEIGHT:
             return np.nan, np.full(self.n_rows, np.nan)
         value = positives @ of_positives / pairs
         of_negatives -= totals[0] * (1 - value)
@@ -88,7 +98,13 @@ class RocAuc(_Ranking):
 
 
 class AveragePrecision(_Ranking):
-    """The mean, over positives, of the precision among the rows ranked at least as high."""
+    """The mean, over positives, of the precision among the rows ranked at least as high.
+
+    With Hⱼ the positives' weight at or above the positive j, Cⱼ that of all rows there, and P that
+    of all positives, AP = Σ wⱼ (Hⱼ / Cⱼ) / P. Row i adds to Cⱼ for each j at or below it, so P
+    times the derivative by wᵢ is −Σ wⱼ Hⱼ / Cⱼ² over those j. A positive adds to Hⱼ and P too,
+    which gives a further Σ wⱼ / Cⱼ + Hᵢ / Cᵢ − AP.
+    """
 
     def _locate(self, negatives: Floats, positives: Floats) -> None:
         self.above = [len(rows) - rows.searchsorted(positives) for rows in (negatives, positives)]
@@ -96,10 +112,10 @@ class AveragePrecision(_Ranking):
 
     def _linearise(self, negatives: Floats, positives: Floats) -> tuple[float, Floats]:
         total = positives.sum()
-        if total < 1e-300:
+        if total < _NO_WEIGHT:
             return np.nan, np.full(self.n_rows, np.nan)
         hits = _running(positives[::-1])[self.above[1]]
-        called = np.maximum(hits + _running(negatives[::-1])[self.above[0]], 1e-300)
+        called = np.maximum(hits + _running(negatives[::-1])[self.above[0]], _NO_WEIGHT)
         precision, share = hits / called, positives / called
         value = positives @ precision / total
         derivative = -_running(share * precision)[self.reached]
@@ -108,7 +124,7 @@ class AveragePrecision(_Ranking):
         return float(value), derivative / total
 
 
-class Average(Score):
+class MacroAverage(Score):
     """The mean of several rankings' scores: one for each class against the rest."""
 
     bounds = (0.0, 1.0)
@@ -145,7 +161,7 @@ def ranking(
     if codes.max() >= n_classes or (n_classes > 2 and not multiclass):
         return None
     if n_classes > 2:
-        return Average([kind(codes == code, response[:, code]) for code in range(n_classes)])
+        return MacroAverage([kind(codes == code, response[:, code]) for code in range(n_classes)])
     positive = 1 if kind is RocAuc else positive_code(responses)
     if positive is None:
         return None

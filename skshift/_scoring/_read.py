@@ -24,6 +24,7 @@ _FUNCTIONS = {
     **{name[4:]: name for name in FAST if name.endswith("_error")},
     **{f"{name}_score": name for name in FAST if hasattr(metrics, f"{name}_score")},
 }
+#: The function and the response method in a scorer's text.
 _MADE = re.compile(r"make_scorer\(([^,)]+).*?response_method=(\(.*?\)|\[.*?\]|'\w+')", re.S)
 
 

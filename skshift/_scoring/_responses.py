@@ -14,8 +14,10 @@ from sklearn.utils.metaestimators import available_if
 from skshift._boundary import call
 from skshift._data import Ints, take_rows
 
+#: The model's methods, which name their answers.
 PREDICT, PROBA, DECISION = "predict", "predict_proba", "decision_function"
-GIVEN = "given"  # predictions exactly as the user passed them, where there is no model
+#: Predictions exactly as the user passed them, where there is no model.
+GIVEN = "given"
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,11 +74,11 @@ def respond(
     return Responses(answers, classes, X)
 
 
-def _has(method: str) -> Callable[["Replay"], bool]:
+def _has(method: str) -> Callable[["RecordedModel"], bool]:
     return lambda replay: method in replay.responses.answers
 
 
-class Replay(BaseEstimator):
+class RecordedModel(BaseEstimator):
     """An estimator that gives recorded answers, so that any scorer runs without the model."""
 
     def __init__(self, responses: Responses) -> None:

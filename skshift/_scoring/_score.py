@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from skshift._data import Floats, Ints
 
-_STEP = 1e-100  # a complex step has no cancellation, so it can be this small
+#: A complex step has no cancellation, so it can be this small, and its size changes no answer.
+_STEP = 1e-100
 
 
 class Score(ABC):
@@ -77,7 +78,10 @@ class MeanScore(Score):
         return means[..., 0] if self.formula is None else self.formula(means)
 
     def gradient(self, means: Floats) -> Floats:
-        """Return the score's derivative by each of the means."""
+        """Return the score's derivative by each of the means.
+
+        For a real-analytic f, f'(m) = Im f(m + ih) / h up to h² (Squire and Trapp, 1998).
+        """
         steps = 1j * _STEP * np.eye(means.shape[-1])
         return self.combine(means[..., None, :] + steps).imag / _STEP
 
@@ -88,6 +92,7 @@ class MeanScore(Score):
         return self.combine((self.terms @ weights.T / weights.sum(axis=1)).T)
 
     def linearise(self, weights: Floats) -> tuple[float, Floats]:
+        """By the chain rule, a row's derivative is gradient · (its terms − their means)."""
         means = self.terms @ weights
         gradient = self.gradient(means)
         return float(self.combine(means)), self.terms.T.dot(gradient) - gradient @ means

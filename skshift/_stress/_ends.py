@@ -1,6 +1,6 @@
 """The scenarios at the ends of each grid, applied to rows that fit never saw."""
 
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
 
@@ -10,8 +10,9 @@ import pandas as pd
 from skshift._data import Column, Floats
 from skshift._scoring import Score
 from skshift._stress._results import Sweeps
-from skshift._tilting import Sweep
+from skshift._tilting import Quantity, Sweep
 
+#: The weights that one `transform` returns. It bounds only memory, at 8 GB.
 MAX_WEIGHTS = 1_000_000_000
 
 
@@ -20,11 +21,20 @@ def _ends(group: list[Sweep]) -> Iterator[tuple[Sweep, int, tuple[int, ...]]]:
     for one, signs in product(group, product((-1, 1), repeat=len(group[0].grid.moved))):
         reach = np.asarray(one.grid.taus) * signs
         usable = one.tilts.feasible & (np.ptp(reach, axis=1) == 0)
-        yield one, int(np.where(usable, reach[:, 0], -2).argmax()), signs
+        yield one, int(np.where(usable, reach[:, 0], -np.inf).argmax()), signs
+
+
+def _name(moved: Sequence[Quantity], signs: Sequence[int], titles: Mapping[Hashable, str]) -> str:
+    """Name an end or a corner, as in ``"age@-1,sex=Male@+1"``."""
+    parts = []
+    for quantity, sign in zip(moved, signs, strict=True):
+        level = "" if quantity.code is None else f"={quantity.level}"
+        parts.append(f"{titles[quantity.column]}{level}@{sign:+d}")
+    return ",".join(parts)
 
 
 @dataclass(frozen=True, eq=False)
-class Ends:
+class GridEnds:
     """Solved grids, the fitted columns without their values, and the cap on a row's weight."""
 
     sweeps: Sweeps
@@ -33,10 +43,7 @@ class Ends:
 
     def names(self, titles: Mapping[Hashable, str]) -> list[str]:
         return [
-            ",".join(
-                f"{titles[moved.column]}{'' if moved.code is None else f'={moved.level}'}@{sign:+d}"
-                for moved, sign in zip(one.grid.moved, signs, strict=True)
-            )
+            _name(one.grid.moved, signs, titles)
             for group in self.sweeps.values()
             for one, _, signs in _ends(group)
         ]

@@ -1,9 +1,9 @@
 """MeanStressExplainer: its parameters, the order of its steps, and its results."""
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import replace
+from __future__ import annotations
+
 from os import PathLike
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -15,27 +15,39 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from skshift._atomic import all_or_nothing
 from skshift._data import Floats, as_frame, read_weights
-from skshift._parallel import run_tasks, spawn_seeds
+from skshift._parallel import spawn_seeds
 from skshift._scoring import respond
 from skshift._stress import _features as features_of
 from skshift._stress import _results as results
-from skshift._stress._ends import Ends
+from skshift._stress._arguments import FitArguments, read_outcomes
+from skshift._stress._ends import GridEnds
 from skshift._stress._features import FeatureTable, flatten_images, index_of
-from skshift._stress._fitted import StressedRows
-from skshift._stress._given import Data, Given, read_outcomes
+from skshift._stress._picture import choose_display
 from skshift._stress._predictions import check_gaps, metrics_of, model_input, predict
+from skshift._stress._sample import StressSample
 from skshift._stress._scenario import StressScenario
-from skshift._tilting import SweepInputs, greatest_factor
-from skshift.display import (
-    StressCurveDisplay,
-    StressImageDisplay,
-    StressMapDisplay,
-    StressRankingDisplay,
-    write_stress_report,
+from skshift._stress._sweeps import sweep_again, sweep_features
+from skshift._tilting import greatest_factor
+from skshift._types import (
+    ColumnLike,
+    ColumnMaker,
+    FittedModel,
+    FoldsLike,
+    Learner,
+    MetricsLike,
+    NamesLike,
+    RowLike,
+    SeedLike,
+    TableLike,
+    TargetsLike,
 )
+from skshift.display import write_stress_report
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
-def _has_estimator(explainer: "MeanStressExplainer") -> bool:
+def _has_estimator(explainer: MeanStressExplainer) -> bool:
     if explainer.estimator is None:
         raise AttributeError("`score` needs an `estimator` to make predictions on new rows.")
     return True
@@ -46,6 +58,7 @@ class MeanStressExplainer(TransformerMixin, BaseEstimator):
 
     The rows are reweighted, as little as possible in KL divergence, until the feature has the
     wanted mean. No row is altered, and the model is not run again. See :doc:`/stress`.
+    The method is that of [1]_, with the weights of [2]_ and standard errors after [3]_.
 
     Parameters
     ----------
@@ -108,6 +121,15 @@ class MeanStressExplainer(TransformerMixin, BaseEstimator):
     --------
     skshift.display.StressCurveDisplay : Draws the curves.
 
+    References
+    ----------
+    .. [1] Bachoc, Gamboa, Halford, Loubes and Risser (2023). Explaining machine learning models
+       using entropic variable projection. Information and Inference 12(3).
+    .. [2] Csiszár (1975). I-divergence geometry of probability distributions and minimization
+       problems. Annals of Probability 3(1).
+    .. [3] Deville and Särndal (1992). Calibration estimators in survey sampling. Journal of the
+       American Statistical Association 87(418).
+
     Examples
     --------
     >>> from sklearn.datasets import load_diabetes
@@ -121,20 +143,20 @@ class MeanStressExplainer(TransformerMixin, BaseEstimator):
 
     def __init__(
         self,
-        estimator: Any = None,
+        estimator: FittedModel | Learner | None = None,
         *,
         prefit: bool = True,
-        cv: Any = 5,
-        features: Sequence[Hashable] | None = None,
-        hold: Sequence[Hashable] | None = None,
-        categorical: Sequence[Hashable] | None = None,
+        cv: FoldsLike = 5,
+        features: NamesLike = None,
+        hold: NamesLike = None,
+        categorical: NamesLike = None,
         tail: float = 0.05,
         n_taus: int = 41,
-        scoring: Any = None,
-        interval: str | None = "auto",
+        scoring: MetricsLike = None,
+        interval: Literal["auto", "subsample"] | None = "auto",
         confidence_level: float = 0.95,
         n_jobs: int | None = None,
-        random_state: int | np.random.RandomState | None = 0,
+        random_state: SeedLike = 0,
         verbose: bool = False,
     ) -> None:
         self.estimator = estimator
@@ -161,15 +183,15 @@ class MeanStressExplainer(TransformerMixin, BaseEstimator):
         return tags
 
     def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "_evidence")
+        return hasattr(self, "_sample")
 
     def fit(
         self,
-        X: Any,
-        y: Any = None,
-        y_pred: Any = None,
-        sample_weight: Any = None,
-        groups: Any = None,
+        X: TableLike,
+        y: TableLike | None = None,
+        y_pred: TableLike | None = None,
+        sample_weight: ColumnLike | None = None,
+        groups: ColumnLike | None = None,
     ) -> Self:
         """Stress each feature in turn.
 
@@ -193,54 +215,49 @@ class MeanStressExplainer(TransformerMixin, BaseEstimator):
             The fitted explainer.
         """
         with all_or_nothing(self):
-            self._fit(X, Given(y, y_pred, sample_weight, groups))
+            # 1. Read the rows, and the features to move and to hold.
+            features_of.check_parameters(self)
+            X = features_of.private_copy(X)
+            flat, image_shape = flatten_images(X)
+            table = FeatureTable.read(flat, self.categorical)
+            validate_data(self, table.frame, skip_check_array=True)
+            features = features_of.read_features(table, self.features, self.hold)
+            schemas, self.n_missing_ = features_of.inspect_columns(table, features)
+            features_of.check_size(features, schemas, self.n_taus, n_scores=1)
+            data = FitArguments.read(X, len(table.frame), y, sample_weight, groups)
+
+            # 2. Predict once. Every output and metric is then a function of the rows' weights.
+            (seed,) = spawn_seeds(self.random_state, 1)
+            explained = predict(self, data, y_pred, seed)
+            sample = StressSample.of(
+                table, data, explained, self.interval, self.confidence_level, seed
+            )
+            features_of.check_size(features, schemas, self.n_taus, len(sample.inputs.scores))
+
+            # 3. For each feature, plan targets, tilt the weights to each, and measure under them.
+            sweeps = sweep_features(self, sample, features)
+            results.warn_if_unconverged(sweeps)
+
+            # 4. Tabulate, and keep what later questions need.
+            self._tabulate(sweeps, sample, image_shape)
+            self.estimator_ = explained.model
+            self._ends = GridEnds(sweeps, schemas, greatest_factor(sample.inputs.base))
+            self._sweeps = sweeps
+            self._sample = sample
         return self
 
-    def _fit(self, X: Any, given: Given) -> None:
-        features_of.check_parameters(self)
-        X = features_of.private_copy(X)
-        flat, image_shape = flatten_images(X)
-        table = FeatureTable.read(flat, self.categorical)
-        validate_data(self, table.frame, skip_check_array=True)
-        features = features_of.read_features(table, self.features, self.hold)
-        schemas, self.n_missing_ = features_of.survey(table, features)
-        features_of.check_size(features, schemas, self.n_taus, n_scores=1)
-        evidence = self._gather(X, table, given)
-        features_of.check_size(features, schemas, self.n_taus, len(evidence.study.scores))
-        tasks = [(table.subset(feature.names), feature) for feature in features]
-        found = self._run(features_of.sweep_feature, tasks, evidence.study, self.n_taus, self.tail)
-        self._sweeps = {feature.name: one for feature, one in zip(features, found, strict=True)}
-        self._ends = Ends(self._sweeps, schemas, greatest_factor(evidence.study.base))
-        self._tabulate(evidence, image_shape)
-        self._evidence = evidence
-
-    def _run(self, function: Callable[..., Any], tasks: list[Any], *shared: Any) -> list[Any]:
-        dispatch: dict[str, Any] = {"n_jobs": self.n_jobs, "verbose": self.verbose}
-        return run_tasks(function, tasks, shared=shared, description="features", **dispatch)
-
-    def _gather(self, X: Any, table: FeatureTable, given: Given) -> StressedRows:
-        (seed,) = spawn_seeds(self.random_state, 1)
-        data = Data.read(X, len(table.frame), given)
-        self.estimator_, metrics, outputs, responses = predict(self, data, given.y_pred, seed)
-        scores, level = outputs.scores(), self.confidence_level
-        study = SweepInputs(data.base, scores, self.interval, level, seed, data.clusters())
-        truth = None if responses is None else data.y
-        evidence = StressedRows(table, outputs, responses, truth, metrics, study)
-        measured = () if truth is None else evidence.bind(metrics)
-        return replace(evidence, study=replace(study, scores=[*scores, *measured]))
-
-    def _tabulate(self, evidence: StressedRows, image_shape: tuple[int, ...] | None) -> None:
-        labels, metrics, sweeps = evidence.outputs.labels, evidence.scored, self._sweeps
+    def _tabulate(self, sweeps: results.Sweeps, sample: StressSample, image_shape: Any) -> None:
+        labels, metrics = sample.outputs.labels, sample.scored
         outputs, scored = slice(len(labels)), slice(len(labels), None)
-        baseline, by_metric = evidence.unstressed(), index_of(metrics, "metric")
+        baseline = sample.unstressed()
         self.influence_ = results.long_table(sweeps, outputs, labels, "label", "influence")
         self.performance_ = results.long_table(sweeps, scored, metrics, "metric", "value")
         self.ranking_ = results.ranking(sweeps, baseline[outputs], metrics)
         self.baseline_influence_ = pd.Series(baseline[outputs], index_of(labels, "label"))
-        self.baseline_performance_ = pd.Series(baseline[scored], by_metric)
-        directions = [score.greater_is_better for score in evidence.study.scores[scored]]
-        self.greater_is_better_ = pd.Series(directions, by_metric, dtype=bool)
-        self.output_names_ = {label: evidence.outputs.title(label) for label in labels}
+        self.baseline_performance_ = pd.Series(baseline[scored], index_of(metrics, "metric"))
+        directions = [score.greater_is_better for score in sample.inputs.scores[scored]]
+        self.greater_is_better_ = pd.Series(directions, index_of(metrics, "metric"), dtype=bool)
+        self.output_names_ = {label: sample.outputs.title(label) for label in labels}
         self.influence_maps_ = image_shape and results.image_maps(sweeps, image_shape, labels)
 
     def summary(self) -> pd.DataFrame:
@@ -258,11 +275,11 @@ class MeanStressExplainer(TransformerMixin, BaseEstimator):
 
     def stress(
         self,
-        means: Mapping[Hashable, Any] | None = None,
-        variances: Mapping[Hashable, float] | None = None,
+        means: TargetsLike | None = None,
+        variances: TargetsLike | None = None,
         *,
-        hold: Sequence[Hashable] | None = None,
-        phi: Callable[[Any], Any] | None = None,
+        hold: NamesLike = None,
+        phi: ColumnMaker | None = None,
     ) -> StressScenario:
         """Reweight the fitted rows to meet any number of targets at once.
 
@@ -289,9 +306,9 @@ class MeanStressExplainer(TransformerMixin, BaseEstimator):
             If no reweighting meets the targets. The message gives the reachable range.
         """
         check_is_fitted(self)
-        return self._evidence.scenario(means, variances, hold, phi)
+        return self._sample.scenario(means, variances, hold, phi)
 
-    def compare(self, a: Any, b: Any) -> pd.DataFrame:
+    def compare(self, a: RowLike, b: RowLike) -> pd.DataFrame:
         """Compare two rows: the influence with each feature's mean at each row's value.
 
         Parameters
@@ -307,9 +324,9 @@ class MeanStressExplainer(TransformerMixin, BaseEstimator):
         """
         check_is_fitted(self)
         moved = (one.column for group in self._sweeps.values() for one in group[0].grid.moved)
-        return self._evidence.compare(a, b, list(dict.fromkeys(moved)))
+        return self._sample.compare(a, b, list(dict.fromkeys(moved)))
 
-    def performance(self, scoring: Any) -> pd.DataFrame:
+    def performance(self, scoring: MetricsLike) -> pd.DataFrame:
         """Measure further metrics on the fitted scenarios, without solving or predicting again.
 
         Parameters
@@ -323,29 +340,21 @@ class MeanStressExplainer(TransformerMixin, BaseEstimator):
             A table like ``performance_``.
         """
         check_is_fitted(self)
-        evidence = self._evidence
-        metrics = (
-            evidence.metrics if scoring is None else metrics_of(self, scoring, self.estimator_)
-        )
-        study = replace(evidence.study, scores=evidence.bind(metrics))
-        tasks = [
-            (evidence.table.subset(one.column for one in group[0].grid.quantities), group)
-            for group in self._sweeps.values()
-        ]
-        found = self._run(features_of.sweep_again, tasks, study)
-        sweeps = dict(zip(self._sweeps, found, strict=True))
+        sample = self._sample
+        metrics = sample.metrics if scoring is None else metrics_of(self, scoring, self.estimator_)
+        sweeps = sweep_again(self, sample, self._sweeps, metrics)
         return results.long_table(sweeps, slice(None), list(metrics), "metric", "value")
 
-    def _new_rows(self, X: Any) -> pd.DataFrame:
+    def _new_rows(self, X: TableLike) -> pd.DataFrame:
         check_is_fitted(self)
         frame = as_frame(flatten_images(X)[0]).copy(deep=False)
         validate_data(self, frame, reset=False, skip_check_array=True)
-        fitted = self._evidence.table.frame.columns
+        fitted = self._sample.table.frame.columns
         if set(frame.columns) != set(fitted):
             frame.columns = fitted
         return frame
 
-    def transform(self, X: Any) -> Floats:
+    def transform(self, X: TableLike) -> Floats:
         """Return each row's weight with each feature, or level, at tau -1 and at tau +1.
 
         Parameters
@@ -364,7 +373,7 @@ class MeanStressExplainer(TransformerMixin, BaseEstimator):
             check_gaps(self.estimator_, X, frame)
         return self._ends.weights(frame)
 
-    def get_feature_names_out(self, input_features: Any = None) -> NDArray[Any]:
+    def get_feature_names_out(self, input_features: ColumnLike | None = None) -> NDArray[Any]:
         """Name the scenarios of ``transform``, as in ``"age@-1"`` and ``"sex=Male@+1"``.
 
         Parameters
@@ -379,11 +388,11 @@ class MeanStressExplainer(TransformerMixin, BaseEstimator):
         """
         check_is_fitted(self)
         given = OneToOneFeatureMixin.get_feature_names_out(self, input_features)
-        titles = dict(zip(self._evidence.table.frame.columns, given, strict=True))
+        titles = dict(zip(self._sample.table.frame.columns, given, strict=True))
         return np.array(self._ends.names(titles), dtype=object)
 
     @available_if(_has_estimator)
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+    def score(self, X: TableLike, y: TableLike, sample_weight: ColumnLike | None = None) -> float:
         """Return the estimator's worst score over the scenarios of ``transform``.
 
         Parameters
@@ -401,12 +410,12 @@ class MeanStressExplainer(TransformerMixin, BaseEstimator):
             The worst value of the first metric in ``scoring``, negated if it is a loss.
         """
         frame = self._new_rows(X)
-        metric = next(iter(self._evidence.metrics.values()))
+        metric = next(iter(self._sample.metrics.values()))
         responses = respond(self.estimator_, model_input(self.estimator_, X), metric.methods)
         score = metric.bind(read_outcomes(y, len(frame)), responses)
         return self._ends.worst(score, frame, read_weights(sample_weight, len(frame)))
 
-    def plot(self, *, ax: Any = None, **options: Any) -> Any:
+    def plot(self, *, ax: Axes | None = None, **options: Any) -> Any:
         """Draw the influence: curves of the most important features, or maps for images.
 
         Parameters
@@ -422,11 +431,8 @@ class MeanStressExplainer(TransformerMixin, BaseEstimator):
             From :mod:`skshift.display`. With only joint grids, their map or their ranking.
         """
         check_is_fitted(self)
-        if self.influence_maps_:
-            return StressImageDisplay.from_estimator(self, ax=ax, **options)
-        axes = min(len(group[0].grid.moved) for group in self._sweeps.values())
-        kind: Any = {1: StressCurveDisplay, 2: StressMapDisplay}.get(axes, StressRankingDisplay)
-        return kind.from_estimator(self, ax=ax, **options)
+        display = choose_display(self._sweeps, has_images=bool(self.influence_maps_))
+        return display.from_estimator(self, ax=ax, **options)
 
     def to_html(self, path: str | PathLike[str]) -> None:
         """Write a self-contained page: the answer in words, pictures, tables, and what is unknown.
@@ -437,6 +443,6 @@ class MeanStressExplainer(TransformerMixin, BaseEstimator):
             The file to write.
         """
         check_is_fitted(self)
-        study = self._evidence.study
-        level = study.confidence_level if study.interval else None
-        write_stress_report(self, path, len(study.base), level)
+        inputs = self._sample.inputs
+        level = inputs.confidence_level if inputs.interval else None
+        write_stress_report(self, path, len(inputs.base), level)

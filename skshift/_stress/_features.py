@@ -11,8 +11,9 @@ import pandas as pd
 
 from skshift._data import Column, Names, as_frame, as_names, read_columns, require_columns
 from skshift._parameters import check_choice, check_count, check_fraction
-from skshift._tilting import Sweep, SweepInputs, level_quantities, plan_grids, sweep
+from skshift._tilting import level_quantities
 
+#: The limits in doc/stress.rst. They bound only time and memory: work beyond them is refused.
 MAX_TAUS = 1_001
 MAX_LEVELS = 1_000
 MAX_JOINT_CELLS = 20_000
@@ -87,7 +88,7 @@ class FeatureTable:
 
 
 @dataclass(frozen=True)
-class Feature:
+class StressedFeature:
     """One column, or several on a joint grid, and the columns held meanwhile."""
 
     moved: Names
@@ -102,34 +103,34 @@ class Feature:
         return self.moved + self.held
 
 
-def read_features(table: FeatureTable, features: Any, hold: Any) -> list[Feature]:
+def read_features(table: FeatureTable, features: Any, hold: Any) -> list[StressedFeature]:
     """Read the ``features`` and ``hold`` parameters."""
     held = list(dict.fromkeys(as_names(hold)))
     table.require(held, "`hold`")
     result = []
     entries: Any = table.frame.columns if features is None else as_names(features)
     for entry in entries:
-        is_joint = isinstance(entry, list) or (
-            isinstance(entry, tuple) and (features is not None and entry not in table.frame)
-        )
-        moved = tuple(entry) if is_joint else (entry,)
+        # A tuple is a joint grid, unless it is a column's name.
+        is_joint = isinstance(entry, tuple) and features is not None and entry not in table.frame
+        moved = tuple(entry) if is_joint or isinstance(entry, list) else (entry,)
         table.require(moved, "`features`")
         if len(set(moved)) < max(len(moved), 1):
             raise ValueError(f"A joint grid in `features` needs distinct columns, not {entry!r}.")
-        result.append(Feature(moved, tuple(name for name in held if name not in moved)))
+        result.append(StressedFeature(moved, tuple(name for name in held if name not in moved)))
     if not result:
         raise ValueError("`features` is empty. Name at least one column, or pass None for all.")
     return list(dict.fromkeys(result))
 
 
-def survey(
-    table: FeatureTable, features: Sequence[Feature]
+def inspect_columns(
+    table: FeatureTable, features: Sequence[StressedFeature]
 ) -> tuple[dict[Hashable, Column], pd.Series]:
     """Read every column once, to refuse bad ones early. Return their schemas and missing counts."""
     schemas, missing = {}, {}
     for name in dict.fromkeys(name for feature in features for name in feature.names):
         column = table.columns([name])[name]
-        schemas[name], missing[name] = column.take(np.arange(0)), int(column.missing.sum())
+        schemas[name] = column.take(np.arange(0))
+        missing[name] = int(column.missing.sum())
     return schemas, pd.Series(list(missing.values()), index_of(missing), name="n_missing")
 
 
@@ -147,7 +148,7 @@ def check_constraints(count: int) -> None:
 
 
 def check_size(
-    features: Sequence[Feature], schemas: dict[Hashable, Column], n_taus: int, n_scores: int
+    features: Sequence[StressedFeature], schemas: dict[Hashable, Column], n_taus: int, n_scores: int
 ) -> None:
     """Refuse work beyond the stated limits before any of it is done."""
     sizes = {name: len(level_quantities(column)) for name, column in schemas.items()}
@@ -173,18 +174,3 @@ def check_size(
             f"{MAX_RESULT_ROWS:,}. Lower `n_taus` (3 is enough for image maps), or choose fewer "
             "`features`."
         )
-
-
-def sweep_feature(
-    study: SweepInputs, n_taus: int, tail: float, table: FeatureTable, feature: Feature
-) -> list[Sweep]:
-    """Plan one feature's grids and work them out."""
-    columns = table.columns(feature.names)
-    moved, held = ([columns[name] for name in names] for names in (feature.moved, feature.held))
-    return sweep(study, columns, plan_grids(moved, held, study.base, n_taus, tail))
-
-
-def sweep_again(study: SweepInputs, table: FeatureTable, solved: list[Sweep]) -> list[Sweep]:
-    """Measure other scores on one feature's solved grids."""
-    grids, tilts = [one.grid for one in solved], [one.tilts for one in solved]
-    return sweep(study, table.columns(table.frame.columns), grids, tilts)

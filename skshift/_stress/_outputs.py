@@ -19,6 +19,9 @@ from skshift._scoring import (
     Responses,
 )
 
+#: Whole numbers in y and y_pred are class labels if y has at most this many values. More would read
+#: counts as classes, and fewer would read classes as counts. It is a convention, stated in
+#: doc/stress.rst, that no benchmark can settle; text labels or a regression metric overrule it.
 _FEW_CLASSES = 20
 
 
@@ -173,16 +176,17 @@ def read_given(
     if labels in ([0], [1]) and truth.dtype.kind in "biuf":
         labels = np.arange(2).astype(truth.dtype).tolist()
     whole = not as_numbers and {truth.dtype.kind, values.dtype.kind} <= set("biu")
-    if outputs.kind == "share" or (
-        labels and (whole or (len(labels) == 2 and np.isin(values, labels).all()))
-    ):
+    are_labels = labels and (whole or (len(labels) == 2 and np.isin(values, labels).all()))
+    if outputs.kind == "share" or are_labels:
         classes = np.array(sorted({*pd.unique(values).tolist(), *(labels or ())}))
         ranks = {DECISION: 1.0 * (values == classes[-1])} if len(classes) == 2 else {}
         responses = Responses({PREDICT: values, **ranks}, classes)
         return model_outputs(responses, len(values)), responses
     if labels is None or len(labels) != 2:
         return outputs, Responses({PREDICT: values})
-    classes, code = np.array(labels), _one_columns_class(given.columns[0], labels)
+    # One column of numbers for two classes: a decision function, or else a probability.
+    classes = np.array(labels)
+    code = _one_columns_class(given.columns[0], labels)
     if values.min() < 0 or values.max() > 1:
         ranks = {GIVEN: values, DECISION: values if code else -values}
         return outputs, Responses(ranks, classes)

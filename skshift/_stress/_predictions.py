@@ -26,8 +26,8 @@ from skshift._scoring import (
     read_metrics,
     respond,
 )
+from skshift._stress._arguments import FitArguments
 from skshift._stress._features import flatten_images
-from skshift._stress._given import Data
 from skshift._stress._outputs import (
     Outputs,
     model_outputs,
@@ -37,7 +37,17 @@ from skshift._stress._outputs import (
 )
 
 Methods = Sequence[Sequence[str]]
-Predictions = tuple[Any, dict[str, Metric], Outputs, Responses | None]
+
+
+@dataclass(frozen=True, eq=False)
+class Explained:
+    """The fitted model if there is one, the outputs to follow, and the responses to score."""
+
+    model: Any
+    outputs: Outputs
+    #: None if the outcome itself is explained.
+    responses: Responses | None
+    metrics: dict[str, Metric]
 
 
 def metrics_of(settings: Any, scoring: Any, model: Any) -> dict[str, Metric]:
@@ -51,52 +61,53 @@ def metrics_of(settings: Any, scoring: Any, model: Any) -> dict[str, Metric]:
     return metrics
 
 
-def predict(settings: Any, data: Data, y_pred: Any, seed: int) -> Predictions:
-    """Return the fitted model, the metrics, the outputs to follow and the responses to score.
+def predict(settings: Any, data: FitArguments, y_pred: Any, seed: int) -> Explained:
+    """Get each row's predictions, calling each of the model's methods at most once.
 
     ``settings`` is the explainer, of which only the parameters are read.
     """
-    model, X, n_rows, y = settings.estimator, data.X, data.n_rows, data.outcomes
+    model, y = settings.estimator, data.outcomes
     if y is None and (y_pred is None if model is None else not settings.prefit):
         raise ValueError(
             "MeanStressExplainer requires y to be passed, but the target y is None. Only a "
             "fitted `estimator`, or y_pred, can be explained without it."
         )
     if model is None:
-        return _without_model(settings.scoring, n_rows, y, y_pred)
+        return _without_model(settings.scoring, data.n_rows, y, y_pred)
     # A stack with the default final estimator has `predict` only once it is fitted.
     if not hasattr(model if settings.prefit else type(model), "predict"):
         raise TypeError(
             f"`estimator` must have a predict method, which {type(model).__name__} lacks. Pass "
             "any other model's predictions to fit as y_pred."
         )
-    training = None
+    cross_fit = None
     if settings.prefit or y is None:
         _require_fitted(model)
     else:
-        training = Training(model, data, seed)
-        model = training.fit()
+        cross_fit = CrossFit(model, data, seed)
+        model = cross_fit.fit()
     metrics = metrics_of(settings, settings.scoring, model)
     methods: list[Sequence[str]] = [(PROBA, PREDICT)]
     if y is not None:
         methods += [(PREDICT,), *(one for metric in metrics.values() for one in metric.methods)]
-    if training is None:
-        responses = respond(model, model_input(model, X), methods)
+    if cross_fit is None:
+        responses = respond(model, model_input(model, data.X), methods)
     else:
         dispatch = {"n_jobs": settings.n_jobs, "verbose": settings.verbose}
-        responses = training.cross_validate(settings.cv, methods, **dispatch)
-    return model, metrics, model_outputs(responses, n_rows), responses
+        responses = cross_fit.cross_validate(settings.cv, methods, **dispatch)
+    return Explained(model, model_outputs(responses, data.n_rows), responses, metrics)
 
 
-def _without_model(scoring: Any, n_rows: int, y: pd.DataFrame | None, y_pred: Any) -> Predictions:
+def _without_model(scoring: Any, n_rows: int, y: pd.DataFrame | None, y_pred: Any) -> Explained:
     if y_pred is None:
-        return None, read_metrics(scoring), plain_outputs(y), None
+        metrics = read_metrics(scoring)
+        return Explained(None, plain_outputs(y), None, metrics)
     asked = [] if scoring is None else list(read_metrics(scoring).values())
     as_numbers = any(metric.fast and GIVEN in metric.reads for metric in asked)
     outputs, responses = read_given(read_rows(y_pred, "y_pred", n_rows), y, as_numbers)
     if scoring is None and responses.classes is not None:
         scoring = "accuracy" if PREDICT in responses.answers else "roc_auc"
-    return None, read_metrics(scoring), outputs, responses
+    return Explained(None, outputs, responses, read_metrics(scoring))
 
 
 def model_input(model: Any, X: Any) -> Any:
@@ -126,11 +137,11 @@ def _require_fitted(estimator: Any) -> None:
 
 
 @dataclass(frozen=True, eq=False)
-class Training:
+class CrossFit:
     """An unfitted estimator and the data to fit copies of it on."""
 
     estimator: Any
-    data: Data
+    data: FitArguments
     seed: int
 
     def fit(self, rows: Ints | slice = slice(None)) -> Any:
@@ -153,7 +164,7 @@ class Training:
         if not np.array_equal(np.sort(tested), np.arange(len(y))):
             raise ValueError("`cv` must hold out each row exactly once, as KFold does.")
         parts = run_tasks(
-            Training.held_out, folds, shared=(self, methods), description="folds", **dispatch
+            CrossFit.held_out, folds, shared=(self, methods), description="folds", **dispatch
         )
         classes = None if parts[0].classes is None else np.unique(y)
         answers = {

@@ -1,11 +1,13 @@
 """Solved grids to the tables that users read."""
 
+import warnings
 from collections.abc import Hashable, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from sklearn.exceptions import ConvergenceWarning
 
 from skshift._data import Floats
 from skshift._stress._features import index_of
@@ -15,15 +17,33 @@ from skshift._tilting import Sweep
 Sweeps = dict[Hashable, list[Sweep]]
 
 
+def warn_if_unconverged(sweeps: Sweeps) -> None:
+    """Say where the solver gave up. Here, since a worker's warning would not reach the caller."""
+    counts = {
+        name: sum(int(one.tilts.unconverged.sum()) for one in group)
+        for name, group in sweeps.items()
+    }
+    names = [name for name, count in counts.items() if count]
+    if names:
+        others = f" and {len(names) - 1:,} more" if len(names) > 1 else ""
+        warnings.warn(
+            f"The solver did not converge in {sum(counts.values()):,} of the scenarios for "
+            f"{names[0]!r}{others}. They are marked as not feasible. Call `stress` with such a "
+            "scenario's targets to see whether they are out of reach.",
+            ConvergenceWarning,
+            stacklevel=3,
+        )
+
+
 def _objects(values: Sequence[Any]) -> NDArray[Any]:
     return np.fromiter(values, dtype=object, count=len(values))
 
 
 def _cells(values: Floats, n_moved: int) -> NDArray[Any]:
     """Return a number a scenario or, on a joint grid, a tuple of them."""
-    return (
-        values[:, 0] if n_moved == 1 else _objects(list(map(tuple, values[:, :n_moved].tolist())))
-    )
+    if n_moved == 1:
+        return values[:, 0]
+    return _objects([tuple(row) for row in values[:, :n_moved].tolist()])
 
 
 def _level(one: Sweep) -> Hashable:
@@ -42,10 +62,13 @@ def long_table(
         "feature": features.repeat(sizes).array,
         "level": pd.Series(_objects([_level(one) for one in flat]).repeat(sizes), dtype=object),
     }
-    parts = [(o.grid.taus, o.grid.targets, o.tilts.achieved, o.tilts.xi) for o in flat]
-    for title, arrays in zip(
-        ("tau", "target", "achieved", "xi"), zip(*parts, strict=True), strict=True
-    ):
+    by_quantity: dict[str, list[Any]] = {
+        "tau": [one.grid.taus for one in flat],
+        "target": [one.grid.targets for one in flat],
+        "achieved": [one.tilts.achieved for one in flat],
+        "xi": [one.tilts.xi for one in flat],
+    }
+    for title, arrays in by_quantity.items():
         cells = [_cells(a, len(one.grid.moved)) for a, one in zip(arrays, flat, strict=True)]
         table[title] = np.concatenate(cells).repeat(len(names))
     table[key] = index_of(names).take(np.arange(sum(sizes)) % max(len(names), 1)).array
@@ -53,12 +76,17 @@ def long_table(
     for position, title in enumerate((value, "low", "high")):
         table[title] = estimates[:, position].T.ravel()
     for title in ("ess", "kl", "feasible"):
-        table[title] = np.concatenate([getattr(o.tilts, title) for o in flat]).repeat(len(names))
+        by_scenario = np.concatenate([getattr(one.tilts, title) for one in flat])
+        table[title] = by_scenario.repeat(len(names))
     return pd.DataFrame(table, copy=False)
 
 
 def _importance(group: list[Sweep], baseline: Floats) -> float:
-    """Return the mean distance from the unstressed influence; levels count by their share."""
+    """Return the mean distance from the unstressed influence; levels count by their share.
+
+    That is Σ share × mean |influence − baseline| / Σ share over a feature's curves, where the mean
+    is over outputs and feasible taus, and a level's share is its target at tau 0.
+    """
     distances, shares = [], []
     for one in group:
         if one.tilts.feasible.any() and one.grid.taus is not None:

@@ -1,6 +1,7 @@
 """The result of one stress scenario."""
 
 from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -10,9 +11,12 @@ from skshift._stress._features import FeatureTable, index_of
 from skshift._stress._outputs import Outputs
 from skshift._tilting import Sweep, level_quantities
 
-_CURVE_POINTS = 500
+#: The points of a concentration curve, evenly spaced and crowded among the heaviest rows. Each is
+#: exact, so they bound only the table's size.
+_CURVE_POINTS, _HEAVIEST_POINTS = 500, 50
 
 
+@dataclass(frozen=True, eq=False, repr=False)
 class StressScenario:
     """The rows reweighted to meet some targets, as :meth:`MeanStressExplainer.stress` returns them.
 
@@ -49,33 +53,19 @@ class StressScenario:
     influence y_pred      15.0      20.0
     """
 
-    def __init__(
-        self,
-        solved: Sweep,
-        weights: Floats,
-        table: FeatureTable,
-        base: Floats,
-        outputs: Outputs,
-        metrics: Sequence[str],
-        original: Floats,
-    ) -> None:
-        self._table, self._base, self._outputs = table, base, outputs
-        self._estimates = np.column_stack([original, solved.estimates[:, :, 0]])
-        self.weights = weights / weights.mean()
-        values, n_outputs = solved.estimates[:, 0, 0], len(outputs.labels)
-        self.influence = pd.Series(
-            values[:n_outputs], index_of(outputs.labels, "label"), name="influence"
-        )
-        self.performance = pd.Series(values[n_outputs:], index_of(metrics, "metric"), name="value")
-        names = index_of(
-            one.column if one.code is None and one.about is None else str(one)
-            for one in solved.grid.quantities
-        )
-        self.targets = pd.Series(solved.tilts.targets[0], names, name="target")
-        self.achieved = pd.Series(solved.tilts.achieved[0], names, name="achieved")
-        self.xi = pd.Series(solved.tilts.xi[0], names, name="xi")
-        self.ess, self.kl = float(solved.tilts.ess[0]), float(solved.tilts.kl[0])
-        self.feasible = True
+    weights: Floats
+    influence: pd.Series
+    performance: pd.Series
+    targets: pd.Series
+    achieved: pd.Series
+    xi: pd.Series
+    ess: float
+    kl: float
+    feasible: bool
+    _estimates: Floats
+    _table: FeatureTable
+    _base: Floats
+    _outputs: Outputs
 
     def __repr__(self) -> str:
         targets = ", ".join(f"{name}: {value:.6g}" for name, value in self.targets.items())
@@ -146,9 +136,43 @@ class StressScenario:
         """
         carried = np.append(0, np.cumsum(np.sort(self.weights)[::-1]))
         n_rows = len(self.weights)
-        counts = np.linspace(0, n_rows, _CURVE_POINTS + 1), np.geomspace(1, n_rows, 50)
-        rows = np.unique(np.concatenate(counts).round().astype(int))
+        even = np.linspace(0, n_rows, _CURVE_POINTS + 1)
+        heaviest = np.geomspace(1, n_rows, _HEAVIEST_POINTS)
+        rows = np.unique(np.append(even, heaviest).round().astype(int))
         return pd.DataFrame({"rows": rows / n_rows, "weight": carried[rows] / carried[-1]})
+
+
+def describe_scenario(
+    solved: Sweep,
+    weights: Floats,
+    table: FeatureTable,
+    base: Floats,
+    outputs: Outputs,
+    metrics: Sequence[str],
+    original: Floats,
+) -> StressScenario:
+    """Label a solved grid of one scenario. ``original`` holds its scores without the stress."""
+    tilts, estimates = solved.tilts, solved.estimates[:, :, 0]
+    influence, performance = np.split(estimates[:, 0], [len(outputs.labels)])
+    names = index_of(
+        one.column if one.code is None and one.about is None else str(one)
+        for one in solved.grid.quantities
+    )
+    return StressScenario(
+        weights=weights / weights.mean(),
+        influence=pd.Series(influence, index_of(outputs.labels, "label"), name="influence"),
+        performance=pd.Series(performance, index_of(metrics, "metric"), name="value"),
+        targets=pd.Series(tilts.targets[0], names, name="target"),
+        achieved=pd.Series(tilts.achieved[0], names, name="achieved"),
+        xi=pd.Series(tilts.xi[0], names, name="xi"),
+        ess=float(tilts.ess[0]),
+        kl=float(tilts.kl[0]),
+        feasible=True,
+        _estimates=np.column_stack([original, estimates]),
+        _table=table,
+        _base=base,
+        _outputs=outputs,
+    )
 
 
 def _cells(column: Column, bins: int | Floats) -> tuple[np.ndarray, pd.Index]:

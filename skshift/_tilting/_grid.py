@@ -8,9 +8,12 @@ from typing import Any
 import numpy as np
 
 from skshift._data import Column, Floats, Ints
+from skshift._numerics import totals_by
 
 #: A quantile counts in full as a target from this share of the way from the mean to the tail's
 #: mean. More would displace it in ordinary skewed columns: a lognormal with σ = 2 has 0.22.
+#: Less would make the grid's end jump as a sparse column fills, which
+#: tests/stress/test_awkward_requests.py checks.
 _USEFUL_REACH = 0.1
 
 
@@ -79,7 +82,11 @@ def weighted_mean(values: Floats, weights: Floats) -> float:
 
 
 def _quantiles(values: Floats, counts: Floats, levels: Floats) -> Floats:
-    """Return NumPy's quantiles of the data with each value repeated ``counts`` times."""
+    """Return NumPy's quantiles of the data with each value repeated ``counts`` times.
+
+    Unlike ``weighted_quantiles`` it interpolates under weights too, so that whole weights give the
+    grid that repeated rows would.
+    """
     if counts.max() == 1:
         ordered, through = np.sort(values), None
     else:
@@ -108,32 +115,37 @@ def _reach(rise: Floats, weights: Floats, quantile: float, tail: float) -> float
         return stand_in
     # A wide tail gets a shorter ramp, which ends well before the half that symmetry gives.
     ramp = min(tail, (0.5 - tail) / 4)
-    by_rows, by_size = (weights @ (rise > 0) - tail) / ramp, quantile / tail_mean / _USEFUL_REACH
+    by_rows = (weights @ (rise > 0) - tail) / ramp
+    by_size = quantile / tail_mean / _USEFUL_REACH
     useful = float(np.clip(min(by_rows, by_size), 0, 1))
     return useful * quantile + (1 - useful) * stand_in
 
 
 def _tau_targets(values: Floats, counts: Floats, taus: Floats, tail: float) -> Floats:
-    """Return targets that run from the low quantile through the mean to the high quantile."""
+    """Return targets that run from the low quantile through the mean to the high quantile.
+
+    The target is mean + τ × the reach on that side.
+    """
     if not len(values):
         return np.full(len(taus), np.nan)
     mean = weighted_mean(values, counts)
-    rise, weights = values - mean, counts / counts.sum()
+    rise = values - mean
+    weights = counts / counts.sum()
     low, high = _quantiles(rise, counts, np.array([tail, 1 - tail]))
-    up, down = _reach(rise, weights, high, tail), _reach(-rise, weights, -low, tail)
+    up = _reach(rise, weights, high, tail)
+    down = _reach(-rise, weights, -low, tail)
     return mean + taus * np.where(taus > 0, up, down)
 
 
 def _axis(column: Column, weights: Floats, taus: Floats, tail: float) -> dict[Quantity, Floats]:
     """Return the targets of each of a column's quantities."""
     quantities = level_quantities(column)
-    values, weights = _present(
-        np.where(column.missing, np.nan, column.values) if column.levels else column.values, weights
-    )
-    counts = weights / weights.min(initial=np.inf)
+    values = np.where(column.missing, np.nan, column.values) if column.levels else column.values
+    values, weights = _present(values, weights)
+    counts = weights / weights.min(initial=np.inf)  # The lightest row counts once.
     if column.levels is None:
         return {quantities[0]: _tau_targets(values, counts, taus, tail)}
-    totals = np.bincount(values.astype(int), counts, column.n_levels)
+    totals = totals_by(values.astype(int), counts, column.n_levels)
     axis = {}
     for quantity in quantities:
         pair = np.array([totals.sum() - totals[quantity.code], totals[quantity.code]])
@@ -153,6 +165,9 @@ def plan_grids(
     fixed = tuple(quantity for column in held for quantity in level_quantities(column))
     grids = []
     for choice in product(*axes):
-        targets = np.column_stack([axis[1][at] for axis, at in zip(choice, cells.T, strict=True)])
-        grids.append(Grid(tuple(axis[0] for axis in choice), targets, taus[cells], fixed))
+        quantities, targets_by_axis = zip(*choice, strict=True)
+        targets = np.column_stack(
+            [one[at] for one, at in zip(targets_by_axis, cells.T, strict=True)]
+        )
+        grids.append(Grid(quantities, targets, taus[cells], fixed))
     return grids

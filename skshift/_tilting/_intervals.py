@@ -20,12 +20,32 @@ from skshift._scoring import Score
 from skshift._tilting._tilts import Tilts
 
 #: How many of the heaviest rows ``describe_tail`` reads, and how many of them it passes over.
+#: Reading the most extreme would tie the rule to the rows whose absence it guards against; reading
+#: many more would describe the body and not the tail (benchmarks.stress_coverage --feature skewed).
 TAIL_ROWS, _EXTREME_ROWS = 41, 10
-_MIN_ESS, _MIN_VARIANCE_ESS, _MAX_LEVERAGE, _MAX_STEEPNESS = 20, 6, 0.5, 0.04
+#: An interval needs this many effective rows behind the estimate, and behind its variance.
+_MIN_ESS, _MIN_VARIANCE_ESS = 20, 6
+#: It is withheld if one row has more leverage, or the tail more steepness. These four trade the
+#: share of intervals withheld against the coverage of the rest: benchmarks.stress_coverage prints
+#: both.
+_MAX_LEVERAGE, _MAX_STEEPNESS = 0.5, 0.04
+#: The far limit's correction grows by this much for a unit of steepness, up to the second. They
+#: trade width against coverage near tau ±1, where benchmarks.stress_coverage would show them wrong.
+_STEEPNESS_GAIN, _MAX_GAIN = 110, 2
+#: The near limit moves in by only this share of the correction, as a sample's skewness is noisy,
+#: and keeps this share of its distance. Moving it further trades width for misses on that side
+#: (benchmarks.stress_coverage, at the middle taus).
+_NEAR_SHARE, _MIN_NEAR = 0.25, 0.5
+#: Σ e³ / (Σ e²)^1.5 cannot exceed 1 in size, but for the rounding of sums taken over bins.
+_MAX_SKEW = 1
+#: The most leverage that an effect is corrected for, which keeps 1 / (1 − h) finite. Rows this
+#: heavy get no interval, so it acts on groups: a higher cap widens the interval of a scenario that
+#: one group dominates (tests/stress/test_groups.py checks the coverage with groups).
+LEVERAGE_CAP = 0.9
 
 
 @dataclass(frozen=True, eq=False)
-class Spread:
+class ScoreSpread:
     """A score in each scenario, with the standard error and skewness of that estimate."""
 
     value: Floats
@@ -35,11 +55,15 @@ class Spread:
     freedom: float | Floats = np.inf
 
     @classmethod
-    def from_sums(cls, value: Floats, squares: Floats, cubes: Floats) -> "Spread":
-        """Build from the sums of the squares and the cubes of the rows' effects on the value."""
+    def from_sums(cls, value: Floats, squares: Floats, cubes: Floats) -> "ScoreSpread":
+        """Build from the sums of the squares and the cubes of the rows' effects on the value.
+
+        With effects eᵢ, the standard error is √Σ eᵢ² and the skewness Σ eᵢ³ / (Σ eᵢ²)^1.5.
+        """
         error = np.sqrt(np.maximum(squares, 0))
         with np.errstate(all="ignore"):
-            return cls(value, error, np.clip(np.nan_to_num(cubes / error**3), -1, 1))
+            skew = np.nan_to_num(cubes / error**3)
+        return cls(value, error, np.clip(skew, -_MAX_SKEW, _MAX_SKEW))
 
 
 def describe_tail(heaviest: Floats) -> dict[str, Floats]:
@@ -55,7 +79,10 @@ def describe_tail(heaviest: Floats) -> dict[str, Floats]:
 
 
 def supported(tilts: Tilts, knows_skew: bool = True) -> Bools:
-    """Return the scenarios in which enough rows carry the weight for an interval to hold."""
+    """Return the scenarios in which enough rows carry the weight for an interval to hold.
+
+    An estimate whose skewness is known only roughly is allowed half the steepness.
+    """
     return (
         (tilts.ess >= _MIN_ESS)
         & (tilts.variance_ess >= _MIN_VARIANCE_ESS)
@@ -64,18 +91,26 @@ def supported(tilts: Tilts, knows_skew: bool = True) -> Bools:
     )
 
 
-def limits(spread: Spread, tilts: Tilts, score: Score, level: float) -> tuple[Floats, Floats]:
-    """Return the interval in each scenario; NaN where none is claimed."""
+def limits(spread: ScoreSpread, tilts: Tilts, score: Score, level: float) -> tuple[Floats, Floats]:
+    """Return the interval in each scenario; NaN where none is claimed.
+
+    Let q be Student's quantile on the effective rows behind the variance, and γ the skewness. The
+    Cornish-Fisher term of a studentised mean is c = |γ| (2q² + 1) / 6 (Hall, 1992). In standard
+    errors, the limit on the side of the skew lies q + c (1 + |γ| + gain) away, where the gain grows
+    with the steepness, and the other q − c / 4. The factors on c are ours, and not from theory.
+    """
     freedom = np.where(supported(tilts), np.minimum(tilts.variance_ess, spread.freedom), np.nan)
     quantile = stdtrit(freedom, (1 + level) / 2)
     shift = np.abs(spread.skew) * (2 * quantile**2 + 1) / 6
-    far = quantile + shift * (1 + np.abs(spread.skew) + np.minimum(110 * tilts.steepness, 2))
-    near = np.maximum(quantile - shift / 4, quantile / 2)
+    gain = np.minimum(_STEEPNESS_GAIN * tilts.steepness, _MAX_GAIN)
+    far = quantile + shift * (1 + np.abs(spread.skew) + gain)
+    near = np.maximum(quantile - _NEAR_SHARE * shift, _MIN_NEAR * quantile)
     down = spread.error * np.where(spread.skew < 0, far, near)
     up = spread.error * np.where(spread.skew < 0, near, far)
     lowest, highest = score.bounds
     if score.is_rate:
-        # The rule of three: heavy rows that all agree may hide a few that would not.
+        # The rule of three: heavy rows that all agree may hide a few that would not. Seeing
+        # none among rows of weight w allows a rate of −log(1 − level) w, which is 3 / n at 95%.
         unseen = -np.log1p(-level) * tilts.heavy_weight
         down = np.maximum(down, unseen * (spread.value - lowest))
         up = np.maximum(up, unseen * (highest - spread.value))

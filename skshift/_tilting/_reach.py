@@ -1,17 +1,26 @@
 """Why a scenario is infeasible: the range that one mean can take, given the others."""
 
+import warnings
 from bisect import bisect_left
 
 import numpy as np
 from scipy.optimize import linprog
+from sklearn.exceptions import ConvergenceWarning
 
 from skshift._data import Floats
-from skshift._numerics import distinct_rows
+from skshift._numerics import distinct_rows, totals_by
 from skshift._tilting._grid import Grid
 from skshift._tilting._margins import reconcile
 from skshift._tilting._rows import TiltedRows
+from skshift._tilting._tilts import TOLERANCE
 
-_PENALTY, _BATCH, _MAX_ROUNDS = 1e6, 200, 200
+#: The cost of missing another target by a standard deviation. Too little would buy range with such
+#: misses, and too much would drown the costs in rounding. It changes only a message's range, which
+#: tests/tilting/test_solver.py checks.
+_PENALTY = 1e6
+#: Rows taken in at a time, and how often. They bound time, and running out of rounds warns.
+_BATCH, _MAX_ROUNDS = 200, 200
+#: The other targets that a message names.
 _MAX_NAMED = 6
 
 
@@ -19,7 +28,8 @@ def _least(cost: Floats, offsets: Floats) -> float:
     """Return the least mean of ``cost`` over the weightings under which ``offsets`` average 0.
 
     The optimum rests on a handful of rows, so the linear programme starts small and takes in the
-    rows that would improve it. Costly slack keeps it solvable until then.
+    rows that would improve it: those whose cost is below what the dual prices pay for them (column
+    generation). Costly slack keeps it solvable until then.
     """
     constraints = np.vstack([np.ones(len(cost)), offsets])
     wanted = np.eye(len(constraints))[0]
@@ -28,11 +38,23 @@ def _least(cost: Floats, offsets: Floats) -> float:
     for _ in range(_MAX_ROUNDS):
         costs = np.append(cost[rows], np.full(slack.shape[1], _PENALTY))
         best = linprog(costs, A_eq=np.hstack([constraints[:, rows], slack]), b_eq=wanted)
-        gain = cost - best.eqlin.marginals @ constraints
-        further = np.setdiff1d(np.argsort(gain)[:_BATCH], rows)
-        if not (gain[further] < -1e-9).any():
+        if not best.success:
+            raise ValueError(
+                "No reweighting was found that meets these targets, and the search for their "
+                f"reachable range failed: {best.message}"
+            )
+        reduced_cost = cost - best.eqlin.marginals @ constraints
+        further = np.setdiff1d(np.argsort(reduced_cost)[:_BATCH], rows)
+        if not (reduced_cost[further] < -TOLERANCE).any():
             break
         rows = np.append(rows, further)
+    else:
+        warnings.warn(
+            f"The search for the reachable range did not converge in {_MAX_ROUNDS} rounds, so the "
+            "range that is reported may be too narrow.",
+            ConvergenceWarning,
+            stacklevel=2,
+        )
     return float(best.fun)
 
 
@@ -50,7 +72,8 @@ def why_infeasible(grid: Grid, values: list[Floats], base: Floats) -> str:
             return f"{quantity.column!r} is missing in every row, so it cannot be stressed."
     used = [value[base > 0] for value in values]
     kept, sets, _ = distinct_rows(used)
-    values, base = [value[kept] for value in used], np.bincount(sets, base[base > 0]) * 1.0
+    values = [value[kept] for value in used]
+    base = totals_by(sets, base[base > 0])
 
     def fails(last: int) -> bool:
         targets, rows = _first(last + 1, grid, values, base)
@@ -59,11 +82,19 @@ def why_infeasible(grid: Grid, values: list[Floats], base: Floats) -> str:
     # A further target never makes the others easier, so the first to fail is found by bisection.
     j = bisect_left(range(len(grid.moved) - 1), True, key=fails)
     before = _first(j, grid, values, base)[0][0]
-    rows, target = _first(j + 1, grid, values, base)[1], grid.targets[0, j]
+    rows = _first(j + 1, grid, values, base)[1]
+    target = grid.targets[0, j]
     offsets = rows.offsets(np.append(before, target))
-    others, unit = np.delete(offsets, j, axis=0), rows.scales[j] / (rows.base @ ~rows.missing[j])
-    low, high = _least(offsets[j], others) * unit, -_least(-offsets[j], others) * unit
+    others = np.delete(offsets, j, axis=0)
+    unit = rows.scales[j] / (rows.base @ ~rows.missing[j])
+    low = _least(offsets[j], others) * unit
+    high = -_least(-offsets[j], others) * unit
     if low <= 0 <= high:
+        if rows.solve(np.append(before, target)[None]).unconverged[0]:
+            return (
+                f"The solver did not converge, although {grid.moved[j]} can reach {target:.12g}. "
+                "Move the targets inwards, or drop one that others nearly determine."
+            )
         return "These targets lie on the very edge of the reachable range. Move them inwards."
     names = [str(quantity) for quantity in grid.moved[:j] + grid.held]
     if len(names) > _MAX_NAMED:
@@ -71,8 +102,8 @@ def why_infeasible(grid: Grid, values: list[Floats], base: Floats) -> str:
     given = ", ".join(names[:_MAX_NAMED]) + (" and others" if len(names) > _MAX_NAMED else "")
     # Rounding keeps the noise of the subtraction out of the message.
     low, high = np.round(target + np.array([low, high]), 9 - int(np.log10(unit)))
+    lead = f"Given the targets for {given}, its" if given else "Its"
     return (
         f"No reweighting of these rows brings {grid.moved[j]} to {target:.12g}. "
-        f"{f'Given the targets for {given}, its' if given else 'Its'} reachable range is "
-        f"{low + 0:.12g} to {high + 0:.12g}."
+        f"{lead} reachable range is {low + 0:.12g} to {high + 0:.12g}."
     )

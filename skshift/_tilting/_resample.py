@@ -6,9 +6,19 @@ import numpy as np
 
 from skshift._data import Bools, Floats, Ints
 
-N_SUBSAMPLES, N_PARTS = 100, 10
+#: Each costs a fit. A standard error from this many is itself uncertain by 1 / √198, or 7%.
+N_SUBSAMPLES = 100
+#: The jackknife's parts, each a call of the metric. Fewer leave fewer degrees of freedom, and so
+#: wider intervals: tests/tilting/test_intervals.py compares them with the closed form's.
+N_PARTS = 10
+#: The share that a subsample keeps. Smaller ones more often cannot reach a target; larger ones
+#: differ too little for a metric that moves in steps (benchmarks.stress_coverage --interval
+#: subsample).
 _KEPT = 0.8
-_ENOUGH_BEYOND = 8  # so many rows are all left out of 3 subsamples in a million
+#: With this many rows beyond a target, none is kept by force: 0.2⁸, or 3 subsamples in a million,
+#: lose them all. Forcing more often would hide the variance of the extreme rows
+#: (tests/tilting/test_intervals.py).
+_ENOUGH_BEYOND = 8
 
 
 def vital_rows(values: Floats, targets: Floats, base: Floats) -> list[int]:
@@ -45,17 +55,18 @@ def subsample_error(
     """Return standard errors from random subsamples of a share f, about 80%, of the rows or groups.
 
     Subsamples share most of their rows, so they vary only (1 - f) / f as much as fresh ones would.
+    The variance is f / (1 − f) × that of the subsamples' values: the delete-d jackknife (Shao and
+    Wu, 1989).
     """
-    rng, draws = np.random.default_rng(seed), range(N_SUBSAMPLES)
+    rng = np.random.default_rng(seed)
     if groups is None:
-        share, masks = _KEPT, (rng.random(len(base)) < _KEPT for _ in draws)
+        share = _KEPT
+        masks = (rng.random(len(base)) < _KEPT for _ in range(N_SUBSAMPLES))
     else:
         n_groups = int(groups.max()) + 1
         n_kept = int(_KEPT * n_groups)
-        share, masks = (
-            n_kept / n_groups,
-            (rng.permutation(n_groups)[groups] < n_kept for _ in draws),
-        )
+        share = n_kept / n_groups
+        masks = (rng.permutation(n_groups)[groups] < n_kept for _ in range(N_SUBSAMPLES))
     variance = np.var(_deviations(measure, base, masks, always), axis=0, ddof=1)
     return np.sqrt(variance * share / (1 - share))
 
@@ -67,7 +78,11 @@ def jackknife_sums(
     always: list[int],
     seed: int,
 ) -> tuple[Floats, Floats]:
-    """Return the sums of squares and of cubes of the effects of up to ten random parts."""
+    """Return the sums of squares and of cubes of the effects of up to ten random parts.
+
+    With θₖ the value without part k of K, the effect is eₖ = √((K − 1) / K) × (mean θ − θₖ), so
+    that Σ eₖ² is the grouped jackknife's variance, on K − 1 degrees of freedom.
+    """
     units = np.arange(len(base)) if groups is None else groups
     parts = (np.random.default_rng(seed).permutation(int(units.max()) + 1) % N_PARTS)[units]
     n_parts = int(parts.max()) + 1

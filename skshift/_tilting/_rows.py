@@ -1,14 +1,16 @@
 """Scenarios worked out on the rows themselves: joint targets, and scores that bins cannot give."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
 from skshift._data import Floats, Ints
+from skshift._numerics import effective_count, totals_by
 from skshift._scoring import Score
 from skshift._tilting._grid import weighted_mean
-from skshift._tilting._intervals import TAIL_ROWS, Spread, describe_tail
-from skshift._tilting._newton import Point, invert, solve
+from skshift._tilting._intervals import LEVERAGE_CAP, TAIL_ROWS, ScoreSpread, describe_tail
+from skshift._tilting._newton import Iterate, NotConverged, invert, solve
 from skshift._tilting._tilts import Tilts
 
 
@@ -24,9 +26,10 @@ class TiltedRows:
         self.base = base / base.sum()
         self.log_base = np.log(self.base, out=np.full(len(base), -np.inf), where=base > 0)
         self.missing = [np.isnan(value) for value in values]
-        owners = {lacks.tobytes(): j for j, lacks in enumerate(self.missing) if self.base @ lacks}
-        self.owners = list(owners.values())
-        self.values = [*values, *(self.missing[j].astype(float) for j in self.owners)]
+        # One quantity stands for all those that are missing in the same rows.
+        patterns = {lacks.tobytes(): j for j, lacks in enumerate(self.missing) if self.base @ lacks}
+        self.with_gaps = list(patterns.values())
+        self.values = [*values, *(self.missing[j].astype(float) for j in self.with_gaps)]
         self.means = np.array([weighted_mean(value, base) for value in self.values])
         pairs = zip(self.values, self.means, strict=True)
         spread = np.sqrt([weighted_mean((value - mean) ** 2, base) for value, mean in pairs])
@@ -46,43 +49,58 @@ class TiltedRows:
     def solve(self, targets: Floats) -> Tilts:
         """Tilt to each row of targets, starting from where the last two solutions point."""
         held = np.tile(self.means[self.n_moved : self.n_values], (len(targets), 1))
-        tilts = Tilts.blank(np.hstack([targets, held]))
-        trail: list[Floats] = [np.zeros(len(self.values))]
-        for scenario, target in enumerate(tilts.targets):
+        targets = np.hstack([targets, held])
+        feasible, unconverged = np.zeros((2, len(targets)), bool)
+        described = []
+        last: Floats = np.zeros(len(self.values))
+        before = last
+        for scenario, target in enumerate(targets):
             if np.isnan(target).any() or np.isnan(self.means).any():
                 continue
             offsets = self.offsets(target)
-            point = solve(offsets, self.log_base, 2 * trail[-1] - trail[0])
-            trail = [trail[-1]] if point is None else [trail[-1], point.xi]
+            try:
+                point = solve(offsets, self.log_base, 2 * last - before)
+            except NotConverged:
+                point, unconverged[scenario] = None, True
+            before = last
             if point is not None:
-                self._record(tilts, scenario, point, offsets)
-        return tilts
+                last, feasible[scenario] = point.xi, True
+                described.append(self._describe(point, target, offsets))
+        names = described[0] if described else ()
+        found = {name: np.array([one[name] for one in described]) for name in names}
+        return Tilts.of(targets, feasible, unconverged, found)
 
-    def _record(self, tilts: Tilts, scenario: int, point: Point, offsets: Floats) -> None:
-        weights, xi = point.weights, point.xi / self.scales
-        gap, own, extra = offsets @ weights, slice(self.n_values), slice(self.n_values, None)
+    def _describe(self, point: Iterate, target: Floats, offsets: Floats) -> dict[str, Any]:
+        """Return one solved scenario's entry in each field of ``Tilts``."""
+        weights = point.weights
+        xi = point.xi / self.scales
+        gap = offsets @ weights
+        own, of_gaps = slice(self.n_values), slice(self.n_values, None)
         gaps = np.array([0.0 if self.base @ lacks else np.nan for lacks in self.missing])
-        gaps[self.owners] = xi[extra]
+        gaps[self.with_gaps] = xi[of_gaps]
         present = np.array([1 - weights @ lacks for lacks in self.missing])
-        squares, used = weights * weights, self.base > 0
+        used = self.base > 0
         factors = weights[used] / self.base[used]
         count = min(TAIL_ROWS, len(factors))
         heaviest = np.sort(np.partition(factors, -count)[-count:])[::-1] / len(factors)
-        tilts.record(
-            scenario,
-            xi=xi[own],
-            gaps=gaps,
-            achieved=tilts.targets[scenario] + (gap * self.scales)[own] / present,
-            offset=point.offset + xi[extra] @ self.means[extra],
-            kl=max(float(point.xi @ gap) - point.offset, 0.0),
-            ess=1 / squares.sum(),
-            variance_ess=squares.sum() ** 2 / (squares @ squares),
-            leverage=self._regression(offsets, weights)[2].max(),
+        return {
+            "xi": xi[own],
+            "gaps": gaps,
+            "achieved": target + (gap * self.scales)[own] / present,
+            "offset": point.offset + xi[of_gaps] @ self.means[of_gaps],
+            # KL = Σ w log(w / b) = ξ · gap − log Z.
+            "kl": max(float(point.xi @ gap) - point.offset, 0.0),
+            "ess": effective_count(weights),
+            "variance_ess": effective_count(weights * weights),
+            "leverage": self._regression(offsets, weights)[2].max(),
             **describe_tail(heaviest),
-        )
+        }
 
     def _regression(self, offsets: Floats, weights: Floats) -> tuple[Floats, Floats, Floats]:
-        """Return the weighted offsets, their inverse covariance, and each row's leverage."""
+        """Return the weighted offsets, their inverse covariance, and each row's leverage.
+
+        That is hᵢ = wᵢ (1 + zᵢ' (Σ w z z')⁻¹ zᵢ), with z the offsets of the moved quantities.
+        """
         weighted = offsets * weights
         covariance = weighted @ offsets.T
         moved = slice(self.n_moved)
@@ -94,7 +112,7 @@ class TiltedRows:
 
     def _weights(self, tilts: Tilts, scenario: int, offsets: Floats) -> Floats:
         xi = tilts.xi[scenario]
-        gaps = tilts.gaps[scenario, self.owners]
+        gaps = tilts.gaps[scenario, self.with_gaps]
         # A lone quantity has no gap: its missing rows keep their weight, as this one would give.
         gaps = np.where(np.isnan(gaps), tilts.offset[scenario], gaps)
         exponent = (np.concatenate([xi, gaps]) * self.scales).dot(offsets)
@@ -106,7 +124,7 @@ class TiltedRows:
 
     def measure(
         self, tilts: Tilts, scores: Sequence[Score], spread: bool, groups: Ints | None
-    ) -> list[Spread]:
+    ) -> list[ScoreSpread]:
         """Return each score in each scenario and, where it has a derivative, its spread."""
         results = np.full((len(scores), 3, len(tilts.feasible)), np.nan)
         for scenario in np.flatnonzero(tilts.feasible).tolist():
@@ -116,22 +134,31 @@ class TiltedRows:
                 results[:, :, scenario] = list(self._spreads(scores, offsets, weights, groups))
             else:
                 results[:, 0, scenario] = [score.value(weights) for score in scores]
-        return [Spread.from_sums(*result) for result in results]
+        return [ScoreSpread.from_sums(*result) for result in results]
 
     def _spreads(
         self, scores: Sequence[Score], offsets: Floats, weights: Floats, groups: Ints | None
     ) -> Iterator[tuple[float, float, float]]:
         """Yield each score's value, and the sums of the squares and cubes of the rows' effects.
 
-        The targets absorb whatever part of a row's effect is linear in the stressed quantities,
-        which leaves the residual of a weighted regression. What is held is held at a mean of this
-        sample, whose own error comes back in. Each effect is divided by 1 - leverage, as leaving
-        the row out would show it. A group's effect and leverage are the sums of its rows'.
+        The variance of a stressed score is Σ eᵢ², where a row's effect is
+
+            eᵢ = [wᵢ (uᵢ − β · zᵢ) + bᵢ β_held · z_held,ᵢ] / (1 − hᵢ),    β = (Σ w z z')⁻¹ Σ w z u.
+
+        w are the stressed weights and b the base ones, z the offsets from the targets, and u the
+        score's derivative by each weight: for a mean, the row's value less that mean.
+
+        The targets absorb whatever part of u is linear in z, which leaves the residual of a
+        weighted regression, as for a calibration estimator (Deville and Särndal, 1992). What is
+        held is held at a mean of this sample, whose own error is the second term. Dividing by one
+        less the leverage gives what leaving the row out would show (HC3 of MacKinnon and White,
+        1985). A group's numerator and leverage are the sums of its rows'.
         """
         weighted, inverse, leverage = self._regression(offsets, weights)
         if groups is not None:
-            leverage = np.bincount(groups, leverage).astype(float)
-        deflation = np.subtract(1, np.minimum(leverage, 0.9, out=leverage), out=leverage)
+            leverage = totals_by(groups, leverage)
+        np.minimum(leverage, LEVERAGE_CAP, out=leverage)
+        deflation = np.subtract(1, leverage, out=leverage)
         held = slice(self.n_moved, None)
         for score in scores:
             value, effects = score.linearise(weights)
@@ -144,6 +171,6 @@ class TiltedRows:
             if len(offsets) > self.n_moved:
                 effects += self.base * slopes[held].dot(offsets[held])
             if groups is not None:
-                effects = np.bincount(groups, effects).astype(float)
+                effects = totals_by(groups, effects)
             effects /= deflation
             yield value, float(effects @ effects), float((effects * effects) @ effects)

@@ -1,14 +1,18 @@
 """Solved scenarios: the parameters of their weights, and how well the rows support them."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from skshift._data import Bools, Floats
 
-#: A target counts as reached within this many standard deviations.
+#: A target counts as reached within this many standard deviations. Less would let the rounding of
+#: long sums pass for infeasibility, and more would accept targets just out of range.
+#: tests/tilting/test_solver.py checks both sides.
 TOLERANCE = 1e-9
+#: A variance below this is none. It only keeps divisions finite.
+NO_VARIANCE = 1e-200
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,32 +27,34 @@ class Tilts:
     xi: Floats
     gaps: Floats
     achieved: Floats
+    #: log Z(ξ).
     offset: Floats
     kl: Floats
-    feasible: Bools
+    #: The effective sample size, (Σ w)² / Σ w².
     ess: Floats
-    #: The effective number of rows behind a variance under these weights.
+    #: The effective number of rows behind a variance under these weights, (Σ w²)² / Σ w⁴.
     variance_ess: Floats
     #: The greatest leverage of a row in the weighted regression on the stressed quantities.
     leverage: Floats
     #: See ``describe_tail``.
     steepness: Floats
     heavy_weight: Floats
+    feasible: Bools
+    #: Where the solver ran out of steps, neither reaching the targets nor ruling them out.
+    unconverged: Bools
 
     @classmethod
-    def blank(cls, targets: Floats) -> "Tilts":
-        """Return scenarios of which none is feasible yet."""
-        arrays = {
-            field.name: np.full(targets.shape if position < 4 else len(targets), np.nan)
-            for position, field in enumerate(fields(cls))
-        }
-        return cls(**{**arrays, "targets": targets, "feasible": np.zeros(len(targets), bool)})
-
-    def record(self, scenarios: int | Bools, **values: float | Floats) -> None:
-        """Fill in feasible scenarios."""
-        self.feasible[scenarios] = True
-        for name, value in values.items():
-            getattr(self, name)[scenarios] = value
+    def of(
+        cls, targets: Floats, feasible: Bools, unconverged: Bools, found: Mapping[str, Floats]
+    ) -> "Tilts":
+        """Build from what was ``found`` for the feasible scenarios, by field. The rest is NaN."""
+        by_quantity = ("xi", "gaps", "achieved")
+        by_scenario = "offset", "kl", "ess", "variance_ess", "leverage", "steepness", "heavy_weight"
+        arrays: dict[str, Floats] = {name: np.full(targets.shape, np.nan) for name in by_quantity}
+        arrays |= {name: np.full(len(targets), np.nan) for name in by_scenario}
+        for name, values in found.items():
+            arrays[name][feasible] = values
+        return cls(targets=targets, feasible=feasible, unconverged=unconverged, **arrays)
 
     def factors(self, scenario: int, values: Sequence[Floats], limit: float) -> Floats:
         """Return what the scenario multiplies each row's weight by, up to ``limit``."""

@@ -1,15 +1,21 @@
 """Each mechanism's contribution, from a common zero."""
 
-from typing import Any, Self
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
+from sklearn.base import BaseEstimator
 
 from skshift.display._bars import figure_size, label_rows, largest_rows, signed_bars
 from skshift.display._base import Display, require_fitted
 from skshift.display._captions import legend_below, set_title
 from skshift.display._style import INK, PALETTE, label_text
 from skshift.display._wording import quantity, with_interval
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
 class AttributionDisplay(Display):
@@ -54,7 +60,9 @@ class AttributionDisplay(Display):
         self.max_nodes = max_nodes
 
     @classmethod
-    def from_estimator(cls, estimator: Any, *, max_nodes: int | None = 20, ax: Any = None) -> Self:
+    def from_estimator(
+        cls, estimator: BaseEstimator, *, max_nodes: int | None = 20, ax: Axes | None = None
+    ) -> Self:
         """Draw a fitted attributor's contributions.
 
         Parameters

@@ -18,6 +18,7 @@ from skshift.display._style import (
     tidy_axes,
 )
 
+#: A bar's share of its row, and a row's height in points.
 BAR_HEIGHT = 0.62
 _POINTS_PER_ROW = 23
 
@@ -29,8 +30,8 @@ def figure_size(n_rows: int) -> tuple[float, float]:
 def largest_rows(table: pd.DataFrame, column: str, max_nodes: int | None) -> pd.DataFrame:
     """Order nodes by the size of a column, and sum those beyond `max_nodes` in a last row.
 
-    The result has their names in ``node``. Where the size is 0, nodes that are in doubt come
-    before those that are not.
+    The result has their names in ``node``. Where the size is 0, nodes that changed or could not
+    be tested come first.
     """
     if max_nodes is not None:
         check_count("max_nodes", max_nodes, 1, 10_000)
@@ -48,17 +49,17 @@ def largest_rows(table: pd.DataFrame, column: str, max_nodes: int | None) -> pd.
 
 def signed_bars(ax: Any, rows: pd.DataFrame, at: Any, starts: Any) -> dict[str, Any]:
     """Draw attributions from `starts`, with their intervals; return the legend's entries."""
-    values, doubtful = rows["attribution"].to_numpy(), rows["extrapolated"].to_numpy()
+    values, extrapolated = rows["attribution"].to_numpy(), rows["extrapolated"].to_numpy()
     colours = [INCREASE if value > 0 else DECREASE for value in values]
     bars = ax.barh(at, values, BAR_HEIGHT, starts, color=colours, edgecolor="white", linewidth=0)
-    for bar in np.flatnonzero(doubtful):
+    for bar in np.flatnonzero(extrapolated):
         bars[bar].set_hatch("////")
     legend = {}
     if (values > 0).any():
         legend["raises"] = swatch(INCREASE)
     if (values < 0).any():
         legend["lowers"] = swatch(DECREASE)
-    if (doubtful & (values != 0)).any():
+    if (extrapolated & (values != 0)).any():
         legend["extrapolated"] = swatch(MUTED, hatch="////", edgecolor="white")
     known = rows["low"].notna().to_numpy()
     if known.any():

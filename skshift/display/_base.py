@@ -1,11 +1,16 @@
 """What the two-sample displays share: a place to draw, and the results that they read."""
 
+from __future__ import annotations
+
 from abc import ABC, abstractmethod
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from sklearn.utils.validation import check_is_fitted
 
 from skshift.display._style import new_axes, page_axes
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
 class Display(ABC):
@@ -14,7 +19,7 @@ class Display(ABC):
     ax_: Any
     figure_: Any
 
-    def plot(self, ax: Any = None) -> Self:
+    def plot(self, ax: Axes | None = None) -> Self:
         """Draw the picture.
 
         Parameters

@@ -1,16 +1,22 @@
 """How far each mechanism moved."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
+from sklearn.base import BaseEstimator
 
 from skshift.display._bars import BAR_HEIGHT, figure_size, label_rows, largest_rows
 from skshift.display._base import Display, is_attributor, require_fitted
 from skshift.display._captions import legend_below, set_title
 from skshift.display._style import INK, NEW
 from skshift.display._wording import STATUS_WORDS, divergence_text
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
 class DivergenceDisplay(Display):
@@ -48,7 +54,9 @@ class DivergenceDisplay(Display):
         self.max_nodes = max_nodes
 
     @classmethod
-    def from_estimator(cls, estimator: Any, *, max_nodes: int | None = 20, ax: Any = None) -> Self:
+    def from_estimator(
+        cls, estimator: BaseEstimator, *, max_nodes: int | None = 20, ax: Axes | None = None
+    ) -> Self:
         """Draw a fitted detector's divergences.
 
         Parameters

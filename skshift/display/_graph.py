@@ -1,18 +1,21 @@
 """The causal graph, coloured by what changed and what it contributed."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
+from sklearn.base import BaseEstimator
 
 from skshift._data import require_columns
 from skshift.display._bars import swatch
 from skshift.display._base import Display, is_attributor, require_fitted
 from skshift.display._captions import legend_below, set_title
-from skshift.display._graph_layout import Layout, Link, lay_out, needs_column
+from skshift.display._graph_layout import Layout, NodePair, lay_out, needs_column
 from skshift.display._graph_marks import NAME_LIMIT, Box, box_size, draw_box, draw_edges, wrap
 from skshift.display._style import (
     DECREASE,
@@ -27,7 +30,10 @@ from skshift.display._style import (
     short_names,
 )
 from skshift.display._wording import STATUS_WORDS, divergence_text, quantity
-from skshift.graph import CausalGraph
+from skshift.graph import CausalGraph, GraphLike
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 # A status is told by the frame and the words, so that no one needs to tell colours apart.
 _FRAMES: dict[str | None, dict[str, Any]] = {
@@ -37,19 +43,21 @@ _FRAMES: dict[str | None, dict[str, Any]] = {
     "invariant": {"edgecolor": MUTED, "linewidth": 1.0, "linestyle": ":"},
     None: {"edgecolor": MUTED, "linewidth": 1.0},
 }
+#: The kinds of edge, in the legend's words, and how each is drawn.
 _CAUSES, _OPEN, _MISSING = "causes", "direction unknown", "missing edge, by the data"
 _LINES: dict[str, dict[str, Any]] = {
     _CAUSES: {"color": MUTED, "linewidth": 0.9, "linestyle": "-"},
     _OPEN: {"color": INK, "linewidth": 1.2, "linestyle": "--"},
     _MISSING: {"color": PALETTE[2], "linewidth": 2.0, "linestyle": ":"},
 }
+#: The proposed edges that are drawn.
 _MAX_FINDINGS = 10
 # Inches across and down that the title and the legend take from a figure.
 _MARGINS = (0.2, 1.3)
 
 
 @dataclass(frozen=True)
-class _Edge:
+class _DrawnEdge:
     start: int
     end: int
     kind: str
@@ -92,7 +100,7 @@ class GraphDisplay(Display):
 
     def __init__(
         self,
-        graph: Any,
+        graph: GraphLike,
         summary: pd.DataFrame | None = None,
         *,
         target: Hashable | None = None,
@@ -109,7 +117,11 @@ class GraphDisplay(Display):
 
     @classmethod
     def from_estimator(
-        cls, estimator: Any, *, findings: pd.DataFrame | None = None, ax: Any = None
+        cls,
+        estimator: BaseEstimator,
+        *,
+        findings: pd.DataFrame | None = None,
+        ax: Axes | None = None,
     ) -> Self:
         """Draw a fitted estimator's graph.
 
@@ -130,7 +142,7 @@ class GraphDisplay(Display):
         return cls._of(estimator, findings).plot(ax)
 
     @classmethod
-    def _of(cls, estimator: Any, findings: pd.DataFrame | None) -> Self:
+    def _of(cls, estimator: BaseEstimator, findings: pd.DataFrame | None) -> Self:
         require_fitted(estimator)
         target, title = None, "Changed mechanisms, with their divergences in nats"
         if is_attributor(estimator):
@@ -162,7 +174,7 @@ class GraphDisplay(Display):
             boxes.append(Box(*lines, style, node == self.target, node in blocks))
         return boxes
 
-    def _edges(self) -> list[_Edge]:
+    def _edges(self) -> list[_DrawnEdge]:
         found = [(edge, _CAUSES, True) for edge in self.graph.edges]
         found += [(edge, _OPEN, False) for edge in self.graph.undirected_edges]
         if self.findings is not None:
@@ -171,9 +183,11 @@ class GraphDisplay(Display):
             require_columns(ends, self.graph.nodes, "`findings`")
             found += [(row.edge, _MISSING, row.directed) for row in mends.itertuples()]
         number = {node: k for k, node in enumerate(self.graph.nodes)}
-        return [_Edge(number[a], number[b], kind, directed) for (a, b), kind, directed in found]
+        return [
+            _DrawnEdge(number[a], number[b], kind, directed) for (a, b), kind, directed in found
+        ]
 
-    def _links(self) -> list[Link]:
+    def _links(self) -> list[NodePair]:
         return [(min(edge.start, edge.end), max(edge.start, edge.end)) for edge in self._edges()]
 
     def _layout(self) -> Layout:

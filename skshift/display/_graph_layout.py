@@ -13,10 +13,13 @@ from scipy.optimize import isotonic_regression
 
 from skshift._data import Floats, Ints
 
-Link = tuple[int, int]
+NodePair = tuple[int, int]
 
+#: A graph may have a layer for every three nodes, but within these bounds; a deeper is a column.
 _FEW_LAYERS, _MAX_LAYERS = 9, 20
+#: Inches between layers, between boxes, and for an edge that passes a layer.
 _LAYER_GAP, _ROW_GAP, _LANE = 0.55, 0.14, 0.07
+#: Passes that move boxes toward their neighbours. It bounds time.
 _SWEEPS = 12
 
 
@@ -29,7 +32,7 @@ class Layout:
     size: tuple[float, float]
 
 
-def needs_column(n_nodes: int, links: Sequence[Link]) -> bool:
+def needs_column(n_nodes: int, links: Sequence[NodePair]) -> bool:
     """Whether layers would be a tangle, or a strip too long to read."""
     layers = _layers(n_nodes, links)
     crossings = sum(layers[b] - layers[a] - 1 for a, b in links)
@@ -37,7 +40,7 @@ def needs_column(n_nodes: int, links: Sequence[Link]) -> bool:
     return depth > np.clip(n_nodes / 3, _FEW_LAYERS, _MAX_LAYERS) or crossings > 30 + 6 * n_nodes
 
 
-def lay_out(n_nodes: int, links: Sequence[Link], box: tuple[float, float]) -> Layout:
+def lay_out(n_nodes: int, links: Sequence[NodePair], box: tuple[float, float]) -> Layout:
     """Arrange nodes in layers from left to right, or else in one column."""
     if needs_column(n_nodes, links):
         centres, routes = _column(n_nodes, links, box)
@@ -49,7 +52,7 @@ def lay_out(n_nodes: int, links: Sequence[Link], box: tuple[float, float]) -> La
     return Layout(centres - corner, [route - corner for route in routes], (size[0], size[1]))
 
 
-def _layers(n_nodes: int, links: Sequence[Link]) -> Ints:
+def _layers(n_nodes: int, links: Sequence[NodePair]) -> Ints:
     """Put each node after its causes; then next to its effects, if it has more of those."""
     before, after = _neighbours(n_nodes, links)
     layers = np.zeros(n_nodes, dtype=np.intp)
@@ -61,7 +64,7 @@ def _layers(n_nodes: int, links: Sequence[Link]) -> Ints:
     return layers
 
 
-def _neighbours(n_nodes: int, links: Sequence[Link]) -> tuple[list[list[int]], list[list[int]]]:
+def _neighbours(n_nodes: int, links: Sequence[NodePair]) -> tuple[list[list[int]], list[list[int]]]:
     before: list[list[int]] = [[] for _ in range(n_nodes)]
     after: list[list[int]] = [[] for _ in range(n_nodes)]
     for a, b in links:
@@ -71,7 +74,7 @@ def _neighbours(n_nodes: int, links: Sequence[Link]) -> tuple[list[list[int]], l
 
 
 def _column(
-    n_nodes: int, links: Sequence[Link], box: tuple[float, float]
+    n_nodes: int, links: Sequence[NodePair], box: tuple[float, float]
 ) -> tuple[Floats, list[Floats]]:
     """One node under another, with arcs beside them: no edge can cross a box."""
     rows = np.arange(n_nodes) * (box[1] + _ROW_GAP / 2)
@@ -84,7 +87,7 @@ def _column(
 
 
 def _layered(
-    layers: Ints, links: Sequence[Link], box: tuple[float, float]
+    layers: Ints, links: Sequence[NodePair], box: tuple[float, float]
 ) -> tuple[Floats, list[Floats]]:
     """A long link keeps a lane of its own in each layer that it passes, so it avoids boxes."""
     n_nodes, places, chains = len(layers), layers.tolist(), []
@@ -106,7 +109,7 @@ def _layered(
     return np.column_stack([x, y])[:n_nodes], _routes(chains, x, y, box)
 
 
-def _heights(columns: Ints, heights: Floats, steps: Sequence[Link]) -> Floats:
+def _heights(columns: Ints, heights: Floats, steps: Sequence[NodePair]) -> Floats:
     """Move each layer's members toward their neighbours, as far as they fit side by side."""
     before, after = _neighbours(len(columns), steps)
     both = [a + b for a, b in zip(before, after, strict=True)]

@@ -10,7 +10,9 @@ import numpy as np
 from skshift._data import Floats
 from skshift.display._style import INK, literal, require_matplotlib
 
+#: Points, inches a line, and characters a line.
 _FONT_SIZE, _LINE_HEIGHT, _WRAP = 9, 0.155, 18
+#: A name has at most two lines.
 NAME_LIMIT = 2 * _WRAP
 
 

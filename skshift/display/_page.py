@@ -21,6 +21,7 @@ from skshift.display._style import format_number, require_matplotlib
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 # A figure of more inches scrolls, since shrinking it would make its labels too small.
 _WIDEST_TO_SHRINK = 13
+#: A column with a cell of more characters is styled as long text.
 _LONG_CELL = 24
 
 

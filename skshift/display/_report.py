@@ -4,6 +4,7 @@ from os import PathLike
 from typing import Any
 
 import pandas as pd
+from sklearn.base import BaseEstimator
 
 from skshift.display import _sentences
 from skshift.display._attribution import AttributionDisplay
@@ -23,12 +24,14 @@ from skshift.display._wording import (
     span,
 )
 
+#: The order of the statuses in the table of tests.
 _URGENCY = {"changed": 0, "untestable": 1, "not_detected": 2, "invariant": 3}
+#: The definition that both pages give.
 _MECHANISM = "A column's mechanism is how it arises from its direct causes in the graph."
 
 
 def write_attribution_report(
-    attributor: Any, path: str | PathLike[str], *, findings: pd.DataFrame | None = None
+    attributor: BaseEstimator, path: str | PathLike[str], *, findings: pd.DataFrame | None = None
 ) -> None:
     """Write a fitted attributor's answer as one self-contained HTML page.
 
@@ -77,13 +80,13 @@ def write_attribution_report(
         f"Why did the {name} change?",
         _sentences.attribution_answer(attributor, summary),
         sections,
-        _sentences.attribution_doubts(attributor, summary)
-        + _sentences.graph_doubts(attributor, findings),
+        _sentences.attribution_caveats(attributor, summary)
+        + _sentences.graph_caveats(attributor, findings),
     )
 
 
 def write_detection_report(
-    detector: Any, path: str | PathLike[str], *, findings: pd.DataFrame | None = None
+    detector: BaseEstimator, path: str | PathLike[str], *, findings: pd.DataFrame | None = None
 ) -> None:
     """Write a fitted detector's findings as one self-contained HTML page.
 
@@ -124,11 +127,11 @@ def write_detection_report(
         "Which mechanisms changed?",
         _sentences.detection_answer(detector, summary),
         sections,
-        _sentences.detection_doubts(summary) + _sentences.graph_doubts(detector, findings),
+        _sentences.detection_caveats(summary) + _sentences.graph_caveats(detector, findings),
     )
 
 
-def _graph_sections(estimator: Any, findings: pd.DataFrame | None) -> list[Section]:
+def _graph_sections(estimator: BaseEstimator, findings: pd.DataFrame | None) -> list[Section]:
     blocks = estimator.graph_.blocks.items()
     text = " ".join(f"The block “{name}” holds {listing(held, 30)}." for name, held in blocks)
     sections = [

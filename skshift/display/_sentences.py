@@ -18,7 +18,9 @@ from skshift.display._wording import (
     span,
 )
 
+#: The mechanisms that get a sentence of their own.
 _NAMED = 3
+#: An unexplained part gets a caveat above this share of the change. The answer always states it.
 _NOTABLE_SHARE = 0.1
 
 
@@ -115,21 +117,21 @@ def detection_answer(detector: Any, summary: pd.DataFrame) -> list[str]:
     return sentences
 
 
-def detection_doubts(summary: pd.DataFrame) -> list[str]:
+def detection_caveats(summary: pd.DataFrame) -> list[str]:
     """What a detector's summary leaves open."""
     untestable = summary[summary["status"] == "untestable"]
-    doubts = [
+    caveats = [
         f"Whether {_names(rows.index)} changed: {reason}."
         for reason, rows in untestable.groupby("detail", sort=False)
     ]
-    return doubts + _about(
+    return caveats + _about(
         summary,
         (summary["lower_bound"], "How far {} moved: further than these rows can show."),
-        *_status_doubts(summary),
+        *_status_caveats(summary),
     )
 
 
-def _status_doubts(summary: pd.DataFrame) -> list[tuple[pd.Series, str]]:
+def _status_caveats(summary: pd.DataFrame) -> list[tuple[pd.Series, str]]:
     return [
         (
             summary["status"] == "not_detected",
@@ -139,34 +141,34 @@ def _status_doubts(summary: pd.DataFrame) -> list[tuple[pd.Series, str]]:
     ]
 
 
-def _about(summary: pd.DataFrame, *doubts: tuple[pd.Series, str]) -> list[str]:
+def _about(summary: pd.DataFrame, *caveats: tuple[pd.Series, str]) -> list[str]:
     """Fill each sentence with the nodes that it is true of, if there are any."""
     return [
         text.format(_names(summary.index[mask.to_numpy(bool)]))
-        for mask, text in doubts
+        for mask, text in caveats
         if mask.any()
     ]
 
 
-def attribution_doubts(attributor: Any, summary: pd.DataFrame) -> list[str]:
+def attribution_caveats(attributor: Any, summary: pd.DataFrame) -> list[str]:
     """What an attributor's answer leaves open, the weightiest first."""
-    doubts = []
+    caveats = []
     scale = max(abs(attributor.observed_change_), summary["attribution"].abs().sum())
     if abs(attributor.unexplained_) > _NOTABLE_SHARE * scale:
-        doubts.append(
+        caveats.append(
             f"Where {format_number(attributor.unexplained_, signed=True)} of the change arose. "
             "It may be sampling noise, an undetected change, a mechanism that was held fixed or "
             "fitted poorly, or an edge that the graph lacks."
         )
     if attributor.interval is None:
-        doubts.append("How certain the contributions are: no intervals were computed.")
+        caveats.append("How certain the contributions are: no intervals were computed.")
     reasons = summary["detail"].str.partition("no interval: ")[2]
-    doubts += [
+    caveats += [
         f"How much is due to {_names(rows.index)}: {reason}."
         for reason, rows in reasons[reasons != ""].groupby(reasons, sort=False)
     ]
     unsigned = (summary["low"] < 0) & (summary["high"] > 0) & (summary["attribution"] != 0)
-    doubts += _about(
+    caveats += _about(
         summary,
         (
             summary["status"] == "untestable",
@@ -181,13 +183,13 @@ def attribution_doubts(attributor: Any, summary: pd.DataFrame) -> list[str]:
         (unsigned, "The sign of the contribution of {}: the interval includes 0."),
     )
     return (
-        doubts
-        + _orientation_doubts(attributor.orientations_, summary)
-        + _about(summary, *_status_doubts(summary))
+        caveats
+        + _orientation_caveats(attributor.orientations_, summary)
+        + _about(summary, *_status_caveats(summary))
     )
 
 
-def _orientation_doubts(orientations: Any, summary: pd.DataFrame) -> list[str]:
+def _orientation_caveats(orientations: Any, summary: pd.DataFrame) -> list[str]:
     if orientations is None:
         return []
     count = orientations.n_orientations
@@ -208,7 +210,7 @@ def _orientation_doubts(orientations: Any, summary: pd.DataFrame) -> list[str]:
     ]
 
 
-def graph_doubts(estimator: Any, findings: pd.DataFrame | None) -> list[str]:
+def graph_caveats(estimator: Any, findings: pd.DataFrame | None) -> list[str]:
     """What rests on the graph."""
     if estimator.graph is None:
         how = (

@@ -1,13 +1,17 @@
 """Pictures of a stress test's grids: curves with bands, and the map of a joint grid."""
 
-from collections.abc import Hashable, Sequence
-from typing import Any, Self
+from __future__ import annotations
+
+from collections.abc import Hashable
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
 
-from skshift._data import require_columns
+from skshift._data import as_names, require_columns
+from skshift._types import NamesLike
 from skshift.display._stress_tables import (
+    StressResults,
     curve_name,
     number_curves,
     one_a_feature,
@@ -26,7 +30,12 @@ from skshift.display._style import (
     tidy_axes,
 )
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+#: They tell the named curves apart without colour.
 _MARKERS = "osD^vP*X"
+#: The grey curves that are drawn. It bounds time, and the size of a page.
 _MAX_BACKGROUND = 200
 
 
@@ -69,13 +78,13 @@ class StressCurveDisplay:
     @classmethod
     def from_estimator(
         cls,
-        estimator: Any,
+        estimator: StressResults,
         *,
-        features: Sequence[Hashable] | None = None,
+        features: NamesLike = None,
         label: Hashable = None,
         metric: str | None = None,
         max_curves: int = 6,
-        ax: Any = None,
+        ax: Axes | None = None,
     ) -> Self:
         """Draw a fitted explainer's curves.
 
@@ -102,14 +111,14 @@ class StressCurveDisplay:
         selection = select(estimator, label, metric)
         table = selection.curves()
         if features is not None:
-            names = [features] if isinstance(features, str | int) else list(features)
+            names = as_names(features)
             require_columns(names, table["feature"].unique(), "`features`")
             table = table[table["feature"].isin(names)]
         if table.empty:
             raise ValueError("There are no curves to draw. For joint grids, use StressMapDisplay.")
         return cls(table, selection.title, selection.baseline).plot(ax, max_curves=max_curves)
 
-    def plot(self, ax: Any = None, *, max_curves: int = 6) -> Self:
+    def plot(self, ax: Axes | None = None, *, max_curves: int = 6) -> Self:
         """Draw on ``ax``, or on a new figure, naming up to ``max_curves`` curves."""
         ax = new_axes(ax, (8.5, 4.5))
         curves = ranked_curves(self.table, self.baseline)
@@ -182,13 +191,13 @@ class StressMapDisplay:
     @classmethod
     def from_estimator(
         cls,
-        estimator: Any,
+        estimator: StressResults,
         *,
         features: tuple[Hashable, Hashable] | None = None,
         level: tuple[Hashable, Hashable] | None = None,
         label: Hashable = None,
         metric: str | None = None,
-        ax: Any = None,
+        ax: Axes | None = None,
     ) -> Self:
         """Draw a fitted explainer's joint grid.
 
@@ -222,7 +231,7 @@ class StressMapDisplay:
                 table = table[[value == tuple(wanted) for value in table[column]]]
         return cls(table[number_curves(table) == 0], selection.title).plot(ax)
 
-    def plot(self, ax: Any = None) -> Self:
+    def plot(self, ax: Axes | None = None) -> Self:
         """Draw on ``ax``, or on a new figure."""
         ax, table = new_axes(ax, (7.0, 5.2)), self.table
         side = round(len(table) ** 0.5)

@@ -1,15 +1,22 @@
 """The picture of a stress test on images: a map of pixels for each class."""
 
+from __future__ import annotations
+
 from collections.abc import Hashable, Mapping, Sequence
 from math import ceil
-from typing import Any, Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from skshift._data import Floats, require_columns
+from skshift.display._stress_tables import StressResults
 from skshift.display._style import FAINT, MUTED, label_texts, new_axes
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+#: The maps that are drawn, and how many stand side by side.
 _MAX_MAPS, _MAPS_A_ROW = 20, 5
 
 
@@ -46,7 +53,11 @@ class StressImageDisplay:
 
     @classmethod
     def from_estimator(
-        cls, estimator: Any, *, labels: Sequence[Hashable] | None = None, ax: Any = None
+        cls,
+        estimator: StressResults,
+        *,
+        labels: Sequence[Hashable] | None = None,
+        ax: Axes | None = None,
     ) -> Self:
         """Draw the maps of an explainer that was fitted on images.
 
@@ -72,7 +83,7 @@ class StressImageDisplay:
             require_columns(labels, maps, "`labels`")
         return cls({label: maps[label] for label in (maps if labels is None else labels)}).plot(ax)
 
-    def plot(self, ax: Any = None) -> Self:
+    def plot(self, ax: Axes | None = None) -> Self:
         """Draw on ``ax``, or on a new figure."""
         labels = list(self.maps)[:_MAX_MAPS]
         maps = [np.ma.masked_invalid(np.atleast_3d(self.maps[one])).mean(axis=2) for one in labels]

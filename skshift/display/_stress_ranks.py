@@ -1,13 +1,16 @@
 """Pictures with a line for each feature: rankings, and two rows side by side."""
 
+from __future__ import annotations
+
 from collections.abc import Hashable
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
-from skshift.display._stress_tables import pick_label, require_metric
+from skshift._types import RowLike
+from skshift.display._stress_tables import StressResults, pick_label, require_metric
 from skshift.display._style import (
     MUTED,
     NEUTRAL,
@@ -21,6 +24,9 @@ from skshift.display._style import (
     shorten,
     tidy_axes,
 )
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
 def list_size(n_lines: int) -> tuple[float, float]:
@@ -78,7 +84,12 @@ class StressRankingDisplay:
 
     @classmethod
     def from_estimator(
-        cls, estimator: Any, *, metric: str | None = None, max_features: int = 20, ax: Any = None
+        cls,
+        estimator: StressResults,
+        *,
+        metric: str | None = None,
+        max_features: int = 20,
+        ax: Axes | None = None,
     ) -> Self:
         """Draw a fitted explainer's ranking.
 
@@ -105,7 +116,7 @@ class StressRankingDisplay:
             scale = [estimator.baseline_performance_[metric], estimator.greater_is_better_[metric]]
         return cls(estimator.ranking_, metric, *scale).plot(ax, max_features=max_features)
 
-    def plot(self, ax: Any = None, *, max_features: int = 20) -> Self:
+    def plot(self, ax: Axes | None = None, *, max_features: int = 20) -> Self:
         """Draw up to ``max_features`` features on ``ax``, or on a new figure."""
         ax = new_axes(ax, list_size(min(len(self.ranking), max_features)))
         if self.metric is None:
@@ -117,10 +128,10 @@ class StressRankingDisplay:
             worst, best = ends if self.greater_is_better else ends[::-1]
             shown = self.ranking.sort_values(worst, ascending=bool(self.greater_is_better))
             shown = shown.head(max_features)
-            lines = np.arange(len(shown))
-            ax.hlines(lines, shown[worst], shown[best], color=NEUTRAL, linewidth=2)
-            ax.plot(shown[worst], lines, "s", color=NEW, label="worst")
-            ax.plot(shown[best], lines, "o", color=OLD, label="best")
+            positions = np.arange(len(shown))
+            ax.hlines(positions, shown[worst], shown[best], color=NEUTRAL, linewidth=2)
+            ax.plot(shown[worst], positions, "s", color=NEW, label="worst")
+            ax.plot(shown[best], positions, "o", color=OLD, label="best")
             ax.axvline(self.baseline, color=MUTED, lw=0.8, linestyle="--", label="unstressed")
             ax.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize=9)
             ax.set_xlabel(label_text(self.metric, 60))
@@ -171,16 +182,16 @@ class StressComparisonDisplay:
     @classmethod
     def from_estimator(
         cls,
-        estimator: Any,
-        a: Any,
-        b: Any,
+        estimator: StressResults,
+        a: RowLike,
+        b: RowLike,
         *,
         names: tuple[str, str] = ("a", "b"),
         label: Hashable = None,
         max_features: int = 20,
-        ax: Any = None,
+        ax: Axes | None = None,
     ) -> Self:
-        """Compare two rows and draw the result.
+        """Draw the table ``estimator.compare(a, b)``.
 
         Parameters
         ----------
@@ -202,19 +213,21 @@ class StressComparisonDisplay:
         StressComparisonDisplay
             The drawn display.
         """
-        label, table = pick_label(estimator, label), estimator.compare(a, b)
+        label = pick_label(estimator, label)
+        table = estimator.compare(a, b)
         display = cls(table[table["label"].isin([label])], estimator.output_names_[label], names)
         return display.plot(ax, max_features=max_features)
 
-    def plot(self, ax: Any = None, *, max_features: int = 20) -> Self:
+    def plot(self, ax: Axes | None = None, *, max_features: int = 20) -> Self:
         """Draw up to ``max_features`` features on ``ax``, or on a new figure."""
         shown = self.table.sort_values("difference", key=np.abs, ascending=False).head(max_features)
-        ax, lines = new_axes(ax, (9.0, list_size(len(shown))[1])), np.arange(len(shown))
-        ax.hlines(lines, shown["influence_a"], shown["influence_b"], color=NEUTRAL, linewidth=1)
+        ax = new_axes(ax, (9.0, list_size(len(shown))[1]))
+        positions = np.arange(len(shown))
+        ax.hlines(positions, shown["influence_a"], shown["influence_b"], color=NEUTRAL, linewidth=1)
         styles = zip("ab", self.names, (OLD, NEW), "os", (-0.1, 0.1), strict=True)
         for side, name, colour, marker, nudge in styles:
-            ax.hlines(lines + nudge, shown[f"low_{side}"], shown[f"high_{side}"], color=colour)
-            points = shown[f"influence_{side}"], lines + nudge
+            ax.hlines(positions + nudge, shown[f"low_{side}"], shown[f"high_{side}"], color=colour)
+            points = shown[f"influence_{side}"], positions + nudge
             ax.plot(*points, marker, color=colour, label=label_text(name))
         names = [
             f"{feature}: {_value_text(a)} | {_value_text(b)}"

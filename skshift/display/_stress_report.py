@@ -11,7 +11,8 @@ from skshift.display._stress_curves import StressCurveDisplay, StressMapDisplay
 from skshift.display._stress_images import StressImageDisplay
 from skshift.display._stress_ranks import StressRankingDisplay, list_size
 from skshift.display._stress_tables import (
-    CurveSelection,
+    SelectedRows,
+    StressResults,
     feature_name,
     one_a_feature,
     ranked_curves,
@@ -20,7 +21,10 @@ from skshift.display._stress_tables import (
 )
 from skshift.display._style import format_number, page_axes
 
+#: What a page holds: outputs, joint grids, features in a sentence, and rows of its table.
 _MAX_LABELS, _MAX_GRIDS, _MAX_NAMED, _MAX_TABLE_ROWS = 4, 6, 8, 200
+#: The features that get a sentence, if they move the output by more than this share of it.
+_N_SENTENCES, _ROUNDING = 3, 1e-12
 
 
 def _target(row: pd.Series, beside: float = float("inf")) -> str:
@@ -48,12 +52,11 @@ def _estimate(row: pd.Series, level: float | None, beside: float) -> str:
     return f"{value} ({100 * level:g}% interval {low} to {high})"
 
 
-def _influence_sentences(selection: CurveSelection, level: float | None) -> Iterator[str]:
+def _influence_sentences(selection: SelectedRows, level: float | None) -> Iterator[str]:
     curves = one_a_feature(ranked_curves(selection.curves(), selection.baseline))
+    rounding = _ROUNDING * abs(selection.baseline)
     moving = [
-        c
-        for c in curves[:3]
-        if c["value"].max() - c["value"].min() > 1e-12 * abs(selection.baseline)
+        one for one in curves[:_N_SENTENCES] if one["value"].max() - one["value"].min() > rounding
     ]
     groups = moving if curves else [selection.table]
     for rank, rows in enumerate(group[group["feasible"]] for group in groups):
@@ -73,7 +76,9 @@ def _influence_sentences(selection: CurveSelection, level: float | None) -> Iter
         yield "No feature's mean moves it."
 
 
-def _sentences(explainer: Any, label: Hashable, n_rows: int, level: float | None) -> Iterator[str]:
+def _sentences(
+    explainer: StressResults, label: Hashable, n_rows: int, level: float | None
+) -> Iterator[str]:
     selection = select(explainer, label)
     yield (
         f"Over the {n_rows:,} rows as they are, the average {selection.title} is "
@@ -97,7 +102,7 @@ def _sentences(explainer: Any, label: Hashable, n_rows: int, level: float | None
     )
 
 
-def _pictures(explainer: Any, labels: list[Hashable]) -> Iterator[Section]:
+def _pictures(explainer: StressResults, labels: list[Hashable]) -> Iterator[Section]:
     if explainer.influence_maps_:
         ax = page_axes((9.0, 5.0))
         StressImageDisplay.from_estimator(explainer, ax=ax)
@@ -131,7 +136,7 @@ def _listed(counts: pd.Series) -> str:
     return named + (f" and {len(counts) - _MAX_NAMED:,} more" if len(counts) > _MAX_NAMED else "")
 
 
-def _undetermined(explainer: Any, level: float | None) -> Iterator[str]:
+def _undetermined(explainer: StressResults, level: float | None) -> Iterator[str]:
     table = select(explainer).table
     flagged = {"No reweighting of these rows reaches the target": ~table["feasible"]}
     if level is None:
@@ -158,7 +163,7 @@ def _undetermined(explainer: Any, level: float | None) -> Iterator[str]:
 
 
 def write_stress_report(
-    explainer: Any, path: str | PathLike[str], n_rows: int, level: float | None
+    explainer: StressResults, path: str | PathLike[str], n_rows: int, level: float | None
 ) -> None:
     """Write a fitted explainer's page. ``level`` is that of its intervals, if it has any."""
     table = explainer.influence_

@@ -2,17 +2,37 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
-from skshift._data import require_columns
+from skshift._data import Floats, require_columns
+
+
+class StressResults(Protocol):
+    """All that pictures and reports may read of a fitted ``MeanStressExplainer``."""
+
+    influence_: pd.DataFrame
+    performance_: pd.DataFrame
+    ranking_: pd.DataFrame
+    baseline_influence_: pd.Series
+    baseline_performance_: pd.Series
+    greater_is_better_: pd.Series
+    n_missing_: pd.Series
+    output_names_: dict[Hashable, str]
+    influence_maps_: dict[Hashable, Floats] | None
+
+    def summary(self) -> pd.DataFrame: ...
+
+    def compare(self, a: Any, b: Any) -> pd.DataFrame: ...
+
+    def stress(self, means: Any) -> Any: ...
 
 
 @dataclass(frozen=True, eq=False)
-class CurveSelection:
+class SelectedRows:
     """The rows of one output or metric, with its numbers under ``value``; and its name in words."""
 
     table: pd.DataFrame
@@ -30,7 +50,7 @@ class CurveSelection:
         return self.table[~self.is_joint].astype({"tau": float, "target": float})
 
 
-def pick_label(explainer: Any, label: Hashable) -> Hashable:
+def pick_label(explainer: StressResults, label: Hashable) -> Hashable:
     """Return the label asked for or, for None, the last."""
     check_is_fitted(explainer)
     if label is None:
@@ -39,23 +59,25 @@ def pick_label(explainer: Any, label: Hashable) -> Hashable:
     return label
 
 
-def require_metric(explainer: Any, metric: str) -> None:
+def require_metric(explainer: StressResults, metric: str) -> None:
     check_is_fitted(explainer)
     if explainer.performance_.empty:
         raise ValueError("There is no performance to draw: fit was not given y and predictions.")
     require_columns([metric], explainer.baseline_performance_.index, "`metric`")
 
 
-def select(explainer: Any, label: Hashable = None, metric: str | None = None) -> CurveSelection:
+def select(
+    explainer: StressResults, label: Hashable = None, metric: str | None = None
+) -> SelectedRows:
     """Return a metric's rows of ``performance_`` or, without one, a label's of ``influence_``."""
     if metric is not None:
         require_metric(explainer, metric)
         rows = explainer.performance_[explainer.performance_["metric"] == metric]
-        return CurveSelection(rows, metric, explainer.baseline_performance_[metric])
+        return SelectedRows(rows, metric, explainer.baseline_performance_[metric])
     label = pick_label(explainer, label)
     rows = explainer.influence_[explainer.influence_["label"].isin([label])]
     baseline = explainer.baseline_influence_.to_dict()[label]
-    return CurveSelection(
+    return SelectedRows(
         rows.rename(columns={"influence": "value"}), explainer.output_names_[label], baseline
     )
 

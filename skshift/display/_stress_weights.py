@@ -1,12 +1,17 @@
 """Pictures of one scenario's weights: the distribution they give, and how few rows carry them."""
 
-from collections.abc import Hashable, Mapping
-from typing import Any, Self
+from __future__ import annotations
+
+from collections.abc import Hashable
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
 
+from skshift._data import Floats
+from skshift._types import TargetsLike
 from skshift.display._stress_ranks import list_size
+from skshift.display._stress_tables import StressResults
 from skshift.display._style import (
     LINE_STYLES,
     MUTED,
@@ -19,6 +24,10 @@ from skshift.display._style import (
     tidy_axes,
 )
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+#: The levels that get a bar; the rest share one.
 _MAX_LEVELS = 20
 
 
@@ -52,16 +61,16 @@ class StressDistributionDisplay:
     @classmethod
     def from_estimator(
         cls,
-        estimator: Any,
-        means: Mapping[Hashable, Any],
+        estimator: StressResults,
+        means: TargetsLike,
         *,
         column: Hashable = None,
         label: Hashable = None,
-        bins: Any = 30,
-        ax: Any = None,
+        bins: int | Floats = 30,
+        ax: Axes | None = None,
         **targets: Any,
     ) -> Self:
-        """Solve a scenario and draw a distribution under it.
+        """Draw the table ``estimator.stress(means, **targets).distribution(column)``.
 
         Parameters
         ----------
@@ -84,7 +93,7 @@ class StressDistributionDisplay:
         scenario = estimator.stress(means, **targets)
         return cls(scenario.distribution(column, label=label, bins=bins)).plot(ax)
 
-    def plot(self, ax: Any = None) -> Self:
+    def plot(self, ax: Axes | None = None) -> Self:
         """Draw on ``ax``, or on a new figure."""
         if self.table.index.dtype == object:
             ax = new_axes(ax, list_size(min(len(self.table), _MAX_LEVELS + 1) + 2))
@@ -104,10 +113,10 @@ class StressDistributionDisplay:
             kept, rest = order[:_MAX_LEVELS], order[_MAX_LEVELS:]
             names = [*(names[at] for at in kept), f"({len(rest):,} more)"]
             shares = np.vstack([shares[kept], shares[rest].sum(axis=0)])
-        lines = np.arange(len(names))
-        ax.barh(lines - 0.2, shares[:, 0], 0.4, color=OLD, alpha=0.4, label="original")
-        ax.barh(lines + 0.2, shares[:, 1], 0.4, color=NEW, label="stressed")
-        ax.set_yticks(lines, label_texts(names))
+        positions = np.arange(len(names))
+        ax.barh(positions - 0.2, shares[:, 0], 0.4, color=OLD, alpha=0.4, label="original")
+        ax.barh(positions + 0.2, shares[:, 1], 0.4, color=NEW, label="stressed")
+        ax.set_yticks(positions, label_texts(names))
         ax.set_ylim(len(names) - 0.4, -0.6)
         ax.set(xlabel="share of the weight", ylabel=label_text(self.table.index.name))
         tidy_axes(ax)
@@ -163,9 +172,9 @@ class StressConcentrationDisplay:
 
     @classmethod
     def from_estimator(
-        cls, estimator: Any, means: Mapping[Hashable, Any], *, ax: Any = None, **targets: Any
+        cls, estimator: StressResults, means: TargetsLike, *, ax: Axes | None = None, **targets: Any
     ) -> Self:
-        """Solve a scenario and draw its curve. Several can be drawn on the same axes.
+        """Draw the table ``estimator.stress(means).concentration()``. Several can share axes.
 
         Parameters
         ----------
@@ -187,7 +196,7 @@ class StressConcentrationDisplay:
         name = ", ".join(f"{name}: {value:.4g}" for name, value in scenario.targets.items())
         return cls(scenario.concentration(), name).plot(ax)
 
-    def plot(self, ax: Any = None) -> Self:
+    def plot(self, ax: Axes | None = None) -> Self:
         """Draw on ``ax``, or on a new figure."""
         ax = new_axes(ax, (6.5, 4.5))
         if not ax.lines:

@@ -11,9 +11,12 @@ from typing import Any
 
 # Okabe and Ito's colours, which stay distinct under the common kinds of colour blindness.
 PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+#: They tell curves apart without colour.
 LINE_STYLES = ("-", "--", "-.", ":")
+#: The two samples, and the two directions.
 OLD, NEW = PALETTE[:2]
 DECREASE, INCREASE = PALETTE[:2]
+#: Greys, from text down to grid lines.
 INK, MUTED, NEUTRAL, FAINT = "#1F2933", "#5F6B76", "#9AA5B1", "#E4E7EB"
 
 

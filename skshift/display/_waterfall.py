@@ -1,16 +1,22 @@
 """From the old value to the new, one mechanism at a time."""
 
+from __future__ import annotations
+
 from collections.abc import Hashable
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
+from sklearn.base import BaseEstimator
 
 from skshift.display._bars import BAR_HEIGHT, figure_size, label_rows, largest_rows, signed_bars
 from skshift.display._base import Display, require_fitted
 from skshift.display._captions import legend_below, set_title
 from skshift.display._style import INK, NEUTRAL, format_number, label_text
 from skshift.display._wording import quantity, remainder_text, sample_names, with_interval
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
 class WaterfallDisplay(Display):
@@ -70,7 +76,9 @@ class WaterfallDisplay(Display):
         self.max_nodes = max_nodes
 
     @classmethod
-    def from_estimator(cls, estimator: Any, *, max_nodes: int | None = 12, ax: Any = None) -> Self:
+    def from_estimator(
+        cls, estimator: BaseEstimator, *, max_nodes: int | None = 12, ax: Axes | None = None
+    ) -> Self:
         """Draw a fitted attributor's waterfall.
 
         Parameters
@@ -90,7 +98,7 @@ class WaterfallDisplay(Display):
         return cls._of(estimator, max_nodes).plot(ax)
 
     @classmethod
-    def _of(cls, estimator: Any, max_nodes: int | None = 12) -> Self:
+    def _of(cls, estimator: BaseEstimator, max_nodes: int | None = 12) -> Self:
         require_fitted(estimator, "attributions_")
         return cls(
             estimator.summary(),

@@ -6,6 +6,7 @@ from typing import Any
 
 from skshift.display._style import format_number, shorten
 
+#: Each status, as a reader sees it.
 STATUS_WORDS = {
     "changed": "changed",
     "not_detected": "no change detected",

@@ -96,3 +96,8 @@ def test_compare_puts_each_mean_at_each_rows_value(people, stress):
 def test_bad_requests_are_refused_by_name(stress, request_, message):
     with pytest.raises(ValueError, match=message):
         stress.stress(**request_)
+
+
+def test_a_scenario_cannot_be_changed(stress):
+    with pytest.raises(AttributeError):
+        stress.stress({"age": 35}).ess = 1.0

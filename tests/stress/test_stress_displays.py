@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.figure import Figure
+from sklearn.base import BaseEstimator
 
 from skshift import MeanStressExplainer, display
 
@@ -106,3 +107,12 @@ def test_what_was_not_fitted_cannot_be_drawn(people, ax):
         stress.plot(metric="r2", ax=ax)
     with pytest.raises(ValueError, match="no grid of two features"):
         display.StressMapDisplay.from_estimator(stress, ax=ax)
+
+
+def test_pictures_and_the_report_need_only_the_public_tables(stress, people, tmp_path):
+    results = BaseEstimator()
+    vars(results).update({name: value for name, value in vars(stress).items() if name[-1] == "_"})
+    results.fit, results.summary = None, stress.summary().copy
+    display.write_stress_report(results, tmp_path / "tables.html", len(people[0]), 0.95)
+    stress.to_html(tmp_path / "fitted.html")
+    assert (tmp_path / "tables.html").read_bytes() == (tmp_path / "fitted.html").read_bytes()

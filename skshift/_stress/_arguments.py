@@ -1,7 +1,7 @@
 """What a stress test is given beside X, checked and copied."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,15 +11,6 @@ from skshift._stress._features import private_copy
 from skshift._stress._outputs import as_array, read_rows
 
 
-class Given(NamedTuple):
-    """The arguments of ``fit``, as they came."""
-
-    y: Any
-    y_pred: Any
-    sample_weight: Any
-    groups: Any
-
-
 def read_outcomes(y: Any, n_rows: int) -> Any:
     """Return a checked copy of y for a model or a metric: in its own library, or as an array."""
     values = as_array(read_rows(y, "y", n_rows))
@@ -27,9 +18,10 @@ def read_outcomes(y: Any, n_rows: int) -> Any:
 
 
 @dataclass(frozen=True, eq=False)
-class Data:
-    """The rows. ``y`` is in the user's library and ``outcomes`` is the same as a pandas table.
+class FitArguments:
+    """The arguments of ``fit``, but for ``y_pred``, which only their ``y`` gives a meaning.
 
+    ``y`` is in the user's library and ``outcomes`` is the same as a pandas table.
     ``groups`` are numbered in sorted order, so a splitter deals them as it would their labels.
     """
 
@@ -41,11 +33,15 @@ class Data:
     groups: Ints | None
 
     @classmethod
-    def read(cls, X: Any, n_rows: int, given: Given) -> "Data":
-        y = None if given.y is None else read_outcomes(given.y, n_rows)
-        outcomes = None if y is None else read_rows(given.y, "y", n_rows)
-        weights = None if given.sample_weight is None else read_weights(given.sample_weight, n_rows)
-        return cls(X, n_rows, y, outcomes, weights, read_groups(given.groups, n_rows, sort=True))
+    def read(cls, X: Any, n_rows: int, y: Any, sample_weight: Any, groups: Any) -> "FitArguments":
+        return cls(
+            X=X,
+            n_rows=n_rows,
+            y=None if y is None else read_outcomes(y, n_rows),
+            outcomes=None if y is None else read_rows(y, "y", n_rows),
+            weights=None if sample_weight is None else read_weights(sample_weight, n_rows),
+            groups=read_groups(groups, n_rows, sort=True),
+        )
 
     @property
     def base(self) -> Floats:
