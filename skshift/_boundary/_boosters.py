@@ -5,7 +5,9 @@ None of them is imported: a model is recognised by the package that its class co
 
 from typing import Any
 
+#: The packages whose models need their own settings.
 _PACKAGES = ("xgboost", "lightgbm", "catboost")
+#: CatBoost takes only one of these, so none is added if the user gave one.
 _CATBOOST_LOGGING = {"verbose", "silent", "logging_level", "verbose_eval"}
 
 

@@ -16,6 +16,7 @@ from sklearn.utils.validation import has_fit_parameter
 
 from skshift._boundary._boosters import booster_of, task_settings
 
+#: The name under which scikit-learn's estimators take weights.
 _WEIGHT = "sample_weight"
 
 

@@ -39,6 +39,9 @@ class CoalitionPlan:
 
         This is the jackknife over pairs, in closed form. A size counts only as far as its
         coalitions were left out. Near the smallest budget it errs on the large side.
+
+        With cᵢₖ player i's coefficient on pair k, rₖ the pair's residual, hₖ its leverage and uₖ
+        the unsampled share of its size, the variance is Σₖ uₖ (cᵢₖ rₖ / (1 − hₖ))².
         """
         if self.pairs is None:
             return np.zeros(self.coalitions.shape[1])
@@ -67,6 +70,7 @@ def plan_coalitions(n_players: int, budget: int, seed: int) -> CoalitionPlan:
 
 
 def _exact_plan(n_players: int) -> CoalitionPlan:
+    """φᵢ = Σ |S|! (n − |S| − 1)! / n! × (v(S + i) − v(S)), over S without i (Shapley, 1953)."""
     codes = np.arange(2**n_players)[:, None]
     coalitions = (codes >> np.arange(n_players) & 1).astype(bool)
     sizes = coalitions.sum(axis=1)
@@ -78,7 +82,12 @@ def _exact_plan(n_players: int) -> CoalitionPlan:
 
 
 def _sampled_plan(pairs: Pairs) -> CoalitionPlan:
-    """Solve the weighted regression for the players' departures from an even split."""
+    """Solve the weighted regression for the players' departures from an even split.
+
+    The Shapley values minimise Σ k(S) (v(S) − v(∅) − Σ φᵢ over S)² among those that add up to the
+    whole, for the kernel k(S) ∝ 1 / (C(n, |S|) |S| (n − |S|)) (Lundberg and Lee, 2017). A pair of
+    complements enters only through the difference of its two values.
+    """
     n_players = pairs.halves.shape[1]
     fractions = pairs.halves.mean(axis=1)
     design = pairs.halves - fractions[:, None]

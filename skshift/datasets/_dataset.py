@@ -8,11 +8,10 @@ import pandas as pd
 from skshift._data import stack_samples
 from skshift._parallel import spawn_seeds
 from skshift._parameters import check_count
+from skshift._types import SeedLike
 from skshift.datasets._laws import Values
 from skshift.datasets._model import Equation, StructuralModel
-from skshift.datasets._truth import Statistic, true_attributions
-
-Seed = int | np.random.RandomState | None
+from skshift.datasets._truth import TargetStatistic, true_attributions
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +51,7 @@ class ShiftDataset:
     _model: StructuralModel = field(repr=False)
     _closed_forms: dict[str, Values] = field(repr=False)
 
-    def attributions(self, statistic: Statistic = "mean") -> pd.Series:
+    def attributions(self, statistic: TargetStatistic = "mean") -> pd.Series:
         """Compute each mechanism's true contribution to the change in a statistic.
 
         The answer belongs to the model, not to the rows that were drawn. Where no closed
@@ -79,7 +78,7 @@ class ShiftDataset:
 
 
 def draw_dataset(
-    equations: list[Equation], n_rows: int, random_state: Seed, **closed_forms: Values
+    equations: list[Equation], n_rows: int, random_state: SeedLike, **closed_forms: Values
 ) -> ShiftDataset:
     """Draw both samples. `closed_forms` are known attributions of the changed nodes."""
     check_count("n_rows", n_rows, 1, 100_000_000)

@@ -13,9 +13,12 @@ from scipy.special import ndtr, ndtri, softmax
 
 Values = NDArray[Any]
 
+#: Levels stay this far from 0 and 1, where quantiles are infinite. It moves 2 draws in 10¹².
+_EDGE = 1e-12
+
 
 def _uniform(scores: Values) -> Values:
-    return np.clip(ndtr(scores), 1e-12, 1 - 1e-12)
+    return np.clip(ndtr(scores), _EDGE, 1 - _EDGE)
 
 
 @dataclass(frozen=True)

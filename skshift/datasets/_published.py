@@ -9,7 +9,8 @@ from sklearn.utils import check_random_state
 
 from skshift._parameters import check_count
 from skshift._shapley import plan_coalitions
-from skshift.datasets._dataset import Seed, ShiftDataset, draw_dataset
+from skshift._types import SeedLike
+from skshift.datasets._dataset import ShiftDataset, draw_dataset
 from skshift.datasets._laws import Law, Normal, Values
 from skshift.datasets._model import Equation
 
@@ -19,7 +20,7 @@ def make_linear_shift(
     *,
     shift: float | None = None,
     n_nodes: int | None = None,
-    random_state: Seed = 0,
+    random_state: SeedLike = 0,
 ) -> ShiftDataset:
     """Generate independent causes of a sum, some of them shifted.
 
@@ -78,7 +79,7 @@ def _shifted_sum(mean: float, shift: float, new: bool, *parents: Values) -> Law:
     return Normal(sum(parents) + mean + shift * new)
 
 
-def make_quadratic(n_rows: int = 1000, *, random_state: Seed = 0) -> ShiftDataset:
+def make_quadratic(n_rows: int = 1000, *, random_state: SeedLike = 0) -> ShiftDataset:
     """Generate three nodes with a quadratic target, all of them changed.
 
     Design 1 of Quintas-Martinez et al. (2024), with unit normal noise. In the old sample
@@ -113,7 +114,7 @@ def make_quadratic(n_rows: int = 1000, *, random_state: Seed = 0) -> ShiftDatase
     return draw_dataset(equations, n_rows, random_state, mean=mean, variance=variance)
 
 
-# Old and new values.
+#: The old and the new values in the design of `make_quadratic`.
 _SD, _SLOPE, _CURVE = (1.0, 1.1), (0.5, 0.2), (0.25, -0.25)
 
 

@@ -7,13 +7,18 @@ import numpy as np
 from sklearn.utils import check_random_state
 
 from skshift._parameters import check_count
-from skshift.datasets._dataset import Seed, ShiftDataset, draw_dataset
+from skshift._types import SeedLike
+from skshift.datasets._dataset import ShiftDataset, draw_dataset
 from skshift.datasets._laws import Law, Normal, Values
 from skshift.datasets._model import Equation
 
+#: Part of the design that `make_random_graph` states.
 _MAX_PARENTS = 4
+#: Rows that scale each signal. Fewer leave variances further from 1, which
+#: tests/datasets/test_generators.py bounds. The true attributions are the scaled model's in any
+#: case.
 _PILOT_ROWS = 2000
-# None grows faster than a line, so values stay tame however long the paths are.
+#: None grows faster than a line, so values stay tame however long the paths are.
 _LINKS: tuple[Callable[[Values], Values], ...] = (
     lambda x: 1.5 * np.tanh(x),
     lambda x: np.hypot(1, x) + x,
@@ -23,7 +28,7 @@ _LINKS: tuple[Callable[[Values], Values], ...] = (
 
 
 def make_random_graph(
-    n_nodes: int = 20, n_changed: int = 5, *, n_rows: int = 1000, random_state: Seed = 0
+    n_nodes: int = 20, n_changed: int = 5, *, n_rows: int = 1000, random_state: SeedLike = 0
 ) -> ShiftDataset:
     """Generate a random non-linear model in which every node leads to the target.
 
@@ -81,7 +86,7 @@ def _draw_parents(n_nodes: int, rng: np.random.RandomState) -> list[list[int]]:
 
 
 @dataclass(frozen=True)
-class _Mechanism:
+class _RandomMechanism:
     """A standardised signal of the parents, plus normal noise."""
 
     links: Values
@@ -108,9 +113,9 @@ class _Mechanism:
         return Normal(signal, self.noise)
 
 
-def _draw_mechanism(inputs: list[Values], rng: np.random.RandomState) -> _Mechanism:
+def _draw_mechanism(inputs: list[Values], rng: np.random.RandomState) -> _RandomMechanism:
     """Draw a mechanism, and scale it on pilot values of its parents."""
-    mechanism = _Mechanism(
+    mechanism = _RandomMechanism(
         links=rng.randint(len(_LINKS), size=len(inputs)),
         weights=rng.uniform(0.5, 1, len(inputs)),
         interaction=rng.uniform(-1, 1),

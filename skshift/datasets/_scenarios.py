@@ -4,12 +4,13 @@ import numpy as np
 from scipy import stats
 from scipy.special import expit
 
-from skshift.datasets._dataset import Seed, ShiftDataset, draw_dataset
+from skshift._types import SeedLike
+from skshift.datasets._dataset import ShiftDataset, draw_dataset
 from skshift.datasets._laws import Categorical, Family, Law, Normal, Values, ZeroInflated
 from skshift.datasets._model import Equation
 
 
-def make_counts(n_rows: int = 1000, *, random_state: Seed = 0) -> ShiftDataset:
+def make_counts(n_rows: int = 1000, *, random_state: SeedLike = 0) -> ShiftDataset:
     """Generate a shop's funnel, in which every node is a count.
 
     Campaigns bring overdispersed visits, some visits become carts, and carts hold items.
@@ -58,7 +59,7 @@ def _items(new: bool, carts: Values) -> Law:
     return Family(stats.poisson, 0.2 + (1.3 if new else 1.5) * carts)
 
 
-def make_money(n_rows: int = 1000, *, random_state: Seed = 0) -> ShiftDataset:
+def make_money(n_rows: int = 1000, *, random_state: SeedLike = 0) -> ShiftDataset:
     """Generate skewed amounts, and a spend that is often exactly zero.
 
     Income and tenure set a budget, and noise multiplies. In the new sample incomes are
@@ -109,7 +110,7 @@ def _spend(new: bool, budget: Values, tenure: Values) -> Law:
     return ZeroInflated(zero, Family(stats.lognorm, 0.6, scale=0.5 * budget))
 
 
-def make_products(n_rows: int = 1000, *, random_state: Seed = 0) -> ShiftDataset:
+def make_products(n_rows: int = 1000, *, random_state: SeedLike = 0) -> ShiftDataset:
     """Generate a revenue that is close to the product of its three causes.
 
     Revenue is price times traffic times conversion, and conversion falls with the price.
@@ -159,7 +160,7 @@ def _revenue(new: bool, price: Values, traffic: Values, conversion: Values) -> L
     return Family(stats.lognorm, 0.15, scale=price * traffic * conversion)
 
 
-def make_convex(n_rows: int = 1000, *, random_state: Seed = 0) -> ShiftDataset:
+def make_convex(n_rows: int = 1000, *, random_state: SeedLike = 0) -> ShiftDataset:
     """Generate changed variances that move the mean of a convex child.
 
     Latency grows with the squares of load and queue, and its own mechanism is unchanged.
@@ -208,7 +209,7 @@ def _latency(new: bool, load: Values, queue: Values) -> Law:
     return Normal(3 + queue**2 + 0.5 * load**2, 0.5)
 
 
-def make_thresholds(n_rows: int = 1000, *, random_state: Seed = 0) -> ShiftDataset:
+def make_thresholds(n_rows: int = 1000, *, random_state: SeedLike = 0) -> ShiftDataset:
     """Generate mechanisms that jump at thresholds.
 
     Cooling switches on above a temperature and a humidity, and its cost has a penalty step.
@@ -258,7 +259,7 @@ def _cost(new: bool, cooling: Values, temperature: Values) -> Law:
     return Normal(5 + np.maximum(cooling - 4, 0) + penalty + 3 * (temperature < 14))
 
 
-def make_mediators(n_rows: int = 1000, *, random_state: Seed = 0) -> ShiftDataset:
+def make_mediators(n_rows: int = 1000, *, random_state: SeedLike = 0) -> ShiftDataset:
     """Generate a bill that its causes reach through categories.
 
     Region and age drive the choice of plan, and the plan that of support. The new sample has

@@ -15,7 +15,7 @@ import pandas as pd
 
 from skshift._data import Names
 from skshift._types import NamesLike
-from skshift.graph._masks import Masks, bits, to_masks, to_pairs
+from skshift.graph._masks import bits, to_masks, to_pairs
 from skshift.graph._orientations import orient
 from skshift.graph._parse import Edge, Parts, parse, read_names, read_tiers
 from skshift.graph._paths import Ancestry, causal_order, find_cycle
