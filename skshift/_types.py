@@ -27,12 +27,6 @@ class Learner(Protocol):
     def get_params(self, deep: bool = True) -> dict[str, Any]: ...
 
 
-class FittedModel(Protocol):
-    """Anything fitted that predicts."""
-
-    def predict(self, X: Any) -> Any: ...
-
-
 #: For some nodes, a learner, or a formula of the parents' table.
 MechanismsLike: TypeAlias = Mapping[Hashable, Learner | Callable[[Any], ColumnLike]]
 #: A test's name, or a function from (child, parents, is_new) to a p-value.
