@@ -8,20 +8,35 @@ import numpy as np
 
 from skshift._data import Floats, Ints
 from skshift._independence._predictors import MAX_BUCKETS, Categories, Conditioner, Numbers
-from skshift._independence._rows import Index, WeightedRows
+from skshift._independence._rows import RowIndex, WeightedRows
 from skshift._numerics import FactorDesign
 from skshift._overlap import full_cells
 
+#: Each of p numbers starts with √(units / p) over this many curves. Starting deeper removes bends
+#: too slight for the search to find, and spends degrees of freedom (benchmarks.calibration,
+#: "curved" against "ten parents" at 200 rows).
+_DEPTH_DIVISOR = 3
+#: That is at most this many, or the second if there are more numbers than the third, for time.
+_MAX_DEPTH, _MAX_DEPTH_OF_MANY, _MANY_NUMBERS = 5, 3, 12
+#: A number's units are clusters, not rows, if this share of its variance lies between them. With
+#: more, its curves would fit single clusters (benchmarks.few_groups, "parent of the group").
+_BETWEEN_CLUSTERS = 0.5
 
-class Atom(NamedTuple):
+
+class TermPart(NamedTuple):
     """One of a predictor's curves or, with the curve -1, its step at ``cut``."""
 
     predictor: int
     curve: int
     cut: float = 0.0
 
+    @property
+    def is_step(self) -> bool:
+        return self.curve < 0
 
-AtomProduct = tuple[Atom, ...]
+
+#: The product of one, two or three parts.
+BasisTerm = tuple[TermPart, ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +45,7 @@ class CurveBasis:
 
     predictors: tuple[Conditioner, ...]
     depths: tuple[int, ...]
-    products: tuple[AtomProduct, ...] = ()
+    products: tuple[BasisTerm, ...] = ()
     factors: tuple[Ints, ...] = ()
     n_levels: int = 0
 
@@ -40,25 +55,25 @@ class CurveBasis:
         only_categories = all(isinstance(each, Categories) for each in self.predictors)
         return only_categories and not any(self.depths) and len(self.factors) <= 1
 
-    def atom(self, atom: Atom, index: Index) -> Floats:
-        predictor = self.predictors[atom.predictor]
-        if atom.curve < 0 and isinstance(predictor, Numbers):
-            return (predictor.values[index] > atom.cut) - 0.5
-        return predictor.curves(index, atom.curve + 1)[-1]
+    def part_values(self, part: TermPart, index: RowIndex) -> Floats:
+        predictor = self.predictors[part.predictor]
+        if part.is_step and isinstance(predictor, Numbers):
+            return (predictor.values[index] > part.cut) - 0.5
+        return predictor.curves(index, part.curve + 1)[-1]
 
-    def design(self, index: Index) -> FactorDesign:
+    def design(self, index: RowIndex) -> FactorDesign:
         n_rows = index.stop - index.start if isinstance(index, slice) else len(index)
         terms = np.ones((1 + sum(self.depths) + len(self.products), n_rows))
         starts = np.cumsum((1, *self.depths)).tolist()
         for predictor, start, depth in zip(self.predictors, starts, self.depths, strict=False):
             if depth:
                 terms[start : start + depth] = predictor.curves(index, depth)
-        for line, term in zip(terms[starts[-1] :], self.products, strict=True):
-            for atom in term:
-                held = 0 <= atom.curve < self.depths[atom.predictor]
-                line *= (
-                    terms[starts[atom.predictor] + atom.curve] if held else self.atom(atom, index)
-                )
+        for values, product in zip(terms[starts[-1] :], self.products, strict=True):
+            for part in product:
+                if 0 <= part.curve < self.depths[part.predictor]:
+                    values *= terms[starts[part.predictor] + part.curve]
+                else:
+                    values *= self.part_values(part, index)
         return FactorDesign(terms, tuple(codes[index] for codes in self.factors), self.n_levels)
 
     def shallow(self, depth: int) -> "CurveBasis":
@@ -77,6 +92,17 @@ class CurveBasis:
             depths=(*self.depths, *(each.n_curves for each in numbers)),
         )
 
+    def with_terms(self, terms: Sequence[BasisTerm]) -> "CurveBasis":
+        """Add terms. A single curve brings all the smoother ones with it."""
+        depths, products = list(self.depths), list(self.products)
+        for term in terms:
+            part = term[0]
+            if len(term) == 1 and not part.is_step:
+                depths[part.predictor] = max(depths[part.predictor], part.curve + 1)
+            else:
+                products.append(term)
+        return replace(self, depths=tuple(depths), products=tuple(products))
+
     def __or__(self, other: "CurveBasis") -> "CurveBasis":
         """Join two bases that grew from the same start."""
         depths = tuple(map(max, self.depths, other.depths))
@@ -90,29 +116,35 @@ def _starting_depth(numbers: Numbers, rows: WeightedRows, n_numbers: int) -> int
     if rows.groups is not None:
         sums = np.bincount(rows.groups, numbers.curves(slice(None), 1)[0])
         sizes = np.maximum(np.bincount(rows.groups), 1)
-        if sums @ (sums / sizes) > 0.5 * len(rows):
+        if sums @ (sums / sizes) > _BETWEEN_CLUSTERS * len(rows):  # a curve's variance is 1
             n_units = rows.n_units()
-    depth = int(np.clip(np.sqrt(n_units / n_numbers) / 3, 1, 5 if n_numbers <= 12 else 3))
+    limit = _MAX_DEPTH if n_numbers <= _MANY_NUMBERS else _MAX_DEPTH_OF_MANY
+    depth = int(np.clip(np.sqrt(n_units / n_numbers) / _DEPTH_DIVISOR, 1, limit))
     return min(depth, numbers.n_curves)
 
 
 def starting_basis(predictors: Sequence[Conditioner], rows: WeightedRows) -> CurveBasis:
-    """An additive model of the numbers, within cells of the categories where rows allow."""
+    """An additive model of the numbers, within cells of the categories where rows allow.
+
+    Where they do not, a category of many levels is a factor, and one of few has indicators.
+    """
     categories = [each for each in predictors if isinstance(each, Categories)]
     cells = None
     if categories:
         cells = full_cells([each.codes for each in categories], tallied=rows.squares is not None)
-    absorbed = categories
     if cells is None:
         absorbed = [each for each in categories if each.n_levels > MAX_BUCKETS]
+        factor_codes = [each.codes for each in absorbed]
+    else:
+        absorbed, factor_codes = categories, [cells]
     factors, n_levels = [], 0
-    for codes in [each.codes for each in absorbed] if cells is None else [cells]:
+    for codes in factor_codes:
         factors.append(codes + n_levels if n_levels else codes)
         n_levels += int(codes.max()) + 1
-    depths = tuple(
-        _starting_depth(each, rows, len(predictors) - len(categories))
-        if isinstance(each, Numbers)
-        else (0 if each in absorbed else each.n_curves)
-        for each in predictors
-    )
-    return CurveBasis(tuple(predictors), depths, (), tuple(factors), n_levels)
+    depths = []
+    for each in predictors:
+        if isinstance(each, Numbers):
+            depths.append(_starting_depth(each, rows, len(predictors) - len(categories)))
+        else:
+            depths.append(0 if each in absorbed else each.n_curves)
+    return CurveBasis(tuple(predictors), tuple(depths), (), tuple(factors), n_levels)

@@ -10,9 +10,13 @@ from skshift._data import Bools, Column, Samples
 from skshift._independence._basis import CurveBasis, starting_basis
 from skshift._independence._predictors import read_predictors
 from skshift._independence._propensity import Propensity, fit_propensity
-from skshift._independence._rows import MIN_GROUPS, MIN_ROWS, Index, WeightedRows, read_rows
+from skshift._independence._rows import MIN_GROUPS, MIN_ROWS, RowIndex, WeightedRows, read_rows
 from skshift._numerics import totals_by
 from skshift._overlap import ROWS_PER_CELL, SharedArea, comparable_rows
+
+#: The refusal names a parent if its values alone strand rows and under this share of the weight is
+#: kept. It changes only the message.
+_MOSTLY_KEPT = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +28,7 @@ class NodeRows:
     is_new: Bools
     rows: WeightedRows
 
-    def take(self, index: Index) -> "NodeRows":
+    def take(self, index: RowIndex) -> "NodeRows":
         parents = tuple(parent.take(index) for parent in self.parents)
         return NodeRows(self.child.take(index), parents, self.is_new[index], self.rows.take(index))
 
@@ -48,7 +52,8 @@ class NodeRows:
         if self.rows.groups is not None or not all(each.is_categorical for each in columns):
             return self
         shape = (2, *(each.n_levels for each in columns))
-        if prod(shape[2:]) * ROWS_PER_CELL > len(self.rows) or prod(shape) > len(self.rows):
+        n_cells = prod(parent.n_levels for parent in self.parents)
+        if n_cells * ROWS_PER_CELL > len(self.rows) or prod(shape) > len(self.rows):
             return self
         keys = self.is_new.astype(np.intp)
         for column in columns:
@@ -56,7 +61,8 @@ class NodeRows:
             keys += column.values
         weights = totals_by(keys, self.rows.weights)
         present = np.flatnonzero(weights)
-        rows = WeightedRows(weights[present], None, totals_by(keys, self.rows.weights**2)[present])
+        squares = totals_by(keys, self.rows.weights**2)
+        rows = WeightedRows(weights[present], None, squares[present])
         label, *codes = np.unravel_index(present, shape)
         child, *parents = (each.with_values(v) for each, v in zip(columns, codes, strict=True))
         return NodeRows(child, tuple(parents), label == 1, rows)
@@ -98,12 +104,13 @@ def _apart(parent: Column | None, parents: Sequence[Column]) -> str:
 
 
 def prepare(table: NodeRows, rng: np.random.Generator) -> Comparison | Obstacle:
-    """Find where the parents overlap, and how much."""
+    """Leave out the rows that only one sample could hold, and fit the others' propensity."""
     weights = table.rows.weights
     totals = float(weights @ ~table.is_new), float(weights @ table.is_new)
-    kept, worst = comparable_rows(table.parents, table.is_new, table.rows.squares is not None)
+    is_tally = table.rows.squares is not None
+    kept, worst = comparable_rows(table.parents, table.is_new, is_tally)
     shortage = table.shortage()
-    if 2 * (weights @ kept) > weights.sum():
+    if weights @ kept > _MOSTLY_KEPT * weights.sum():
         worst = None
     inner = table.where(kept)
     if inner.is_new.all() or not inner.is_new.any():

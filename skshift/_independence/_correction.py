@@ -5,10 +5,12 @@ from scipy.stats import false_discovery_control
 
 from skshift._data import Floats
 
+#: Benjamini and Hochberg (1995), Benjamini and Yekutieli (2001), Holm (1979), or none.
 _CORRECTIONS = ("fdr_bh", "fdr_by", "holm", None)
 
 
 def _holm(pvalues: Floats) -> Floats:
+    """The kth smallest of m becomes the largest (m − j + 1) p₍ⱼ₎ for j ≤ k, and at most 1."""
     order = np.argsort(pvalues)
     adjusted = np.empty(len(pvalues))
     adjusted[order] = np.maximum.accumulate(pvalues[order] * np.arange(len(pvalues), 0, -1))

@@ -5,16 +5,21 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from skshift._data import Bools, Column, Floats, Ints, few_values
+from skshift._data import Bools, Column, Floats, Ints, Profile, few_values
 from skshift._independence._basis import CurveBasis
-from skshift._independence._clusters import lumpiness
-from skshift._independence._growth import fitted_curves, fitting_size, grow, squared_loss
-from skshift._independence._predictors import Numbers, buckets, pilot
+from skshift._independence._clusters import agreement_in_clusters
+from skshift._independence._growth import fitted_curves, fitting_size, grow
+from skshift._independence._irls import squared_loss
+from skshift._independence._predictors import Numbers, buckets, spread_sample
 from skshift._independence._residuals import normal_scores, scaled_residuals
-from skshift._independence._rows import Index, WeightedRows, subsample
+from skshift._independence._rows import RowIndex, WeightedRows, subsample
 from skshift._numerics import orthonormaliser, renumber
 
+#: The roles of the first four orthonormal polynomials of a normal score, as in Neyman's (1937)
+#: smooth test. More would take level from these (benchmarks.calibration, power).
 _MOMENTS = ("location", "scale", "skew", "tails")
+#: The commonest levels' chances are fitted, and the others' left to the projection. Each costs a
+#: search for terms; fewer risk false alarms (benchmarks.calibration, "rare levels, child").
 _MODELLED_LEVELS = 3
 
 
@@ -33,54 +38,54 @@ class Features:
     roles: list[str] = field(default_factory=list)
     leads: list[int] = field(default_factory=list)
     fitted: list[Numbers] = field(default_factory=list)
-    parts: list[Callable[[Index], Floats]] = field(default_factory=list)
+    readers: list[Callable[[RowIndex], Floats]] = field(default_factory=list)
     states: Ints | None = None
     residuals: Floats | None = None
 
     def having(self, *roles: str) -> list[int]:
         return [k for k, role in enumerate(self.roles) if role in roles]
 
-    def lumpiness(self, rows: WeightedRows, is_new: Bools | None = None) -> float:
+    def cluster_agreement(self, rows: WeightedRows, is_new: Bools | None = None) -> float:
         """How nearly the variable is a category of whole clusters; 0 for a number."""
         if self.states is None or self.residuals is not None:
             return 0.0
-        return lumpiness(self.states, rows, is_new)
+        return agreement_in_clusters(self.states, rows, is_new)
 
-    def lines(self, index: Index) -> Floats:
-        parts = [part(index) for part in self.parts]
+    def read(self, index: RowIndex) -> Floats:
+        """The features of some rows, in the order of ``roles``."""
+        parts = [read(index) for read in self.readers]
         return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
 
 def _powers(scores: Floats) -> Floats:
-    lines = np.ones((len(_MOMENTS) + 1, len(scores)))
+    powers = np.ones((len(_MOMENTS) + 1, len(scores)))
     for k in range(len(_MOMENTS)):
-        np.multiply(lines[k], scores, out=lines[k + 1])
-    return lines
+        np.multiply(powers[k], scores, out=powers[k + 1])
+    return powers
 
 
-def _spike(values: Floats) -> float | None:
-    """The one value, if any, that is far commoner than every other."""
-    some = pilot(values)
-    distinct, counts = np.unique(some, return_counts=True)
-    second, first = np.partition(counts, -2)[-2:]
-    if first >= max(0.05 * len(some), 2 * second, 5):
-        return float(distinct[counts.argmax()])
-    return None
+def _largest_point_mass(values: Floats) -> float | None:
+    """Only the largest gets an indicator. Any others stay among the ordinary values, as ties."""
+    some = spread_sample(values)
+    atoms = Profile.of(some).atoms
+    return max(atoms, key=lambda atom: np.count_nonzero(some == atom), default=None)
 
 
-class _Builder:
+class _FeatureBuilder:
+    """Adds one column's features. Each is 0 in the rows where it is not ``observed``."""
+
     def __init__(
         self, column: Column, basis: CurveBasis, rows: WeightedRows, rng: np.random.Generator
     ) -> None:
         # A weighted fit would shrink the residuals of heavy rows, and so of the sample with more.
-        self.rows = (
-            rows if rows.squares is not None else WeightedRows(np.ones(len(rows)), rows.groups)
-        )
+        # A tally keeps its weights, which count its records.
+        is_tally = rows.squares is not None
+        self.rows = rows if is_tally else WeightedRows(np.ones(len(rows)), rows.groups)
         self.start, self.rng = basis, rng
         self.missing = column.missing
         self.features = Features(basis)
 
-    def _fitting_rows(self, observed: Bools | None) -> Index:
+    def _fitting_rows(self, observed: Bools | None) -> RowIndex:
         """Rows to fit on, chosen without regard to anything but the variable's being observed."""
         size = fitting_size(len(self.rows), self.start)
         if observed is None or observed.all():
@@ -89,22 +94,23 @@ class _Builder:
         return candidates[subsample(len(candidates), size, self.rng)]
 
     def _add(
-        self, roles: list[str], part: Callable[[Index], Floats], observed: Bools | None
+        self, roles: list[str], part: Callable[[RowIndex], Floats], observed: Bools | None
     ) -> None:
         self.features.roles += roles
         if observed is None or observed.all():
-            self.features.parts.append(part)
+            self.features.readers.append(part)
         else:
-            self.features.parts.append(lambda index: np.where(observed[index], part(index), 0.0))
+            self.features.readers.append(lambda index: np.where(observed[index], part(index), 0.0))
 
     def add_moments(self, values: Floats) -> None:
+        """Add the polynomials of the residuals' normal scores."""
         observed = ~np.isnan(values)
         index = self._fitting_rows(observed)
         residuals, basis, fitted = scaled_residuals(
             values, self.start, index, self.rows.take(index)
         )
         scores = normal_scores(residuals)
-        polynomials = orthonormaliser(_powers(pilot(scores)))[1:]
+        polynomials = orthonormaliser(_powers(spread_sample(scores)))[1:]
         self.features.residuals = residuals
         self.features.basis |= basis
         self.features.fitted += fitted
@@ -119,23 +125,25 @@ class _Builder:
         index = self._fitting_rows(observed)
         rows = self.rows.take(index)
         targets = (codes[index] == levels[:_MODELLED_LEVELS]).astype(float)
-        shares = np.bincount(codes[index], rows.weights, count)[:count, None] / rows.weights.sum()
+        totals = np.bincount(codes[index], rows.weights, count)
+        shares = totals[:count, None] / rows.weights.sum()
         model = grow(self.start, index, rows, squared_loss(targets, rows.weights))
         chances = model.predict(slice(0, len(codes)))
         self.features.basis |= model.basis
         self.features.fitted += fitted_curves(chances, self.start, rows.n_units())
 
-        def part(index: Index) -> Floats:
-            lines = (codes[index] == levels).astype(float)
-            lines[: len(chances)] -= chances[:, index].clip(0, 1)
-            lines[len(chances) :] -= shares[len(chances) :]
-            return lines
+        def part(index: RowIndex) -> Floats:
+            indicators = (codes[index] == levels).astype(float)
+            indicators[: len(chances)] -= chances[:, index].clip(0, 1)
+            indicators[len(chances) :] -= shares[len(chances) :]
+            return indicators
 
         if not self.features.leads:
             self.features.leads = [len(self.features.roles) + k for k in range(len(chances))]
         self._add([role] * count, part, observed)
 
     def add_levels(self, codes: Ints, limit: int) -> None:
+        """Add indicators of all but the last of at most ``limit`` levels."""
         observed = ~self.missing
         codes = renumber(codes)
         weights = self.rows.weights * observed
@@ -150,12 +158,12 @@ def read_features(
     column: Column, basis: CurveBasis, rows: WeightedRows, rng: np.random.Generator, max_levels: int
 ) -> Features:
     """A column's features; the levels past the ``max_levels`` commonest are pooled."""
-    builder = _Builder(column, basis, rows, rng)
+    builder = _FeatureBuilder(column, basis, rows, rng)
     missing, states = builder.missing, few_values(column)
     if states is not None:
         builder.add_levels(states, max_levels)
     else:
-        spike = _spike(column.values)
+        spike = _largest_point_mass(column.values)
         if spike is None:
             builder.add_moments(column.values)
             states = 2 * missing.astype(np.intp) if missing.any() else None

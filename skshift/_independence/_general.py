@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Mapping, Sequence
 from functools import lru_cache
+from itertools import product
 
 import numpy as np
 
@@ -12,27 +13,36 @@ from skshift._independence._kernel import kernel_pvalue
 from skshift._independence._levels import levelwise
 from skshift._independence._predictors import Conditioner, read_predictors
 from skshift._independence._rows import WeightedRows, read_rows
-from skshift._independence._scores import Block, PartialTest, combine, cross_scores
+from skshift._independence._scores import Block, cross_scores
+from skshift._independence._simes import PartialTest, combine
 
+#: A category has features for this many levels, and past that is also tested level by level. Two
+#: categories give its square in scores, so more cost time and power (benchmarks.discovery, learn).
 _MAX_LEVELS = 8
+#: Rows times cached bases. It trades only memory for time.
 _CACHED_CELLS = 1_000_000
 
-# Sets of roles that are tested together, and their shares of the level.
+#: Sets of roles that are tested together. Each set of one column is tested against each of the
+#: other, with the product of their priors. Any priors keep the level; these spend most of it on the
+#: means, at a cost in power for other dependences (benchmarks.discovery, learn).
 _VIEWS = (
     (("location", "level"), 0.7),
     (("scale",), 0.15),
     (("location", "scale", "skew", "tails"), 0.15),
     (("spike", "missing"), 0.2),
 )
+#: The prior of a test level by level, on the same trade.
+_LEVELWISE_PRIOR = 0.3
 
 
 def _blocks(first: Features, second: Features) -> list[Block]:
     width = len(second.roles)
-    return [
-        Block([i * width + k for i in first.having(*ours) for k in second.having(*theirs)], p * q)
-        for ours, p in _VIEWS
-        for theirs, q in _VIEWS
-    ]
+    blocks = []
+    for first_roles, first_prior in _VIEWS:
+        for second_roles, second_prior in _VIEWS:
+            pairs = product(first.having(*first_roles), second.having(*second_roles))
+            blocks.append(Block([i * width + k for i, k in pairs], first_prior * second_prior))
+    return blocks
 
 
 class IndependenceTester:
@@ -103,14 +113,17 @@ class IndependenceTester:
             return []
         basis = (first.basis | second.basis).extend(first.fitted + second.fitted)
         rng = np.random.default_rng(self._seed)
-        lumpy = max(first.lumpiness(rows), second.lumpiness(rows))
-        scores = cross_scores(first.lines, second.lines, basis, rows, rng, lumpy=lumpy)
+        agreement = max(first.cluster_agreement(rows), second.cluster_agreement(rows))
+        scores = cross_scores(
+            first.read, second.read, basis, rows, rng, cluster_agreement=agreement
+        )
         evidence = scores.test(_blocks(first, second))
-        for name, lead in zip((b, a), scores.first, strict=True):
+        # Each column's first residual, within each level of the other column.
+        for name, lead in zip((b, a), scores.first_residuals, strict=True):
             column = self._columns[name]
             if column.n_levels > _MAX_LEVELS:
                 expected = rows.weights**2 * np.average(lead**2, weights=rows.weights)
                 terms = lead * rows.weights
                 result = levelwise(column.values, terms, expected, rows, scores.inflation)
-                evidence.append(PartialTest(*result, 0.3))
+                evidence.append(PartialTest(*result, _LEVELWISE_PRIOR))
         return evidence

@@ -5,24 +5,39 @@ from collections.abc import Sequence
 import numpy as np
 
 from skshift._data import Bools, Column, Floats
-from skshift._independence._predictors import pilot
+from skshift._independence._predictors import spread_sample
 from skshift._learners import fit_identity
+
+#: Arithmetic may move a value by this share of its column's spread, as single precision does, and
+#: by these shares of the column's largest value and of its own. More would hide a real departure,
+#: and less would test rounding errors (benchmarks.calibration, "deterministic").
+_OF_SPREAD, _OF_LARGEST, _OF_VALUE = 1e-6, 1e-14, 1e-12
 
 
 def rounding_error(values: Floats) -> float:
-    """The largest difference from these values that arithmetic alone can explain."""
-    some = pilot(values)
+    """The largest difference from these values that arithmetic alone can explain.
+
+    Unlike ``Precision.allows``, it leaves no room for a last decimal digit. That serves a formula
+    that was fitted to the rows. One that the user states is taken at its word, so that a change in
+    how its result is rounded can show.
+    """
+    some = spread_sample(values)
     if not len(some):
         return 0.0
-    return float(1e-6 * np.abs(some - some.mean()).mean() + 1e-14 * np.abs(some).max())
+    spread = np.abs(some - some.mean()).mean()
+    return float(_OF_SPREAD * spread + _OF_LARGEST * np.abs(some).max())
 
 
 def deviations(values: Floats, expected: Floats) -> Floats:
-    """Values less a formula's, and exactly 0 where they agree. It may be NaN for some rows."""
-    observed = pilot(values)
+    """Values less a formula's, and exactly 0 where they agree.
+
+    Where the formula is undefined, the values' mean stands in for it.
+    """
+    observed = spread_sample(values)
     typical = observed.mean() if len(observed) else 0.0
     differences = values - np.where(np.isfinite(expected), expected, typical)
-    differences[np.abs(differences) <= rounding_error(values) + 1e-12 * np.abs(values)] = 0.0
+    tolerance = rounding_error(values) + _OF_VALUE * np.abs(values)
+    differences[np.abs(differences) <= tolerance] = 0.0
     return differences
 
 

@@ -1,4 +1,14 @@
-"""The kernel conditional independence test of Zhang et al. (2011): ``test="kci"``."""
+"""The kernel conditional independence test of Zhang et al. (2011): ``test="kci"``.
+
+The statistic is trace(AB), for A and B the two columns' centred kernel matrices once the given
+columns are regressed out. ``_kernel_gram`` computes it from those matrices, ``_kernel_cells`` from
+counts if all columns are categories, and ``_kernel_null`` gives its p-value.
+
+References
+----------
+K. Zhang, J. Peters, D. Janzing and B. Schölkopf (2011). Kernel-based conditional independence test
+and application in causal discovery. Uncertainty in Artificial Intelligence 27.
+"""
 
 from collections.abc import Sequence
 

@@ -4,6 +4,7 @@ The kernels, their widths and the ridge are those of Zhang et al. (2011). Pivote
 stand in for the paper's eigendecompositions: the null's moments need only traces.
 """
 
+from bisect import bisect
 from collections.abc import Sequence
 
 import numpy as np
@@ -18,16 +19,33 @@ from skshift._independence._kernel_null import (
     totals_by_group,
 )
 
-_RIDGE, _STRONG_RIDGE = 1e-3, 1e-1
-_FREEDOM_LEFT = 0.3  # a fit that leaves a smaller share of the degrees of freedom loses power
+#: The paper's ridge, and the one used if that leaves under the third share of the degrees of
+#: freedom. A weak ridge then loses power, and a strong one leaves bias (benchmarks.kernel).
+_RIDGE, _STRONG_RIDGE, _FREEDOM_LEFT = 1e-3, 1e-1, 0.3
+#: Gaussian widths in standard deviations, with and without given columns, for rows below, between
+#: and above the two counts. Narrower kernels see finer dependences and need more rows. Other values
+#: would part from causal-learn's decisions (benchmarks.kernel).
+_GIVEN_WIDTHS, _PLAIN_WIDTHS, _WIDTH_ROWS = (1.2, 0.7, 0.4), (0.8, 0.5, 0.3), (200, 1200)
+#: How much the given columns count in the first column's kernel. With more, evidence adds up less
+#: across their values; with less, a dependence that changes sign cancels (benchmarks.kernel).
+_CONTEXT_SCALE = 0.5
+#: A Cholesky factor stops at a pivot this small. It trades only digits for time.
 _FACTOR_TOLERANCE = 1e-7
-_DETERMINED = 1e-5  # the share of a column's variation that is left when the others fix it
+#: The others fix a column if they leave under this share of its variation. Less would test the
+#: ridge's own bias (tests/independence/test_kernel.py); more would pass over faint noise.
+_DETERMINED = 1e-5
+#: Squared distances are capped, to keep clear of denormal numbers, which are slow.
+_MAX_DISTANCE = 100
 
 
 def gram_pvalue(
     a: Column, b: Column, given: Sequence[Column], weights: Floats | None, groups: Ints | None
 ) -> float:
-    """Compare what is left of the two columns' features after kernel ridge regression."""
+    """Compare what is left of the two columns' features after kernel ridge regression.
+
+    With features F and G, the statistic is ‖F'G‖². Let P = FF' ∘ GG', summed within clusters if
+    there are any. The null mean is trace(P), and the variance 2 ‖P‖².
+    """
     n_rows = len(a.values)
     independent_rows = weights is None and groups is None
     weights = np.ones(n_rows) if weights is None else weights
@@ -50,10 +68,10 @@ def gram_pvalue(
         members = totals_by_group(groups, np.arange(n_rows), np.ones(n_rows))
         products = members @ (members @ products).T
     mean = np.trace(products)
+    if not mean:
+        return 1.0
     # In units of the mean, as a near-exact fit leaves very small residuals.
-    return (
-        gamma_pvalue(statistic / mean, 1.0, 2 * _squared_norm(products) / mean**2) if mean else 1.0
-    )
+    return gamma_pvalue(statistic / mean, 1.0, 2 * _squared_norm(products) / mean**2)
 
 
 def _regress_out(a: Floats, b: Floats, maker: Floats) -> tuple[float, Floats, Floats]:
@@ -73,12 +91,13 @@ def _regress_out(a: Floats, b: Floats, maker: Floats) -> tuple[float, Floats, Fl
 
 
 def _residual_maker(given: Sequence[Column], width: float, weights: Floats) -> Floats:
-    """Return the matrix that leaves ridge residuals; the ridge grows if the fit is too close."""
+    """(I + K / ridge)⁻¹, which leaves ridge residuals. The ridge grows if the fit is too close."""
     gram = _centre(_centre(_gram(given, width), weights).T, weights)
     for ridge in (_RIDGE, _STRONG_RIDGE):
         system = np.divide(gram, ridge, order="F")
         system[np.diag_indices_from(system)] += 1
-        inverse = lapack.dpotri(lapack.dpotrf(system, overwrite_a=True)[0], overwrite_c=True)[0]
+        factor = lapack.dpotrf(system, overwrite_a=True)[0]
+        inverse = lapack.dpotri(factor, overwrite_c=True)[0]  # its upper triangle
         if np.trace(inverse) > _FREEDOM_LEFT * len(weights):
             break
     inverse += np.triu(inverse, 1).T
@@ -86,9 +105,9 @@ def _residual_maker(given: Sequence[Column], width: float, weights: Floats) -> F
 
 
 def _width(n_rows: int, given: Sequence[Column]) -> float:
-    widths = (1.2, 0.7, 0.4) if given else (0.8, 0.5, 0.3)
+    widths = _GIVEN_WIDTHS if given else _PLAIN_WIDTHS
     n_numeric = sum(not column.is_categorical for column in given)
-    return widths[(n_rows >= 200) + (n_rows >= 1200)] * max(n_numeric, 1) ** 0.5
+    return widths[bisect(_WIDTH_ROWS, n_rows)] * max(n_numeric, 1) ** 0.5
 
 
 def _gram(columns: Sequence[Column], width: float, context: Sequence[Column] = ()) -> Floats:
@@ -97,11 +116,13 @@ def _gram(columns: Sequence[Column], width: float, context: Sequence[Column] = (
     Rows in different categories of the context stay half alike, so that evidence adds up across
     the categories.
     """
-    scaled = [(column, 1.0) for column in columns] + [(column, 0.5) for column in context]
+    scaled = [(column, 1.0) for column in columns] + [
+        (column, _CONTEXT_SCALE) for column in context
+    ]
     points = [scale * _standardise(c.values) for c, scale in scaled if not c.is_categorical]
     stacked = np.column_stack(points or [np.zeros(len(columns[0].values))]) / width
     gram = cdist(stacked, stacked, "sqeuclidean")
-    np.minimum(gram, 100, out=gram)  # keeps clear of denormal numbers, which are slow
+    np.minimum(gram, _MAX_DISTANCE, out=gram)
     gram *= -0.5
     np.exp(gram, out=gram)
     for column, scale in scaled:

@@ -8,13 +8,14 @@ from scipy.special import gammaincc
 
 from skshift._data import Floats, Ints
 
-MAX_ROWS = 5_000  # the side of the largest kernel matrix: 200 MB
-
+#: The side of the largest kernel matrix: 200 MB. It bounds only memory and time.
+MAX_ROWS = 5_000
+#: A mean, or a variance over the squared mean, under this is rounding error and tests nothing.
 _ROUNDING = 1e-9
 
 
 class Traces(NamedTuple):
-    """Sums over a centred kernel matrix, one value for each stratum."""
+    """Σ Aᵢᵢ, Σ Aᵢᵢ² and Σ Aᵢⱼ² of a centred kernel matrix A, one value for each stratum."""
 
     diagonal: Floats
     squared_diagonal: Floats
@@ -22,22 +23,30 @@ class Traces(NamedTuple):
 
 
 def gamma_pvalue(statistic: float, mean: float, variance: float) -> float:
-    """Return the upper tail; 1 if the statistic cannot vary."""
+    """The upper tail of a gamma law with shape mean² / variance and scale variance / mean.
+
+    This is the approximation of Zhang et al. (2011). It is 1 if the statistic cannot vary.
+    """
     if mean <= _ROUNDING or variance <= _ROUNDING * mean**2:
         return 1.0
     return float(gammaincc(mean**2 / variance, max(statistic, 0.0) * mean / variance))
 
 
 def permutation_moments(a: Traces, b: Traces, sizes: Floats) -> tuple[float, float]:
-    """Return the exact mean and variance of trace(AB) when rows are shuffled within strata."""
+    """Return the exact mean and variance of trace(AB) when rows are shuffled within strata.
+
+    In a stratum of n rows the mean is trace(A) trace(B) / (n − 1). The mean square adds up, over
+    the patterns of equal indices, A's sum for the pattern times B's, over the n (n − 1) … choices
+    of the distinct rows that the pattern involves.
+    """
     mean = a.diagonal * b.diagonal / np.maximum(sizes - 1, 1)
     square = np.zeros(len(sizes))
     # The patterns of equal indices in A[i, j] * A[k, l]: how many there are of each kind, and how
     # many distinct rows it involves.
     kinds = [(1, 1), (1, 2), (2, 2), (4, 2), (2, 3), (4, 3), (1, 4)]
     for (count, n_rows), sum_a, sum_b in zip(kinds, _patterns(a), _patterns(b), strict=True):
-        ways = np.prod(sizes - np.arange(n_rows)[:, None], axis=0)
-        square += np.where(ways > 0, count * sum_a * sum_b / np.maximum(ways, 1), 0)
+        choices = np.prod(sizes - np.arange(n_rows)[:, None], axis=0)
+        square += np.where(choices > 0, count * sum_a * sum_b / np.maximum(choices, 1), 0)
     return float(mean.sum()), float((square - mean**2).sum())
 
 

@@ -3,22 +3,26 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from numbers import Real
-from typing import Any
 
 import numpy as np
 
-from skshift._data import Bools, Column, Floats, Samples, parents_table
+from skshift._data import Column, Floats, Samples, parents_table
 from skshift._independence._comparison import NodeRows, Obstacle, prepare, read_node_rows
 from skshift._independence._identity import deviations, find_identity
 from skshift._independence._kernel import kernel_pvalue
 from skshift._independence._residual_test import residual_evidence
-from skshift._independence._scores import PartialTest, combine
+from skshift._independence._simes import PartialTest, combine
+from skshift._types import TestLike
 
-Test = str | Callable[[Any, Any, Bools], float]
-
+#: The most new categories that ``detail`` names.
 _NAMED_LEVELS = 3
 #: The p-value below which ``detail`` says that more than missingness changed.
 _ALSO_CHANGED = 0.01
+#: Departures from a formula are a change of location if their mean sign passes this, so that three
+#: in four lie on one side, and otherwise of scale. It changes only ``kind``.
+_ONE_SIDED = 0.5
+#: Strengths that agree to this many decimals are tied, so that rounding errors choose no ``kind``.
+_STRENGTH_DECIMALS = 6
 
 
 @dataclass(frozen=True)
@@ -78,7 +82,8 @@ def _new_levels(table: NodeRows) -> str:
 def _missingness(evidence: list[PartialTest], table: NodeRows) -> str:
     """Say how often the child is missing, and whether its present values changed too."""
     weights, missing = table.rows.weights, table.child.missing
-    old, new = (np.average(missing, weights=weights * s) for s in (~table.is_new, table.is_new))
+    old = np.average(missing, weights=weights * ~table.is_new)
+    new = np.average(missing, weights=weights * table.is_new)
     others = [each for each in evidence if each.kind != "missingness"]
     values = "changed too" if combine(others) < _ALSO_CHANGED else "show no change"
     return f"missing in {old:.1%} of old rows and {new:.1%} of new; the values present {values}"
@@ -87,17 +92,18 @@ def _missingness(evidence: list[PartialTest], table: NodeRows) -> str:
 def _describe(
     evidence: list[PartialTest], table: NodeRows, has_formula: bool
 ) -> tuple[str | None, str]:
+    """The kind and the detail of the strongest partial test that has a kind."""
     named = [each for each in evidence if each.kind is not None]
     if not named:
         return None, ""
-    clearest = max(named, key=lambda each: round(each.strength, 6))
+    clearest = max(named, key=lambda each: round(each.strength, _STRENGTH_DECIMALS))
     kind, values = clearest.kind, table.child.values
     if kind == "category mix" and not table.child.is_categorical:
         kind = "location"
     if kind == "shape" and has_formula and (values == 0).any():
         # Rows left an exact formula: to one side of it, or to both.
         signs = np.sign(values[np.abs(values) > 0])
-        kind = "location" if abs(signs.mean()) > 0.5 else "scale"
+        kind = "location" if abs(signs.mean()) > _ONE_SIDED else "scale"
     detail = _missingness(named, table) if kind == "missingness" else clearest.detail
     return kind, "; ".join(filter(None, [detail, _new_levels(table)]))
 
@@ -120,7 +126,7 @@ def compare_mechanism(
     parents: Sequence[Column],
     samples: Samples,
     *,
-    test: Test = "residual",
+    test: TestLike | str = "residual",
     seed: int,
     expected: Floats | None = None,
 ) -> Finding:
@@ -132,18 +138,21 @@ def compare_mechanism(
     if not callable(test) and test not in ("residual", "kci"):
         raise ValueError(f"test must be 'residual', 'kci' or a function, not {test!r}.")
     rng = np.random.default_rng(seed)
+    # Read the rows, and take from the child any formula that it follows.
     table = read_node_rows(_less_formula(child, expected), parents, samples)
     if expected is None:
         expected = find_identity(table.child, table.parents, table.is_new)
         table = replace(table, child=_less_formula(table.child, expected))
     else:
         expected = expected[samples.weights > 0]
+    # Fit the propensity, and see whether the samples can be compared.
     tally = table.tally() if test == "residual" else table
     comparison = prepare(tally, rng)
     if expected is not None and _follows_formula(table.child, expected):
         return Finding(1.0, True, comparison.overlap, exact=True)
     if isinstance(comparison, Obstacle):
         return Finding(np.nan, False, comparison.overlap, None, comparison.reason)
+    # Make the partial tests, and combine them.
     evidence = residual_evidence(comparison, rng)
     if callable(test):
         pvalue = _call(test, child, parents, samples)
@@ -151,5 +160,6 @@ def compare_mechanism(
         pvalue = _kernel(comparison.table, seed)
     else:
         pvalue = combine(evidence)
-    kind, detail = _describe(evidence, tally, expected is not None and not child.is_categorical)
+    has_formula = expected is not None and not child.is_categorical
+    kind, detail = _describe(evidence, tally, has_formula)
     return Finding(pvalue, True, comparison.overlap, kind, detail)

@@ -5,10 +5,10 @@ from hypothesis import strategies as st
 
 from skshift._independence import adjust_pvalues
 from skshift._independence._basis import CurveBasis
-from skshift._independence._predictors import Line
+from skshift._independence._predictors import StraightLine
 from skshift._independence._rows import WeightedRows
 from skshift._independence._scores import cross_scores
-from skshift._numerics._least_squares import FactorDesign, least_squares
+from skshift._numerics import FactorDesign, least_squares
 
 
 @pytest.mark.parametrize("sizes", [(), (7,), (7, 30), (300, 200, 5)])
@@ -35,12 +35,12 @@ def test_scores_summed_in_chunks_are_those_of_plain_residuals():
     rng, n_rows = np.random.default_rng(0), 40_000
     z, weights = rng.normal(size=n_rows), rng.uniform(0.5, 2, n_rows)
     groups = rng.integers(2000, size=n_rows)
-    lines = rng.normal(size=(5, n_rows)) + z
-    basis, rows = CurveBasis((Line("z", z),), (1,)), WeightedRows(weights, groups)
-    scores = cross_scores(lambda i: lines[:2, i], lambda i: lines[2:, i], basis, rows, rng)
-    left = [line - np.polyval(np.polyfit(z, line, 1, w=weights**0.5), z) for line in lines]
+    features = rng.normal(size=(5, n_rows)) + z
+    basis, rows = CurveBasis((StraightLine("z", z),), (1,)), WeightedRows(weights, groups)
+    scores = cross_scores(lambda i: features[:2, i], lambda i: features[2:, i], basis, rows, rng)
+    left = [values - np.polyval(np.polyfit(z, values, 1, w=weights**0.5), z) for values in features]
     products = np.array([weights * a * b for a in left[:2] for b in left[2:]])
-    by_group = np.array([np.bincount(groups, line) for line in products])
+    by_group = np.array([np.bincount(groups, values) for values in products])
     np.testing.assert_allclose(scores.sums, products.sum(axis=1), rtol=1e-6)
     np.testing.assert_allclose(scores.covariances[1], products @ products.T, rtol=1e-3)
     information = np.bincount(groups, weights * left[0] ** 2)
