@@ -14,7 +14,7 @@ from skshift._independence._rows import MIN_GROUPS, MIN_ROWS, RowIndex, Weighted
 from skshift._numerics import totals_by
 from skshift._overlap import ROWS_PER_CELL, SharedArea, comparable_rows
 
-#: The refusal names a parent if its values alone strand rows and under this share of the weight is
+#: A refusal names the parent that strands the most rows if at most this share of the weight is
 #: kept. It changes only the message.
 _MOSTLY_KEPT = 0.5
 

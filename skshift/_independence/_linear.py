@@ -153,9 +153,8 @@ def _difference_pvalue(
         return np.nan if _fits_cross_between(table, basis) else 0.0
 
     def features(index: RowIndex) -> Floats:
-        return np.vstack(
-            [label[index], *(label[index] * each.curves(index, 1) for each in numbers)]
-        )
+        products = [label[index] * each.curves(index, 1) for each in numbers]
+        return np.vstack([label[index], *products])
 
     if _fits_cross_between(table, basis):
         level = basis.extend([StraightLine(None, label)])

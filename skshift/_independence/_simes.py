@@ -34,7 +34,8 @@ def simes(pvalues: Floats, priors: Floats) -> float:
 
     p₍ₖ₎ is the kth smallest p-value and π₍ₖ₎ its prior. This is the test of Simes (1986) with the
     weights of Benjamini and Hochberg (1997). It is exact for independent tests, and conservative
-    under positive dependence such as that of two-sided tests of shared normal scores.
+    under positive dependence (Sarkar, 1998). That is not proved for blocks that share scores;
+    ``benchmarks.calibration`` measures the level.
     """
     if not len(pvalues):
         return 1.0

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Sequence
 from itertools import groupby, islice
-from typing import Any
+from typing import Literal, TypedDict
 
 import numpy as np
 import pandas as pd
@@ -11,31 +11,42 @@ from skshift._data import Floats, as_frame
 from skshift._independence import adjust_pvalues
 from skshift._parallel import run_tasks, spawn_seeds
 from skshift._parameters import check_fraction
+from skshift._types import ColumnLike, NamesLike, SeedLike, TableLike
 from skshift.discovery._implied import Claim, claims_between, implied_claims, is_linked
 from skshift.discovery._tests import EdgeTests, read_tests
-from skshift.graph import CausalGraph, Edge, read_graph
+from skshift.graph import CausalGraph, Edge, GraphLike, read_graph
 
-_RIVALS = 5  # other missing edges that are tried as the explanation of a finding
-_LOCAL_SHARE = 0.1  # of each test's level, spent on dependences that cancel over all the rows
-_UNDERFLOW = 1e-300
-_THINNING = 3
+#: Other missing edges that are tried as the explanation of a finding. Each costs a test. With
+#: fewer, the wrong edge is named more often (benchmarks.discovery, check).
+_RIVALS = 5
+#: The share of each test's level that is spent on dependences that cancel over all the rows. Any
+#: share keeps the level, and more takes power from the others (the same benchmark).
+_LOCAL_SHARE = 0.1
+#: P-values under this are too small to compare, and are ranked again on one row in this many. Both
+#: change only the order of the findings, and so which of two rival edges is named.
+_UNDERFLOW, _THINNING = 1e-300, 3
+
+
+class _JobOptions(TypedDict):
+    n_jobs: int | None
+    verbose: bool
 
 
 def check_graph(
-    graph: Any,
-    X: Any,
-    y: Any = None,
+    graph: GraphLike,
+    X: TableLike,
+    y: ColumnLike | None = None,
     *,
     domain: Hashable | None = None,
     reference: Hashable | None = None,
-    categorical: Any = None,
-    sample_weight: Any = None,
-    groups: Any = None,
-    test: str = "residual",
+    categorical: NamesLike | None = None,
+    sample_weight: ColumnLike | None = None,
+    groups: ColumnLike | None = None,
+    test: Literal["residual", "kci"] = "residual",
     alpha: float = 0.05,
-    correction: str | None = "holm",
+    correction: Literal["holm", "fdr_bh", "fdr_by"] | None = "holm",
     n_jobs: int | None = None,
-    random_state: Any = 0,
+    random_state: SeedLike = 0,
     verbose: bool = False,
 ) -> pd.DataFrame:
     """List the independences that a graph implies and the data reject.
@@ -75,6 +86,16 @@ def check_graph(
     --------
     learn_graph : Learn a graph from data.
 
+    References
+    ----------
+    The independences tested are the basis set of Shipley (2000), and the default correction is that
+    of Holm (1979).
+
+    - B. Shipley (2000). A new inferential test for path models based on directed acyclic graphs.
+      *Structural Equation Modeling* 7(2).
+    - S. Holm (1979). A simple sequentially rejective multiple test procedure. *Scandinavian Journal
+      of Statistics* 6(2).
+
     Examples
     --------
     >>> import numpy as np
@@ -104,12 +125,13 @@ def check_graph(
         seed=spawn_seeds(random_state, 1)[0],
     )
     tests.warn_if_few_rows(stacklevel=3)
-    dispatch: dict[str, Any] = {"n_jobs": n_jobs, "verbose": verbose}
+    dispatch: _JobOptions = {"n_jobs": n_jobs, "verbose": verbose}
     claims = implied_claims(graph)
     pvalues = _test_claims(tests, claims, dispatch)
     adjusted = adjust_pvalues(pvalues, correction)
     rejected = np.flatnonzero(adjusted <= alpha)
-    rejected = rejected[_rank(tests, [claims[i] for i in rejected], pvalues[rejected], dispatch)]
+    order = _rank(tests, [claims[i] for i in rejected], pvalues[rejected], dispatch)
+    rejected = rejected[order]
     findings = [claims[i] for i in rejected]
     # Whatever is no stronger than the strongest dependence that passed counts as mended.
     level = max(alpha / max(len(claims), 1), pvalues[rejected].max(initial=0))
@@ -123,6 +145,7 @@ def check_graph(
 
 
 def _pvalue(tests: EdgeTests, claim: Claim, also: Sequence[Hashable] = ()) -> float:
+    """min(overall / (1 − s), local / s): Bonferroni's test, with the share s for the local one."""
     question = claim.first, claim.second, tuple(dict.fromkeys((*claim.given, *also)))
     overall, local = tests.pvalue(*question), tests.local_pvalue(*question)
     return min(1.0, overall / (1 - _LOCAL_SHARE), local / _LOCAL_SHARE)
@@ -132,14 +155,14 @@ def _pvalues(tests: EdgeTests, claims: Sequence[Claim]) -> list[float]:
     return [_pvalue(tests, claim) for claim in claims]
 
 
-def _test_claims(tests: EdgeTests, claims: Sequence[Claim], dispatch: dict[str, Any]) -> Floats:
+def _test_claims(tests: EdgeTests, claims: Sequence[Claim], dispatch: _JobOptions) -> Floats:
     batches = [(list(batch),) for _, batch in groupby(claims, key=lambda claim: claim.first)]
     found = run_tasks(_pvalues, batches, shared=(tests,), description="Independences", **dispatch)
     return np.array([pvalue for batch in found for pvalue in batch], dtype=float)
 
 
 def _rank(
-    tests: EdgeTests, claims: list[Claim], pvalues: Floats, dispatch: dict[str, Any]
+    tests: EdgeTests, claims: list[Claim], pvalues: Floats, dispatch: _JobOptions
 ) -> list[int]:
     """Order by p-value; those too small for a float are compared on fewer rows."""
     order = np.argsort(pvalues, kind="stable").tolist()
@@ -156,9 +179,13 @@ def _find_mends(
     graph: CausalGraph,
     findings: list[Claim],
     level: float,
-    dispatch: dict[str, Any],
+    dispatch: _JobOptions,
 ) -> list[tuple[Edge, bool]]:
-    """Give each finding an edge: one missing edge also makes its ends' relatives dependent."""
+    """Give each finding an edge: one missing edge also makes its ends' relatives dependent.
+
+    A *mend* is the edge to add, and whether its direction is known. A finding's *rivals* are the
+    edges of other findings that could explain it too.
+    """
     pairs = list(dict.fromkeys(claim.nodes for claim in findings))
     tasks = [(claim, _rivals(graph, claim, pairs)) for claim in findings]
     shared = (tests, graph, level)
@@ -200,7 +227,7 @@ def _explain(
 
 
 def _direct(tests: EdgeTests, graph: CausalGraph, level: float, pair: Edge) -> tuple[Edge, bool]:
-    """Direct a new edge if only one way avoids a cycle, or only one agrees with the data."""
+    """Direct a new edge if only one direction avoids a cycle, or only one agrees with the data."""
 
     def is_refuted(cause: Hashable, effect: Hashable) -> bool:
         # With the edge, each end's parents must be independent of the other end.
@@ -217,5 +244,5 @@ def _direct(tests: EdgeTests, graph: CausalGraph, level: float, pair: Edge) -> t
         return pair, True
     if graph.undirected_edges:
         return pair, False
-    possible = [way for way in (pair, pair[::-1]) if not is_refuted(*way)]
+    possible = [edge for edge in (pair, pair[::-1]) if not is_refuted(*edge)]
     return (possible[0], True) if len(possible) == 1 else (pair, False)

@@ -1,7 +1,7 @@
 """Which links have a direction: from knowledge, colliders, the shift and Meek's (1995) rules."""
 
 from collections.abc import Hashable, Iterable, Iterator
-from itertools import combinations, permutations
+from itertools import combinations
 
 import networkx as nx
 
@@ -9,6 +9,7 @@ from skshift.discovery._skeleton import Search, Separators
 from skshift.discovery._tests import LABEL
 from skshift.graph import CausalGraph, Edge
 
+#: An end, the middle, and the other end.
 Triple = tuple[Hashable, Hashable, Hashable]
 
 
@@ -80,7 +81,8 @@ class _Pattern:
     def open_links(self) -> list[Edge]:
         """List, both ways round, the links that may yet get an arrow."""
         links = (link for link in self.links.edges if not self._contested.has_edge(*link))
-        return [way for link in links if self.is_undirected(*link) for way in permutations(link)]  # type: ignore[misc]
+        undirected = [link for link in links if self.is_undirected(*link)]
+        return [edge for a, b in undirected for edge in ((a, b), (b, a))]
 
     def could_collide(self, a: Hashable, middle: Hashable, b: Hashable) -> bool:
         """Whether a collider here would be news, and would contradict nothing known."""
@@ -101,7 +103,10 @@ class _Pattern:
                 self._order.add_edge(a, b)
 
     def implies(self, a: Hashable, b: Hashable, through: set[Triple]) -> bool:
-        """Whether b -> a would force a cycle, or a collider where the data show none."""
+        """Whether b -> a would force a cycle, or a collider where the data show none.
+
+        These are Meek's four rules, in order. ``through`` holds the triples known not to collide.
+        """
         into_b = [c for c in self.arrows.pred[b] if self.links.has_edge(a, c)]
         return (
             any((c, a, b) in through for c in self.arrows.pred[a])

@@ -8,6 +8,8 @@ import networkx as nx
 
 from skshift.graph import CausalGraph
 
+#: Where orientations imply different independences, this many must agree on one. More cost time;
+#: with fewer, a claim that some orientation does not make may be tested, and falsely reported.
 _ORIENTATIONS = 32
 
 

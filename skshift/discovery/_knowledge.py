@@ -1,13 +1,17 @@
 """What the user knows of the graph before any test."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from itertools import pairwise, product
-from typing import Any
+from typing import TypeAlias
 
 import networkx as nx
 
 from skshift._data import require_columns
-from skshift.graph import Edge, read_edges, read_tiers
+from skshift._types import NamesLike
+from skshift.graph import Edge, GraphLike, read_edges, read_tiers
+
+#: Groups of columns, earliest first, as a list or as a dict's values.
+TiersLike: TypeAlias = Iterable[NamesLike] | Mapping[Hashable, NamesLike]
 
 
 class Knowledge:
@@ -19,18 +23,16 @@ class Knowledge:
     def __init__(
         self,
         names: Sequence[Hashable],
-        tiers: Any = None,
-        required: Any = None,
-        forbidden: Any = None,
+        tiers: TiersLike | None = None,
+        required: GraphLike | None = None,
+        forbidden: GraphLike | None = None,
     ) -> None:
         groups = [] if tiers is None else [group for group in read_tiers(tiers) if group]
         require_columns([name for group in groups for name in group], names, "`tiers`")
         directed, undirected = read_edges(() if required is None else required, names, "`required`")
-        one_way, both_ways = read_edges(
-            () if forbidden is None else forbidden, names, "`forbidden`"
-        )
+        arrows, links = read_edges(() if forbidden is None else forbidden, names, "`forbidden`")
         self._required = {frozenset(edge) for edge in directed + undirected}
-        self._forbidden = {*one_way, *both_ways, *((b, a) for a, b in both_ways)}
+        self._forbidden = {*arrows, *links, *((b, a) for a, b in links)}
         self.directed = directed
         self.order = nx.DiGraph()
         self.order.add_nodes_from(names)

@@ -2,39 +2,43 @@
 
 from collections.abc import Hashable, Mapping
 from numbers import Integral
-from typing import Any
+from typing import Literal
 
 from skshift._data import Column, Samples, as_frame
 from skshift._parallel import spawn_seeds
 from skshift._parameters import check_fraction
+from skshift._types import ColumnLike, NamesLike, SeedLike, TableLike, TestLike
 from skshift.discovery._directions import find_directions
-from skshift.discovery._knowledge import Knowledge
+from skshift.discovery._knowledge import Knowledge, TiersLike
 from skshift.discovery._skeleton import Search
 from skshift.discovery._tests import EdgeTests, read_tests
-from skshift.graph import CausalGraph
+from skshift.graph import CausalGraph, GraphLike
 
+#: The default level. More keeps false edges; less loses weak ones (benchmarks.discovery, learn).
 _ALPHA = 0.01
+#: The default limit on sets of one size. More cost time; fewer leave extra edges where a graph is
+#: dense (the same benchmark, with ``--nodes 30``).
 _MAX_SETS = 32
 
 
 def learn_graph(
-    X: Any,
-    y: Any = None,
+    X: TableLike,
+    y: ColumnLike | None = None,
     *,
-    tiers: Any = None,
-    required: Any = None,
-    forbidden: Any = None,
+    tiers: TiersLike | None = None,
+    required: GraphLike | None = None,
+    forbidden: GraphLike | None = None,
     orient_by_shift: bool = True,
     domain: Hashable | None = None,
     reference: Hashable | None = None,
-    categorical: Any = None,
-    sample_weight: Any = None,
-    groups: Any = None,
-    test: str = "residual",
+    categorical: NamesLike | None = None,
+    sample_weight: ColumnLike | None = None,
+    groups: ColumnLike | None = None,
+    test: Literal["residual", "kci"] = "residual",
     alpha: float = _ALPHA,
     max_sets: int | None = _MAX_SETS,
     n_jobs: int | None = None,
-    random_state: Any = 0,
+    random_state: SeedLike = 0,
     verbose: bool = False,
 ) -> CausalGraph:
     """Learn a causal graph by the order-independent PC algorithm.
@@ -96,6 +100,22 @@ def learn_graph(
     --------
     check_graph : Test a graph that you already have.
 
+    References
+    ----------
+    The search is the PC algorithm of Spirtes, Glymour and Scheines (2000), in the stable form of
+    Colombo and Maathuis (2014). Arrows spread by the rules of Meek (1995). The sample label directs
+    edges as in Huang et al. (2020).
+
+    - P. Spirtes, C. Glymour and R. Scheines (2000). *Causation, Prediction, and Search*, second
+      edition. MIT Press.
+    - D. Colombo and M. H. Maathuis (2014). Order-independent constraint-based causal structure
+      learning. *Journal of Machine Learning Research* 15.
+    - C. Meek (1995). Causal inference and causal explanation with background knowledge.
+      *Uncertainty in Artificial Intelligence* 11.
+    - B. Huang, K. Zhang, J. Zhang, J. Ramsey, R. Sanchez-Romero, C. Glymour and B. Schölkopf
+      (2020). Causal discovery from heterogeneous/nonstationary data. *Journal of Machine Learning
+      Research* 21.
+
     Examples
     --------
     >>> import numpy as np
@@ -136,7 +156,7 @@ def learn_from_columns(
     columns: Mapping[Hashable, Column],
     samples: Samples | None,
     *,
-    test: Any = "residual",
+    test: TestLike | str = "residual",
     seed: int,
     n_jobs: int | None = None,
     verbose: bool = False,

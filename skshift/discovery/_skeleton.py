@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from itertools import chain, combinations, count, islice, zip_longest
 
 import networkx as nx
@@ -13,10 +13,14 @@ from skshift.discovery._knowledge import Knowledge
 from skshift.discovery._tests import LABEL, EdgeTests
 from skshift.graph import Edge
 
-Given = tuple[Hashable, ...]
-Separators = dict[Edge, Given]
+#: The columns that a test is given.
+ConditioningSet = tuple[Hashable, ...]
+#: For each pair without a link, the set that made it independent.
+Separators = dict[Edge, ConditioningSet]
 
-_FULL_SIZE = 3  # past this size of conditioning set, the number tried halves with each
+#: Past this size of conditioning set, the number tried halves with each, down to the second number.
+#: More cost time; fewer leave extra edges in dense graphs (benchmarks.discovery, learn).
+_FULL_SIZE, _FEWEST_SETS = 3, 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,12 +43,13 @@ class Search:
         separators: Separators = {}
         for size in count():
             # All sets of one size are chosen before any link goes, so no order of columns matters.
-            plans = {
-                (a, b): self._plan(self._pools(a, b, piece, association) if size else [[]], size)
-                for piece in _pieces(skeleton)
-                for a, b in (sorted(edge, key=repr) for edge in piece.edges)
-                if not self.knowledge.requires_link(a, b)
-            }
+            plans = {}
+            for piece in _pieces(skeleton):
+                for edge in piece.edges:
+                    a, b = sorted(edge, key=repr)
+                    if not self.knowledge.requires_link(a, b):
+                        pools = self._pools(a, b, piece, association) if size else [[]]
+                        plans[a, b] = self._plan(pools, size)
             if not any(plans.values()):
                 break
             found = self.separate(plans, f"Edges, given {size}")
@@ -54,25 +59,21 @@ class Search:
 
     def find_unchanged(self, skeleton: nx.Graph, nodes: Iterable[Hashable]) -> Separators:
         """Return the sets that separate the sample label from those nodes that have one."""
-        pools = {
-            node: _ranked(
-                (other for other in skeleton[node] if self.knowledge.allows(other, node)),
-                lambda other, node=node: self.tests.association(other, node),  # type: ignore[misc]
-            )
-            for node in nodes
-        }
-        plans = {
-            (LABEL, node): [s for size in range(len(pool) + 1) for s in self._plan([pool], size)]
-            for node, pool in pools.items()
-        }
-        return self.separate(plans, "Changed mechanisms")  # type: ignore[arg-type]
+        plans: dict[Edge, list[ConditioningSet]] = {}
+        for node in nodes:
+            parents = (other for other in skeleton[node] if self.knowledge.allows(other, node))
+            pool = _ranked(parents, partial(self.tests.association, b=node))
+            sizes = range(len(pool) + 1)
+            plans[LABEL, node] = [given for size in sizes for given in self._plan([pool], size)]
+        return self.separate(plans, "Changed mechanisms")
 
-    def separate(self, plans: dict[Edge, list[Given]], description: str) -> Separators:
+    def separate(self, plans: dict[Edge, list[ConditioningSet]], description: str) -> Separators:
         """Find, for each pair, the first of its planned sets that makes it independent."""
         batches = defaultdict(list)  # pairs that share a column also share work on it
         for pair, sets in plans.items():
             if sets:
-                batches[pair[pair[0] is LABEL]].append((pair, sets))
+                column = pair[1] if pair[0] is LABEL else pair[0]
+                batches[column].append((pair, sets))
         found = run_tasks(
             _first_separators,
             [(batch,) for batch in batches.values()],
@@ -96,8 +97,12 @@ class Search:
             if not self.knowledge.precedes(late, early)
         ]
 
-    def _plan(self, pools: Sequence[Sequence[Hashable]], size: int) -> list[Given]:
-        limit = self.max_sets and max(self.max_sets >> max(size - _FULL_SIZE, 0), 2)
+    def _plan(self, pools: Sequence[Sequence[Hashable]], size: int) -> list[ConditioningSet]:
+        """The sets of this size to try, taken from each pool in turn."""
+        limit = None
+        if self.max_sets is not None:
+            halvings = max(size - _FULL_SIZE, 0)
+            limit = max(self.max_sets // 2**halvings, _FEWEST_SETS)
         in_turn = chain(*zip_longest(*(islice(_subsets(pool, size), limit) for pool in pools)))
         distinct = {frozenset(given): given for given in in_turn if given is not None}
         return list(distinct.values())[:limit]
@@ -112,7 +117,7 @@ def _ranked(nodes: Iterable[Hashable], promise: Callable[..., float]) -> list[Ha
     return sorted(nodes, key=lambda node: (-promise(node), repr(node)))
 
 
-def _subsets(pool: Sequence[Hashable], size: int) -> Iterator[Given]:
+def _subsets(pool: Sequence[Hashable], size: int) -> Iterator[ConditioningSet]:
     """Yield every subset of the first few before any that holds a later one."""
     if not size:
         yield ()
@@ -122,9 +127,12 @@ def _subsets(pool: Sequence[Hashable], size: int) -> Iterator[Given]:
 
 
 def _first_separators(
-    tests: EdgeTests, knowledge: Knowledge, alpha: float, batch: list[tuple[Edge, list[Given]]]
-) -> list[tuple[Edge, Given]]:
-    def separates(pair: Edge, given: Given) -> bool:
+    tests: EdgeTests,
+    knowledge: Knowledge,
+    alpha: float,
+    batch: list[tuple[Edge, list[ConditioningSet]]],
+) -> list[tuple[Edge, ConditioningSet]]:
+    def separates(pair: Edge, given: ConditioningSet) -> bool:
         pvalue = tests.pvalue(*pair, given)
         if pvalue == 1 and given and (fixed := [end for end in pair if tests.is_fixed(end, given)]):
             # A column that the set fixes exactly is independent of anything, its true neighbours
@@ -132,5 +140,9 @@ def _first_separators(
             return any(all(knowledge.precedes(c, end) for c in given) for end in fixed)
         return pvalue > alpha and tests.local_pvalue(*pair, given) > alpha
 
-    firsts = ((pair, next((s for s in sets if separates(pair, s)), None)) for pair, sets in batch)
-    return [(pair, given) for pair, given in firsts if given is not None]
+    found = []
+    for pair, sets in batch:
+        separator = next((given for given in sets if separates(pair, given)), None)
+        if separator is not None:
+            found.append((pair, separator))
+    return found

@@ -5,32 +5,43 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from skshift._data import (
+    Bools,
     Column,
     Floats,
     Ints,
     Samples,
+    as_names,
     read_columns,
     read_groups,
     read_samples,
     read_weights,
 )
-from skshift._independence import IndependenceTester, deviations, find_identity
+from skshift._independence import IndependenceTester
+from skshift._learners import fit_identity
+from skshift._numerics import commonest_first
+from skshift._types import ColumnLike, NamesLike
 
+#: With fewer rows the user is warned, and a half of the table is not tested by itself. Smaller
+#: halves would take level from the others and have little power (benchmarks.discovery, learn).
 _FEW_ROWS = 50
+#: Bins that rank the sets to try, and halve a column for the local tests. More are noisier, and
+#: fewer miss bent dependences; either shows as extra edges (the same benchmark).
 _BINS = 6
+#: Associations that agree to this many decimals are tied, so that rounding errors set no order.
+_DECIMALS = 10
 
 
 class _Extra(Enum):
     LABEL = "sample label"
 
 
-LABEL = _Extra.LABEL  # a name that no column can have
+#: The sample label's name, which no column can have.
+LABEL = _Extra.LABEL
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +53,7 @@ class EdgeTests:
     """
 
     columns: Mapping[Hashable, Column]
-    is_new: np.ndarray | None
+    is_new: Bools | None
     weights: Floats
     groups: Ints | None
     test: str
@@ -69,7 +80,7 @@ class EdgeTests:
         """Test within each sample, and within the two halves of each given column.
 
         This finds a dependence whose sign varies, so that it cancels over all the rows. The
-        kernel test finds those by itself.
+        kernel test finds those by itself. The p-value is the least of m, times m (Bonferroni).
         """
         if self.test == "kci":
             return 1.0
@@ -86,11 +97,14 @@ class EdgeTests:
         return name is not LABEL and self.pvalue(name, name, given) == 1
 
     def association(self, a: Hashable, b: Hashable) -> float:
-        """Rank pairs cheaply, also where p-values underflow: chi-squared a row, in coarse bins."""
+        """Rank pairs cheaply, also where p-values underflow: chi-squared a row, in coarse bins.
+
+        For counts n and their margins, χ² / rows = Σ nᵢⱼ² / (nᵢ nⱼ) − 1.
+        """
         cells = self._bins[a] * (_BINS + 1) + self._bins[b]
         table = np.bincount(cells, minlength=(_BINS + 1) ** 2).reshape(_BINS + 1, -1)
         margins = np.outer(table.sum(axis=1), table.sum(axis=0))
-        return round(float((table**2.0 / np.maximum(margins, 1)).sum()) - 1, 10)
+        return round(float((table**2.0 / np.maximum(margins, 1)).sum()) - 1, _DECIMALS)
 
     def thinned(self, share: float) -> "EdgeTests":
         """The same tests on a random share of the rows."""
@@ -106,22 +120,25 @@ class EdgeTests:
                 stacklevel=stacklevel,
             )
 
-    def _take(self, rows: np.ndarray, names: Iterable[Hashable]) -> "EdgeTests":
-        is_new, groups = (None if v is None else v[rows] for v in (self.is_new, self.groups))
+    def _take(self, rows: Ints, names: Iterable[Hashable]) -> "EdgeTests":
+        is_new = None if self.is_new is None else self.is_new[rows]
+        groups = None if self.groups is None else self.groups[rows]
         columns = {name: self.columns[name].take(rows) for name in names if name is not LABEL}
         return EdgeTests(columns, is_new, self.weights[rows], groups, self.test, self.seed)
 
-    def _upper_half(self, name: Hashable) -> np.ndarray:
+    def _upper_half(self, name: Hashable) -> Bools:
         bins = self._bins[name]
         return bins % 2 == 1 if self.columns[name].is_categorical else bins >= _BINS // 2
 
     def _has_formula(self, name: Hashable, given: tuple[Hashable, ...]) -> bool:
         if (name, given) not in self._formulas:
             column, others = self.columns[name], [self.columns[other] for other in given]
-            expected = find_identity(column, others, self.weights == 0)
-            self._formulas[name, given] = expected is not None and not np.any(
-                deviations(column.values, expected)[~column.missing & (self.weights > 0)]
-            )
+            used = self.weights > 0
+            identity, holds = fit_identity(column, others, used), False
+            if identity is not None:
+                agrees = identity.expected(column, others) == column.values
+                holds = bool(agrees[used & ~column.missing].all())
+            self._formulas[name, given] = holds
         return self._formulas[name, given]
 
     @cached_property
@@ -145,28 +162,33 @@ class EdgeTests:
 def _bin(column: Column) -> Ints:
     """Quantile bins and one for missing, or the commonest levels and one for the rest."""
     if column.is_categorical:
-        ranks = np.argsort(np.argsort(-np.bincount(column.values), kind="stable"))
-        return np.minimum(ranks, _BINS)[column.values]
-    ranks = pd.Series(column.values).rank(pct=True).fillna(2).to_numpy()
-    return np.where(ranks > 1, _BINS, np.ceil(ranks * _BINS) - 1).astype(np.intp)
+        commonest = commonest_first(column.values)[:_BINS]
+        bins = np.full(column.n_levels, _BINS)
+        bins[commonest] = np.arange(len(commonest))
+        return bins[column.values]
+    # Mean ranks, unlike ``quantile_bins``, keep a bin's number in step with its place among the
+    # rows when there are ties, which ``_upper_half`` needs.
+    ranks = pd.Series(column.values).rank(pct=True).to_numpy()
+    return np.where(column.missing, _BINS, np.ceil(ranks * _BINS) - 1).astype(np.intp)
 
 
 def read_tests(
     frame: pd.DataFrame,
     names: Iterable[Hashable],
-    y: Any,
+    y: ColumnLike | None,
     *,
     domain: Hashable | None,
     reference: Hashable | None,
-    categorical: Any,
-    sample_weight: Any,
-    groups: Any,
+    categorical: NamesLike | None,
+    sample_weight: ColumnLike | None,
+    groups: ColumnLike | None,
     test: str,
     seed: int,
 ) -> EdgeTests:
     """Read the named columns as one sample, or as two if `y` or `domain` gives a label."""
     if test not in ("residual", "kci"):
         raise ValueError(f"test must be 'residual' or 'kci'; got {test!r}.")
+    categorical = as_names(categorical)
     if y is not None or domain is not None:
         samples = read_samples(frame, y, domain, reference, sample_weight, groups)
         columns = read_columns(frame, names, categorical, samples.is_new)

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from sklearn.exceptions import ConvergenceWarning
 
 from skshift._independence import adjust_pvalues
 from skshift._independence._basis import CurveBasis
@@ -74,3 +75,21 @@ def test_corrections_raise_pvalues_and_keep_their_order(pvalues, correction):
 def test_an_unknown_correction_is_refused():
     with pytest.raises(ValueError, match=r"correction must be one of .*'holm'"):
         adjust_pvalues(np.array([0.1]), "bonferroni")
+
+
+def test_factors_that_do_not_converge_say_so():
+    # Each level meets only the next one, so an effect must travel the length of a chain.
+    first, second = np.arange(6000) // 2, 3000 + np.arange(1, 6001) // 2
+    design = FactorDesign(np.ones((1, 6000)), (first, second), 6001)
+    targets = np.random.default_rng(0).normal(size=(1, 6000))
+    with pytest.warns(ConvergenceWarning, match="6,001 categories did not converge"):
+        least_squares([(design, np.ones(6000), targets)])
+
+
+def test_nested_factors_converge_on_targets_that_they_do_not_explain():
+    rng = np.random.default_rng(0)
+    stores, noise = rng.integers(500, size=5000), rng.normal(size=5000)
+    design = FactorDesign(np.ones((1, 5000)), (stores, 500 + stores // 20), 525)
+    noise -= (np.bincount(stores, noise) / np.bincount(stores))[stores]
+    fit = least_squares([(design, np.ones(5000), np.array([noise, np.zeros(5000)]))])
+    np.testing.assert_allclose(fit.predict(design), 0, atol=1e-9)
