@@ -14,8 +14,8 @@ from skshift._numerics import effective_count, joint_codes, sum_by, totals_by
 #: Too few would show as false alarms in benchmarks.few_groups, "parent of the group".
 N_PROBES = 8
 #: The share of the rows' own noise that is added to both sides of that measure. It keeps the
-#: measure near 1 where clusters' effects cancel from the scores. Too little costs power there
-#: (benchmarks.few_groups, "spanning groups"); too much hides a real loss ("parent of the group").
+#: measure near 1 where clusters' effects cancel from the scores. Too little costs power in groups
+#: that span the samples; too much hides a real loss (benchmarks.few_groups, "parent of the group").
 _ROW_NOISE = 0.1
 #: Degrees of freedom stay positive. At so few, no statistic is significant.
 _LEAST_FREEDOM = 1e-3

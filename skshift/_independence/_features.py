@@ -21,6 +21,10 @@ _MOMENTS = ("location", "scale", "skew", "tails")
 #: The commonest levels' chances are fitted, and the others' left to the projection. Each costs a
 #: search for terms; fewer risk false alarms (benchmarks.calibration, "rare levels, child").
 _MODELLED_LEVELS = 3
+#: The largest point mass is set apart if it is this many times the next. With less, a shift between
+#: a floor and a cap is split over two blocks and shows less; with more, a changed share of zeros
+#: does (tests/independence/test_special_paths.py, and benchmarks.calibration, "zero-inflated").
+_DOMINANT = 2
 
 
 @dataclass(eq=False)
@@ -64,11 +68,14 @@ def _powers(scores: Floats) -> Floats:
     return powers
 
 
-def _largest_point_mass(values: Floats) -> float | None:
-    """Only the largest gets an indicator. Any others stay among the ordinary values, as ties."""
+def _main_point_mass(values: Floats) -> float | None:
+    """The point mass that gets an indicator. Any others stay among the ordinary values, as ties."""
     some = spread_sample(values)
-    atoms = Profile.of(some).atoms
-    return max(atoms, key=lambda atom: np.count_nonzero(some == atom), default=None)
+    counts = {atom: np.count_nonzero(some == atom) for atom in Profile.of(some).atoms}
+    ranked = sorted(counts, key=counts.__getitem__, reverse=True)
+    if not ranked or (len(ranked) > 1 and counts[ranked[0]] < _DOMINANT * counts[ranked[1]]):
+        return None
+    return ranked[0]
 
 
 class _FeatureBuilder:
@@ -163,7 +170,7 @@ def read_features(
     if states is not None:
         builder.add_levels(states, max_levels)
     else:
-        spike = _largest_point_mass(column.values)
+        spike = _main_point_mass(column.values)
         if spike is None:
             builder.add_moments(column.values)
             states = 2 * missing.astype(np.intp) if missing.any() else None

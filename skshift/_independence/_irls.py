@@ -90,8 +90,8 @@ def reweighted_fit(
     of the features exactly, which for the propensity is one more Newton step, so whatever is left
     here enters a score only as a misfit, multiplied by the other fit's.
 
-    ``fit_glm`` does not serve: it holds every level in a dense matrix, where this absorbs any
-    number, and it pays for held-out and replicate fits that a test has no use for.
+    ``fit_glm`` does not serve: it solves for a bounded number of levels in a dense matrix, where
+    this absorbs any number, and it has neither Huber's loss nor several targets at once.
     """
     response = loss(start)
     for _ in range(_MAX_STEPS):

@@ -47,8 +47,8 @@ _WAVE_SCALE = 2
 def spread_sample(values: Floats) -> Floats:
     """A few thousand of the observed values, spread over the rows without any period.
 
-    ``sorted_sample`` takes every kth row, and so may see one weekday or one of two alternating
-    samples. Curves that are made orthonormal on those could not follow the other rows.
+    ``sorted_sample`` takes every kth row, and so may see only a few hours of the day. Curves that
+    are made orthonormal on those cannot follow the other hours, which raises false alarms.
     """
     if len(values) > 2 * _SAMPLE_ROWS:
         positions = np.arange(_SAMPLE_ROWS) * _GOLDEN % 1 * len(values)

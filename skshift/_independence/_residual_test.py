@@ -204,6 +204,9 @@ def _among_wild_values(table: NodeRows, rng: np.random.Generator) -> list[Partia
     Among all rows they count only as very large, so that a code cannot spoil a fit. But they may
     be a small, dear segment that carries most of a total. Rows chosen by the child's value alone
     keep an unchanged mechanism unchanged, and a constant code leaves nothing to test.
+
+    ``usual_range`` finds only values that would drag a fit. A segment ten times dearer is inside
+    it, yet already lies past the bound of the normal scores, where a change cannot show.
     """
     middle, deviation = typical_deviation(spread_sample(table.child.values))
     distances, found = table.child.values - middle, []

@@ -34,8 +34,8 @@ _MAX_TARGET = 300
 #: The transformed target is used if its errors are this much smaller, in mean logarithm. With less,
 #: chance would bend additive noise (benchmarks.calibration, "linear, correlated skewed").
 _WARP_GAIN = 0.05
-#: With fewer rows for each curve, the mean starts as straight lines, since a close fit leaves no
-#: residuals to test (benchmarks.calibration, "ten parents" with ``--rows 20``).
+#: With fewer rows for each curve, as when the child is mostly missing, the mean starts as straight
+#: lines. A closer fit leaves little to test (tests/independence/test_special_paths.py).
 _ROWS_PER_CURVE = 6
 #: With this many rows for each predictor, the spread follows this many of its curves, and otherwise
 #: only the mean. More curves make it noisier (benchmarks.calibration, "heteroscedastic").
@@ -113,17 +113,15 @@ def scaled_residuals(
     residuals = target - mean[0]
     residuals[np.abs(residuals) < EXACT_RESIDUAL] = 0.0
     curves = fitted_curves(mean, basis, rows.n_units())
-    # A second, small model takes up the curvature along the mean, and predicts the spread.
+    # The spread is a small regression of the residuals' sizes on the parents and on the mean.
     sizes = np.abs(residuals[index])
     typical = weighted_quantiles(sizes, None, _TYPICAL_LEVEL)[0] + _NEGLIGIBLE
-    targets = (np.array([residuals[index], sizes]) / typical).clip(-_MAX_TYPICAL, _MAX_TYPICAL)
+    sizes = np.minimum(sizes / typical, _MAX_TYPICAL)
     depth = _SPREAD_DEPTH if len(rows) > _ROWS_PER_SPREAD * len(basis.predictors) else 0
-    second = basis.shallow(depth).extend(curves)
-    piece = second.design(index), rows.weights, targets
+    spread_basis = basis.shallow(depth).extend(curves)
+    piece = spread_basis.design(index), rows.weights, sizes[None]
     fit = least_squares([piece], ridge=_SPREAD_RIDGE, level_ridge=_SPREAD_RIDGE)
-    bend, spread = CurveFit(second, fit).predict(every)
-    if curves:
-        residuals -= bend * typical
-    least = _LEAST_SPREAD_SHARE * targets[1].mean() + _LEAST_SPREAD
+    spread = CurveFit(spread_basis, fit).predict(every)[0]
+    least = _LEAST_SPREAD_SHARE * sizes.mean() + _LEAST_SPREAD
     residuals /= typical * np.maximum(spread, least)
     return residuals.round(_DECIMALS), model.basis, curves
