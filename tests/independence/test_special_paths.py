@@ -5,8 +5,8 @@ import numpy as np
 IS_NEW = np.repeat([False, True], 1000)
 
 
-def power(pvalue_of, repeats):
-    return np.mean([pvalue_of(np.random.default_rng(seed)) <= 0.05 for seed in range(repeats)])
+def power(pvalue_of, repeats, level=0.05):
+    return np.mean([pvalue_of(np.random.default_rng(seed)) <= level for seed in range(repeats)])
 
 
 def test_a_mostly_missing_child_keeps_residuals_to_test(compare):
@@ -48,4 +48,10 @@ def test_groups_that_nearly_balance_between_the_samples_keep_their_power(compare
         kept = rng.random(360) > 0.03
         return compare({"y": y[kept]}, is_new[kept], groups=groups[kept]).pvalue
 
-    assert power(pvalue, 60) > 0.88
+    assert power(pvalue, 60, level=0.01) > 0.6
+
+
+def test_a_few_values_beyond_all_those_of_a_large_sample_are_a_change(compare):
+    y = np.random.default_rng(0).normal(size=2030)
+    y[-3:] += 8
+    assert compare({"y": y}, np.arange(2030) >= 2000).pvalue < 0.001
