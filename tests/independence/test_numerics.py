@@ -2,13 +2,14 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from sklearn.exceptions import ConvergenceWarning
 
 from skshift._independence import adjust_pvalues
 from skshift._independence._basis import CurveBasis
-from skshift._independence._predictors import Line
+from skshift._independence._predictors import StraightLine
 from skshift._independence._rows import WeightedRows
 from skshift._independence._scores import cross_scores
-from skshift._numerics._least_squares import FactorDesign, least_squares
+from skshift._numerics import FactorDesign, least_squares
 
 
 @pytest.mark.parametrize("sizes", [(), (7,), (7, 30), (300, 200, 5)])
@@ -35,12 +36,12 @@ def test_scores_summed_in_chunks_are_those_of_plain_residuals():
     rng, n_rows = np.random.default_rng(0), 40_000
     z, weights = rng.normal(size=n_rows), rng.uniform(0.5, 2, n_rows)
     groups = rng.integers(2000, size=n_rows)
-    lines = rng.normal(size=(5, n_rows)) + z
-    basis, rows = CurveBasis((Line("z", z),), (1,)), WeightedRows(weights, groups)
-    scores = cross_scores(lambda i: lines[:2, i], lambda i: lines[2:, i], basis, rows, rng)
-    left = [line - np.polyval(np.polyfit(z, line, 1, w=weights**0.5), z) for line in lines]
+    features = rng.normal(size=(5, n_rows)) + z
+    basis, rows = CurveBasis((StraightLine("z", z),), (1,)), WeightedRows(weights, groups)
+    scores = cross_scores(lambda i: features[:2, i], lambda i: features[2:, i], basis, rows, rng)
+    left = [values - np.polyval(np.polyfit(z, values, 1, w=weights**0.5), z) for values in features]
     products = np.array([weights * a * b for a in left[:2] for b in left[2:]])
-    by_group = np.array([np.bincount(groups, line) for line in products])
+    by_group = np.array([np.bincount(groups, values) for values in products])
     np.testing.assert_allclose(scores.sums, products.sum(axis=1), rtol=1e-6)
     np.testing.assert_allclose(scores.covariances[1], products @ products.T, rtol=1e-3)
     information = np.bincount(groups, weights * left[0] ** 2)
@@ -74,3 +75,21 @@ def test_corrections_raise_pvalues_and_keep_their_order(pvalues, correction):
 def test_an_unknown_correction_is_refused():
     with pytest.raises(ValueError, match=r"correction must be one of .*'holm'"):
         adjust_pvalues(np.array([0.1]), "bonferroni")
+
+
+def test_factors_that_do_not_converge_say_so():
+    # Each level meets only the next one, so an effect must travel the length of a chain.
+    first, second = np.arange(6000) // 2, 3000 + np.arange(1, 6001) // 2
+    design = FactorDesign(np.ones((1, 6000)), (first, second), 6001)
+    targets = np.random.default_rng(0).normal(size=(1, 6000))
+    with pytest.warns(ConvergenceWarning, match="6,001 categories did not converge"):
+        least_squares([(design, np.ones(6000), targets)])
+
+
+def test_nested_factors_converge_on_targets_that_they_do_not_explain():
+    rng = np.random.default_rng(0)
+    stores, noise = rng.integers(500, size=5000), rng.normal(size=5000)
+    design = FactorDesign(np.ones((1, 5000)), (stores, 500 + stores // 20), 525)
+    noise -= (np.bincount(stores, noise) / np.bincount(stores))[stores]
+    fit = least_squares([(design, np.ones(5000), np.array([noise, np.zeros(5000)]))])
+    np.testing.assert_allclose(fit.predict(design), 0, atol=1e-9)
