@@ -3,7 +3,15 @@
 from skshift._data._arrays import Bools, Floats, Ints, Name, Names, Parents
 from skshift._data._column import Column
 from skshift._data._libraries import as_frame, as_series, like_input, select_columns, take_rows
-from skshift._data._profile import Profile, few_values, sorted_sample, two_values, usual_range
+from skshift._data._profile import (
+    GOLDEN,
+    Profile,
+    few_values,
+    sorted_sample,
+    spread_sample,
+    two_values,
+    usual_range,
+)
 from skshift._data._samples import (
     Samples,
     independent_units,
@@ -24,6 +32,7 @@ from skshift._data._table import (
 )
 
 __all__ = [
+    "GOLDEN",
     "MAX_LISTED",
     "Bools",
     "Column",
@@ -51,6 +60,7 @@ __all__ = [
     "require_columns",
     "select_columns",
     "sorted_sample",
+    "spread_sample",
     "stack_samples",
     "take_rows",
     "two_values",

@@ -10,8 +10,13 @@ import numpy as np
 from skshift._data._arrays import Floats, Ints
 from skshift._data._column import Column
 
-#: Rows that a look takes in. They place a percentile within 0.4 points, at a bounded cost.
-_SAMPLE = 16_384
+#: Rows that a look takes in, where there are over twice as many. They place a percentile within
+#: about half a point, at a bounded cost. Tests look more often, and take the second number.
+_SAMPLE, _QUICK_SAMPLE = 8_192, 4_096
+#: If no more of those are present, or all are equal, the look takes in every row after all.
+_FEWEST_SAMPLED = 100
+#: Its multiples fall evenly between 0 and 1, without any period.
+GOLDEN = (5**0.5 - 1) / 2
 #: A point mass holds this share of the rows, at least this many, and this many times as many as
 #: either neighbouring value. A lower ratio would take the mode of a small count for one; with a
 #: higher one, regressions would have to draw a zero-inflated count's zeros (benchmarks.awkward).
@@ -19,8 +24,8 @@ _MASS_SHARE, _MASS_ROWS, _MASS_RATIO = 0.03, 5, 4
 #: Each point mass costs a classifier's fit, so only the largest few count.
 _MAX_MASSES = 3
 #: Values crowd toward an end if the other half of their range is this many times as long. It is 1
-#: for symmetric values and 3.2 for a log-normal with σ = 0.5. Passing only offers a logarithm,
-#: which must then predict better, so the ratio trades time and not accuracy.
+#: for symmetric values and 3.2 for a log-normal with σ = 0.5. Passing offers a logarithm, which
+#: must then predict better, and centres the tests' transform (benchmarks.calibration).
 _SKEWED = 1.4
 #: A wild value lies this many widths of the middle 90% beyond that middle: 165 sd for normal
 #: values, and about the 1 − 1e-6 quantile of a log-normal with σ = 1.3. Less would tame real tails;
@@ -30,10 +35,21 @@ _WILD = 50
 _MIN_WILD_ROWS, _MIN_WILD_DISTINCT = 30, 8
 
 
+def spread_sample(values: Floats, size: int = _QUICK_SAMPLE) -> Floats:
+    """Some of the present values, spread over the rows without any period.
+
+    Every kth row of a table in time order may show only a few hours of the day.
+    """
+    if len(values) > 2 * size:
+        some = values[(np.arange(size) * GOLDEN % 1 * len(values)).astype(np.intp)]
+        some = some[~np.isnan(some)]
+        if len(some) > _FEWEST_SAMPLED and some.min() < some.max():
+            return some
+    return values[~np.isnan(values)]
+
+
 def sorted_sample(values: Floats) -> Floats:
-    """The present values among a bounded number of evenly spaced rows, sorted."""
-    sample = np.sort(values[:: max(1, -(-len(values) // _SAMPLE))])
-    return sample[~np.isnan(sample)]
+    return np.sort(spread_sample(values, _SAMPLE))
 
 
 @dataclass(frozen=True, eq=False)

@@ -35,7 +35,6 @@ generalised covariance measure. Annals of Statistics 48(3).
 
 from skshift._independence._correction import adjust_pvalues
 from skshift._independence._general import IndependenceTester
-from skshift._independence._identity import deviations, find_identity
 from skshift._independence._linear import compare_linear_fits
 from skshift._independence._mechanism import Finding, compare_mechanism
 
@@ -45,6 +44,4 @@ __all__ = [
     "adjust_pvalues",
     "compare_linear_fits",
     "compare_mechanism",
-    "deviations",
-    "find_identity",
 ]

@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from skshift._data import Bools, Column, Floats, Ints, Profile, few_values
+from skshift._data import Bools, Column, Floats, Ints, Profile, few_values, spread_sample
 from skshift._independence._basis import CurveBasis
 from skshift._independence._clusters import agreement_in_clusters
 from skshift._independence._growth import fitted_curves, fitting_size, grow
 from skshift._independence._irls import squared_loss
-from skshift._independence._predictors import Numbers, buckets, spread_sample
+from skshift._independence._predictors import Numbers, buckets
 from skshift._independence._residuals import normal_scores, scaled_residuals
 from skshift._independence._rows import RowIndex, WeightedRows, subsample
 from skshift._numerics import orthonormaliser, renumber

@@ -4,14 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from skshift._data import Bools, Column, Floats
-from skshift._independence._predictors import spread_sample
-from skshift._learners import fit_identity
+from skshift._data import Bools, Column, Floats, spread_sample
+from skshift._learners import Precision, fit_identity
 
-#: Arithmetic may move a value by this share of its column's spread, as single precision does, and
-#: by these shares of the column's largest value and of its own. More would hide a real departure,
-#: and less would test rounding errors (benchmarks.calibration, "deterministic").
-_OF_SPREAD, _OF_LARGEST, _OF_VALUE = 1e-6, 1e-14, 1e-12
+#: Arithmetic may move a value by this share of its own size, beyond what ``Precision`` allows all.
+#: More would hide a real departure, and less would test rounding errors (benchmarks.calibration,
+#: "deterministic").
+_OF_VALUE = 1e-12
 
 
 def rounding_error(values: Floats) -> float:
@@ -22,10 +21,7 @@ def rounding_error(values: Floats) -> float:
     how its result is rounded can show.
     """
     some = spread_sample(values)
-    if not len(some):
-        return 0.0
-    spread = np.abs(some - some.mean()).mean()
-    return float(_OF_SPREAD * spread + _OF_LARGEST * np.abs(some).max())
+    return Precision.of(some).floor if len(some) else 0.0
 
 
 def deviations(values: Floats, expected: Floats) -> Floats:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from skshift._data import Column, Floats, Ints, Profile, few_values
+from skshift._data import Column, Floats, Ints, Profile, few_values, spread_sample
 from skshift._independence._rows import RowIndex, WeightedRows
 from skshift._numerics import commonest_first, orthonormaliser, renumber, weighted_quantiles
 
@@ -13,11 +13,8 @@ from skshift._numerics import commonest_first, orthonormaliser, renumber, weight
 #: time; fewer leave misfits that raise false alarms (benchmarks.calibration, "curved, one parent"
 #: and "rare levels, parent").
 _MAX_CURVES, MAX_BUCKETS = 12, 12
-#: Rows that set a column's curves and scale, if it has over twice as many; all of them do if these
-#: hold no more values than the second number. More cost time, and any curves give a valid test.
-_SAMPLE_ROWS, _FEWEST_SAMPLED = 4096, 100
-#: The golden ratio less 1. Its multiples, modulo 1, spread evenly and never repeat.
-_GOLDEN = 0.6180339887498949
+#: The curves of a column with up to this many rows are kept. It trades only memory for time.
+_KEPT_ROWS = 8_192
 #: Values have long tails if one lies this many standard deviations from their mean. Less would
 #: bend normal parents, and more would let a few rows set the curves (benchmarks.calibration,
 #: "linear" against "skewed" and "long-tailed").
@@ -42,21 +39,6 @@ _MAX_WARPED, _MAX_STRAIGHT = 8, 100
 #: The waves are polynomials of z / √(z² + this²). Less packs them into the centre, and more spends
 #: them on the tails (benchmarks.calibration, "curved").
 _WAVE_SCALE = 2
-
-
-def spread_sample(values: Floats) -> Floats:
-    """A few thousand of the observed values, spread over the rows without any period.
-
-    ``sorted_sample`` takes every kth row, and so may see only a few hours of the day. Curves that
-    are made orthonormal on those cannot follow the other hours, which raises false alarms.
-    """
-    if len(values) > 2 * _SAMPLE_ROWS:
-        positions = np.arange(_SAMPLE_ROWS) * _GOLDEN % 1 * len(values)
-        some = values[positions.astype(np.intp)]
-        some = some[~np.isnan(some)]
-        if len(some) > _FEWEST_SAMPLED and some.min() < some.max():
-            return some
-    return values[~np.isnan(values)]
 
 
 def central_range(values: Floats) -> tuple[float, float]:
@@ -134,7 +116,7 @@ class Numbers:
         raw = self._raw_curves(some, limit)
         self._matrix = orthonormaliser(raw)[1:]
         self.n_curves = len(self._matrix)
-        is_short = len(some) == len(values) <= 2 * _SAMPLE_ROWS
+        is_short = len(some) == len(values) <= _KEPT_ROWS
         self._kept = self._matrix @ raw if is_short else None
         # For each curve, the last raw curve that it is made of.
         self._last_raw = [int(np.flatnonzero(row)[-1]) for row in self._matrix]

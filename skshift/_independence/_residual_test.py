@@ -6,7 +6,7 @@ from itertools import combinations
 
 import numpy as np
 
-from skshift._data import Floats
+from skshift._data import Floats, spread_sample
 from skshift._independence._comparison import Comparison, NodeRows, Obstacle, prepare
 from skshift._independence._features import Features, read_features
 from skshift._independence._levels import levelwise, one_sided_level
@@ -15,7 +15,6 @@ from skshift._independence._predictors import (
     Categories,
     Conditioner,
     Numbers,
-    spread_sample,
     typical_deviation,
 )
 from skshift._independence._rows import RowIndex, WeightedRows

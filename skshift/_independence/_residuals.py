@@ -3,17 +3,11 @@
 import numpy as np
 from scipy.special import expit, ndtr, ndtri
 
-from skshift._data import Floats
+from skshift._data import Floats, spread_sample
 from skshift._independence._basis import CurveBasis
 from skshift._independence._growth import EXACT_RESIDUAL, CurveFit, fitted_curves, grow
 from skshift._independence._irls import huber_loss
-from skshift._independence._predictors import (
-    SPREADS_IN_RANGE,
-    Numbers,
-    central_range,
-    fit_warp,
-    spread_sample,
-)
+from skshift._independence._predictors import SPREADS_IN_RANGE, Numbers, central_range, fit_warp
 from skshift._independence._rows import RowIndex, WeightedRows
 from skshift._numerics import least_squares, weighted_quantiles
 

@@ -4,7 +4,7 @@ from skshift._learners._basis import SAMPLE_LABEL, Basis, Factor, Inputs, Term
 from skshift._learners._boosting import structure_remains
 from skshift._learners._glm import LOG, LOGIT, Glm, Problem, fit_glm, warn_unsettled
 from skshift._learners._growth import Growth, offer_splines
-from skshift._learners._identities import Identity, fit_identity
+from skshift._learners._identities import Identity, Precision, fit_identity
 from skshift._learners._ladder import (
     Ladder,
     MeanFit,
@@ -42,6 +42,7 @@ __all__ = [
     "Inputs",
     "Ladder",
     "MeanFit",
+    "Precision",
     "Predictor",
     "Problem",
     "Term",

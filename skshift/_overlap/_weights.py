@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from skshift._data import Bools, Column, Floats, Ints, Name
+from skshift._data import GOLDEN, Bools, Column, Floats, Ints, Name
 from skshift._learners import Predictor, fit_linear
 from skshift._numerics import Cells, FoldedRows, effective_count, totals_by
 from skshift._overlap._chance import fit_chance
@@ -29,7 +29,6 @@ _MARKED_SHARE = 0.01
 #: Where 4 × mean e (1 − e) is below this, as after a shift of 1.3 sd, separate fits extrapolate.
 #: One fit to both samples is then more accurate ("partial_overlap" in benchmarks.awkward).
 _CLOSE = 0.7
-_GOLDEN = (5**0.5 - 1) / 2  # its multiples fall evenly between 0 and 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,7 +76,7 @@ def unpinned(parent: Column, is_new: Bools, width: float) -> Column:
             continue
         below, at, above = (np.count_nonzero(np.sign(other - own[0]) == s) for s in (-1, 0, 1))
         if at < _LEAST_SHARED <= min(below, above):
-            offsets = np.cumsum(pinned) * _GOLDEN % 1 - 0.5
+            offsets = np.cumsum(pinned) * GOLDEN % 1 - 0.5
             return parent.with_values(parent.values + pinned * offsets * width * other.std())
     return parent
 
