@@ -14,6 +14,7 @@ from skshift._data._arrays import Floats
 NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "empty"}
 DATES = {"datetime64", "datetime", "date", "period"}
 DURATIONS = {"timedelta64", "timedelta", "time"}
+#: Dates and durations are counted in seconds.
 _SECOND, _DAY = pd.Timedelta(seconds=1), 86_400
 
 

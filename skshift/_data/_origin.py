@@ -11,6 +11,7 @@ from skshift._data._arrays import Floats
 from skshift._data._libraries import is_polars
 from skshift._data._numbers import from_floats
 
+#: Double precision holds every integer up to this one.
 _EXACT_INTEGERS = 2**53
 
 

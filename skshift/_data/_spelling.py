@@ -11,7 +11,9 @@ import pandas as pd
 from skshift._data._arrays import Bools
 from skshift._data._column import Column
 
+#: The stated limit on a column's categories.
 MAX_LEVELS = 10_000
+#: Up to this many texts are categories, however rare each is and even if they look like dates.
 _FEW_LEVELS = 20
 _NUMBER = re.compile(r"[-+−(]?[$€£]?\s?[-+]?(\d[\d\s'’.,]*|[.,]\d+)(e[-+]?\d+)?\s?[%$€£)]?", re.I)
 _DAY, _YEAR, _MONTH = r"(0?[1-9]|[12]\d|3[01])", r"(1[6-9]|2[01])\d\d", r"(0?[1-9]|1[0-2])"
