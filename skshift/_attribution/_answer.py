@@ -1,12 +1,12 @@
 """The whole answer to one question, over every orientation of the graph."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from skshift._attribution._attribute import Attribution, attribute
-from skshift._attribution._change import change_interval
+from skshift._attribution._change import RowScores, change_interval
 from skshift._attribution._game import ROW_COUNT, Roles
 from skshift._attribution._marks import Mark, with_marks
 from skshift._attribution._orientations import Orientations, across_orientations
@@ -14,6 +14,7 @@ from skshift._attribution._question import Question
 from skshift._attribution._settings import Settings
 from skshift._attribution._totals import count_pvalue
 from skshift._comparison import DecisionRule, FitCache, detect_changes
+from skshift._parallel import resident
 from skshift.graph import CausalGraph
 
 
@@ -48,26 +49,35 @@ def answer(
     ``oriented`` holds the directed graphs, and whether they are all that ``graph`` allows.
     """
     study, (graphs, exhaustive) = question.study, oriented
+    games = []
+    for each in graphs:
+        candidates = {node: [study.factorisation(each, node)] for node in each.nodes}
+        roles = Roles.of(study, each, question.measure.columns)
+        games.append((roles, detect_changes(cache, candidates, rule)))
+
+    # Where rows depend on each other in time, blocks of time take the place of random folds.
+    rows = RowScores.of(question)
+    in_time = any(detection.depends_in_time(roles.nodes) for roles, detection in games)
+    cache = cache.with_folds(in_time or rows.dependence.in_time)
+    question = replace(question, study=cache.study)
     change = question.replicate_change()
 
     # Orientations that agree on the target's ancestors and their statuses make the same game.
     solved: dict[object, Attribution] = {}
     attributions = []
-    for each in graphs:
-        candidates = {node: [study.factorisation(each, node)] for node in each.nodes}
-        detection = detect_changes(cache, candidates, rule)
-        roles = Roles.of(study, each, question.measure.columns)
-        key = tuple((parts, detection.status(node)) for node, parts in roles.nodes.items())
-        if key not in solved:
-            solved[key] = attribute(question, change, roles, detection, cache, settings)
-        attributions.append(solved[key])
+    with resident(cache.study):
+        for roles, detection in games:
+            key = tuple((parts, detection.status(node)) for node, parts in roles.nodes.items())
+            if key not in solved:
+                solved[key] = attribute(question, change, roles, detection, cache, settings)
+            attributions.append(solved[key])
 
     nodes = [*graph.nodes, *[ROW_COUNT] * question.measure.is_total]
     index = pd.Index(nodes, name="node", tupleize_cols=False)
     table, orientations = across_orientations(graph, graphs, exhaustive, attributions, index)
     marks = [mark for each in solved.values() for mark in each.marks]
     interval = np.nan, np.nan
-    if settings.interval is not None and study.n_filled_folds > 1:
-        interval = change_interval(question, change, settings.confidence_level)
+    if settings.interval is not None and cache.study.layout.n_filled > 1:
+        interval = change_interval(question, change, rows, settings.confidence_level)
     table = with_marks(table, marks)
     return Answer(question, table, interval, marks, orientations, settings, graphs, attributions)

@@ -1,6 +1,6 @@
 """One directed graph's attributions: choose the players, estimate, balance, and bound."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -17,7 +17,7 @@ from skshift._attribution._settings import Settings
 from skshift._comparison import Detection, FitCache, Study, Workers
 from skshift._data import Floats, Name, Names
 from skshift._measures import Measure
-from skshift._numerics import Replicated
+from skshift._numerics import FoldLayout, Replicated
 
 #: A value below this share of all is the rounding error of a weighted sum, and is shown as 0.
 _ROUNDING = 1e-13
@@ -53,7 +53,8 @@ def attribute(
     game = Game(question, choose_roles(roles, detection, cache, settings.players))
 
     # 2. Estimate every node's effect. Nodes whose effects call for it join, and all is done again.
-    with_errors = settings.interval == "auto" or settings.players != "all"
+    in_time = question.study.blocks is not None
+    with_errors = settings.interval == "auto" or settings.players != "all" or in_time
     estimates = estimate_game(game, cache, settings, with_errors)
     if joining := _joining(game, estimates, change, settings):
         game = Game(question, game.roles.with_players({*game.roles.players, *joining}))
@@ -96,6 +97,7 @@ def _reported(estimates: Estimates, settings: Settings) -> Floats:
 def _resampled_values(
     measure: Measure, name: str, roles: Roles, settings: Settings, study: Study
 ) -> Floats:
+    study = replace(study, layout=FoldLayout(study.layout.n_filled), blocks=None)
     game = Game(Question.of(study, measure, name), roles)
     estimates = estimate_game(game, FitCache(study, Workers(1)), settings, with_errors=False)
     return _reported(estimates, settings) @ estimates.free.values
@@ -108,11 +110,15 @@ def _limits(game: Game, estimates: Estimates, cache: FitCache, settings: Setting
     if settings.interval == "auto":
         return estimates.estimate(coefficients).limits(settings.confidence_level)
     question = game.question
+    widths: Floats = np.zeros(len(coefficients))
+    if question.study.blocks is not None:
+        widths = 2 * estimates.estimate(coefficients).margins(settings.confidence_level)
     return bootstrap_limits(
         cache.study,
         partial(_resampled_values, question.measure, question.name, game.roles, settings),
         coefficients @ estimates.free.values,
         estimates.count_variances,
+        widths,
         settings,
         cache.workers,
     )

@@ -33,7 +33,7 @@ def _by_chance(estimates: Estimates, change: Replicated, step: float) -> tuple[f
     """What the free estimates leave of the change: the part that chance explains, and the rest."""
     change = change.first(estimates.free.n_replicates)
     remainder = change + estimates.free.combine(-np.ones((1, len(estimates.free.values))))
-    errors = [each.estimate(estimates.n_folds).variances[0] for each in (remainder, change)]
+    errors = [each.estimate(estimates.layout).variances[0] for each in (remainder, change)]
     left, error = remainder.values[0], np.sqrt(errors[0] + _LEAST_ERROR**2 * errors[1] + step**2)
     share = np.clip((_REAL - abs(left) / error) / (_REAL - _CHANCE), 0, 1) if error else 0.0
     return share * left, (1 - share) * left

@@ -7,7 +7,7 @@ from scipy.special import ndtr, ndtri
 
 from skshift._attribution._settings import Settings
 from skshift._comparison import Study, Workers
-from skshift._data import Floats, independent_units
+from skshift._data import Floats
 from skshift._parallel import spawn_seeds
 
 #: The acceleration is a small correction, so it is estimated without each of this many parts of
@@ -17,7 +17,7 @@ _JACKKNIFE_PARTS = 16
 
 def _resample_counts(study: Study, seed: int) -> Floats:
     """How often each row is drawn when rows, or groups, are resampled within their sample."""
-    units, strata = independent_units(study.samples)
+    units, strata = study.units()
     rng, counts = np.random.default_rng(seed), np.zeros(len(strata))
     for stratum in np.unique(strata[strata >= 0]):
         members = np.flatnonzero(strata == stratum)
@@ -64,12 +64,15 @@ def bootstrap_limits(
     estimate: Callable[[Study], Floats],
     values: Floats,
     count_variances: Floats,
+    least_widths: Floats,
     settings: Settings,
     workers: Workers,
 ) -> Floats:
     """Refit everything but the choice of players on each resample.
 
     Resamples keep the numbers of rows, so what those add to a total's variances comes on top.
+    Resampled blocks of time miss what neighbouring ones share, and are too few for normal limits,
+    so those intervals are stretched to ``least_widths``.
     """
     confidence, n_resamples = settings.confidence_level, settings.n_resamples
     seeds = spawn_seeds(study.seed, n_resamples)
@@ -77,4 +80,6 @@ def bootstrap_limits(
     repeats = np.array(workers.run(_again, tasks, (study, estimate), "Bootstrapping"))
     reach = bca_limits(values, repeats[:n_resamples], repeats[n_resamples:], confidence) - values
     counts = ndtri((1 + confidence) / 2) * np.sqrt(count_variances)
-    return values + np.array([[-1], [1]]) * np.hypot(reach, counts)
+    reach = np.hypot(reach, counts)
+    reach *= np.maximum(1, least_widths / np.maximum(reach.sum(axis=0), 1e-300))
+    return values + np.array([[-1], [1]]) * reach

@@ -1,13 +1,21 @@
 """The interval of the observed change, which rests on neither the graph nor any fit."""
 
+from dataclasses import dataclass
+
 import numpy as np
+import pandas as pd
 
 from skshift._attribution._question import Question
 from skshift._attribution._totals import change_count_variance
 from skshift._data import Floats, independent_units
 from skshift._numerics import (
+    INDEPENDENT,
+    Dependence,
     Replicated,
+    contrast_scores,
     estimate_from_scores,
+    in_blocks,
+    measure_dependence,
     step_variance,
     totals_by,
 )
@@ -27,19 +35,45 @@ def _row_scores(question: Question) -> Floats | None:
     return scores
 
 
+def _rank_scores(question: Question) -> Floats:
+    """The scores of the target's mean rank, which stand in for those that a measure lacks."""
+    samples, target = question.study.samples, question.study.columns[question.measure.columns[0]]
+    ranks = pd.Series(target.values).rank(na_option="top").to_numpy()
+    return contrast_scores(ranks[None], samples.weights, samples.is_new)[0]
+
+
+@dataclass(frozen=True, eq=False)
+class RowScores:
+    """What each row adds to the change, or None, and how that depends on the rows around it."""
+
+    scores: Floats | None
+    dependence: Dependence
+
+    @classmethod
+    def of(cls, question: Question) -> "RowScores":
+        samples, scores = question.study.samples, _row_scores(question)
+        if samples.order is None or samples.order.times.column == question.measure.columns[0]:
+            return cls(scores, INDEPENDENT)
+        series = _rank_scores(question) if scores is None else scores
+        found = measure_dependence(series[None], samples.weights, samples.groups, samples.order)
+        return cls(scores, found)
+
+
 def change_interval(
-    question: Question, change: Replicated, confidence: float
+    question: Question, change: Replicated, rows: RowScores, confidence: float
 ) -> tuple[float, float]:
-    """A t interval from the rows' scores, summed within groups.
+    """A t interval from the rows' scores, summed within groups or blocks of time.
 
     A statistic without row scores, such as a quantile, takes its variance from the replicates.
     """
-    study, scores = question.study, _row_scores(question)
-    if scores is None:
+    study = question.study
+    if rows.scores is None:
         steps = 2 * step_variance(question.measure.gap, change.spread)  # one for each sample
-        estimate = change.estimate(study.n_filled_folds).widened(steps)
+        estimate = change.estimate(study.layout, [rows.dependence]).widened(steps)
     else:
-        units, strata = independent_units(study.samples)
-        estimate = estimate_from_scores(change.values, totals_by(units, scores)[None], strata)
+        samples = in_blocks(study.samples, rows.dependence)
+        units, strata = independent_units(samples)
+        estimate = estimate_from_scores(change.values, totals_by(units, rows.scores)[None], strata)
+        estimate = estimate._replace(variances=samples.excess * estimate.variances)
     low, high = estimate.widened(change_count_variance(question)).limits(confidence)[:, 0].tolist()
     return low, high

@@ -13,7 +13,7 @@ from skshift._attribution._simulation import choose_effort, simulate
 from skshift._attribution._totals import count_variances
 from skshift._comparison import FitCache
 from skshift._data import Floats, Name
-from skshift._numerics import Estimate, Replicated
+from skshift._numerics import Dependence, Estimate, FoldLayout, Replicated
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,8 +33,10 @@ class Estimates:
         The variances that replicates do not show, with their degrees of freedom.
     count_variances : array
         The part of those that comes from the row counts of a total.
-    n_folds : int
-        How many folds the rows fill.
+    layout : FoldLayout
+        What the folds are.
+    dependences : list
+        How each estimate's own rows depend on each other in time.
     """
 
     free: Replicated
@@ -42,12 +44,14 @@ class Estimates:
     passed: Floats
     further: Estimate
     count_variances: Floats
-    n_folds: int
+    layout: FoldLayout
+    dependences: list[Dependence]
 
     def estimate(self, coefficients: Floats | None = None) -> Estimate:
         """The free estimates with all of their error, or these square combinations of them."""
         combined = self.free if coefficients is None else self.free.combine(coefficients)
-        return combined.estimate(self.n_folds).widened(self.further.variances, self.further.freedom)
+        estimate = combined.estimate(self.layout, self.dependences)
+        return estimate.widened(self.further.variances, self.further.freedom)
 
     @property
     def others_unchanged(self) -> Floats:
@@ -89,8 +93,11 @@ def _gather(
         np.pad(further.variances, (0, n_others)),
         np.pad(further.freedom, (0, n_others), constant_values=np.inf),
     )
-    n_folds = game.question.study.n_filled_folds
-    return Estimates(free, unchecked, passed, further.widened(counts), counts, n_folds)
+    layout, dependences = (
+        game.question.study.layout,
+        game.dependences((*game.names, *game.roles.others)),
+    )
+    return Estimates(free, unchecked, passed, further.widened(counts), counts, layout, dependences)
 
 
 def estimate_game(game: Game, cache: FitCache, settings: Settings, with_errors: bool) -> Estimates:

@@ -9,7 +9,7 @@ which is linear in the values: φ = ``plan.coefficients`` @ v.
 """
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from skshift._causal import CausalModel, Hint
 from skshift._comparison import Factorisation, FitCache, Study, fit_causal_models
 from skshift._data import Bools, Column, Floats, Name, Names
 from skshift._measures import Finish
-from skshift._numerics import step_variance
+from skshift._numerics import INDEPENDENT, Dependence, step_variance
 from skshift._shapley import CoalitionPlan, plan_coalitions
 from skshift._types import CountOrAuto
 from skshift.graph import CausalGraph
@@ -52,6 +52,8 @@ class Roles:
         Nodes whose samples do not overlap, and are compared by their linear fits.
     blind : set
         Nodes whose samples do not overlap and are not linear, so that nothing compares them.
+    dependences : dict
+        How each node's residuals depend on each other in time.
     """
 
     nodes: dict[Name, Factorisation]
@@ -60,6 +62,7 @@ class Roles:
     others: Names = ()
     linear: frozenset[Name] = frozenset()
     blind: frozenset[Name] = frozenset()
+    dependences: dict[Name, Dependence] = field(default_factory=dict)
 
     @classmethod
     def of(cls, study: Study, graph: CausalGraph, columns: Names) -> "Roles":
@@ -87,6 +90,9 @@ class Game:
     def names(self) -> Names:
         """The players, and for a total the row count as one more."""
         return (*self.roles.players, *[ROW_COUNT] * self.question.measure.is_total)
+
+    def dependences(self, names: Names) -> list[Dependence]:
+        return [self.roles.dependences.get(name, INDEPENDENT) for name in names]
 
     def plan(self, budget: CountOrAuto) -> CoalitionPlan:
         """The coalitions to value, the empty one first, and their Shapley coefficients."""

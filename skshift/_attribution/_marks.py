@@ -23,7 +23,7 @@ class Mark(NamedTuple):
 def find_marks(game: Game, detection: Detection, cache: FitCache) -> list[Mark]:
     """Mark each mechanism that is used beyond the rows of a sample, with the players above it."""
     marks = []
-    if cache.study.n_filled_folds < 2:
+    if cache.study.layout.n_filled < 2:
         unit = "row" if cache.study.samples.groups is None else "group"
         text = f"no interval: one {unit} in a sample shows nothing of its sampling error"
         marks.append(Mark(frozenset([*game.names, *game.roles.others]), text, True))

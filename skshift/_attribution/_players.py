@@ -49,7 +49,8 @@ def choose_roles(roles: Roles, detection: Detection, cache: FitCache, players: s
     elif players == "all":
         chosen = set(others)
     roles = replace(roles, others=others, linear=frozenset(lines_differ), blind=frozenset(blind))
-    return roles.with_players(chosen)
+    dependences = {node: detection.dependence(node) for node in roles.nodes}
+    return replace(roles, dependences=dependences).with_players(chosen)
 
 
 def clear_effects(game: Game, estimates: Estimates) -> set[Name]:
@@ -66,7 +67,7 @@ def needed_for_remainder(game: Game, estimates: Estimates, change: Replicated) -
     """
     players = estimates.free.combine(estimates.others_unchanged)
     total = players.combine(-np.ones((1, len(players.values))))
-    remainder = (change.first(total.n_replicates) + total).estimate(estimates.n_folds)
+    remainder = (change.first(total.n_replicates) + total).estimate(estimates.layout)
     unexplained, margin = remainder.values[0], remainder.margins(_UNLIKELY)[0]
     if abs(unexplained) <= max(margin, _NEGLIGIBLE * np.abs(players.values).sum()):
         return set()

@@ -23,10 +23,10 @@ from skshift._attribution._game import Game, Roles
 from skshift._attribution._stage_means import default_means, is_distribution
 from skshift._attribution._stages import Stage, log_chances, no_overlap, stages_of
 from skshift._comparison import Detection, Study, Workers
-from skshift._data import Bools, Floats, Ints, Name, independent_units
+from skshift._data import Bools, Floats, Ints, Name
 from skshift._learners import cross_fit_means, is_linear_in_outcome
 from skshift._measures import Means
-from skshift._numerics import Estimate, chunks, estimate_from_scores
+from skshift._numerics import N_FOLDS, Estimate, chunks, estimate_from_blocks, estimate_from_scores
 from skshift._shapley import CoalitionPlan
 
 #: Units are pooled into this many buckets a sample, which bounds the memory of their scores. Their
@@ -143,8 +143,11 @@ def _descend(
 
 def _buckets(study: Study) -> tuple[sparse.csc_array, Ints]:
     """Deal independent units into a bounded number of buckets; return each bucket's stratum too."""
-    units, strata = independent_units(study.samples)
+    units, strata = study.units()
     index = study.index(None)
+    if study.blocks is not None:  # each block is a bucket, in its place in time
+        entries = (study.samples.weights[index], (units[index], np.arange(len(index))))
+        return sparse.csc_array(entries, shape=(N_FOLDS, len(index))), np.zeros(N_FOLDS, np.intp)
     present, unit = np.unique(units[index], return_inverse=True)
     place = np.empty(len(present), dtype=np.intp)
     for stratum in range(3):
@@ -248,6 +251,11 @@ def robust_estimate(game: Game, plan: CoalitionPlan, workers: Workers) -> Estima
     values, rise = value(means)[:, 0], value(means + moves) - value(means - moves)
     # Scores are combined with the Shapley coefficients first: coalitions share their rows.
     influence = plan.coefficients @ rise / (2 * reach)
-    estimate = estimate_from_scores(plan.coefficients @ values, influence, strata)
+    shapley, filled = plan.coefficients @ values, study.layout.blocks
+    if filled is None:
+        estimate = estimate_from_scores(shapley, influence, strata)
+    else:
+        effects = influence.reshape(-1, *filled.shape)
+        estimate = estimate_from_blocks(shapley, effects, filled, game.dependences(game.names))
     further = plan.sampling_variance(values) + game.rounding_variance(plan, rise.std() / 2)
     return estimate.widened(further + _resolution_variances(game, plan, as_means, means))

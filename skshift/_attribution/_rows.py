@@ -41,6 +41,7 @@ def explain_rows(
 
     What the rows' check added to an attribution of the mean is spread evenly over the rows.
     """
+    cache = cache.with_folds(in_time=answer.question.study.blocks is not None)
     study, nodes = cache.study, [node for node in answer.table.index if node != ROW_COUNT]
     target = study.columns[answer.question.measure.columns[0]]
     numbers = statistic.numbers(target)

@@ -1,6 +1,7 @@
 """The one cache of a fitted estimator. All else that a fit makes is immutable."""
 
 from collections.abc import Callable, Hashable, Sequence
+from copy import copy
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -48,12 +49,21 @@ class FitCache:
 
     def __init__(self, study: Study, workers: Workers) -> None:
         self.study, self.workers = study, workers
-        self._results: dict[tuple[Callable[..., Any], Hashable], Any] = {}
+        self._studies = {False: study}
+        self._results: dict[tuple[Callable[..., Any], bool, Hashable], Any] = {}
 
     def using(self, workers: Workers) -> "FitCache":
         """The same cache, with other workers for what is still to be computed."""
-        other = FitCache(self.study, workers)
-        other._results = self._results
+        other = copy(self)
+        other.workers = workers
+        return other
+
+    def with_folds(self, in_time: bool) -> "FitCache":
+        """The same cache, for the study with blocks of time as its folds, or with random ones."""
+        if in_time not in self._studies:
+            self._studies[in_time] = self._studies[False].in_blocks()
+        other = copy(self)
+        other.study = self._studies[in_time]
         return other
 
     def compute(
@@ -70,12 +80,13 @@ class FitCache:
         ``description`` for its progress bar is brief, and stays in this process. So does work that
         ``is_light``, on a small study.
         """
-        absent = [key for key in dict.fromkeys(keys) if (function, key) not in self._results]
+        kind = function, self.study.blocks is not None
+        absent = [key for key in dict.fromkeys(keys) if (*kind, key) not in self._results]
         tasks = [(*key, *further(*key)) for key in absent]
         if description is None:
             found = [function(self.study, *task) for task in tasks]
         else:
             small = is_light and self.study.is_small(len(tasks))
             found = self.workers.run(function, tasks, (self.study,), description, small)
-        self._results.update(((function, k), r) for k, r in zip(absent, found, strict=True))
-        return [self._results[function, key] for key in keys]
+        self._results.update(((*kind, k), r) for k, r in zip(absent, found, strict=True))
+        return [self._results[*kind, key] for key in keys]

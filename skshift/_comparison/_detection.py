@@ -1,6 +1,6 @@
 """Each node's test, and the decisions that follow after correction."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,6 +11,7 @@ from skshift._comparison._study import Factorisation, Study
 from skshift._data import Name, Names
 from skshift._independence import Finding, adjust_pvalues, compare_linear_fits, compare_mechanism
 from skshift._learners import Formula
+from skshift._numerics import INDEPENDENT, Dependence, in_blocks
 from skshift._overlap import AMPLE_AREA
 from skshift._types import TestLike
 
@@ -50,6 +51,12 @@ class Detection:
         statuses = zip(self.nodes.items(), self.table["status"], strict=True)
         return dict(item for item, own in statuses if own == status)
 
+    def dependence(self, node: Name) -> Dependence:
+        return self.findings[node].dependence if node in self.findings else INDEPENDENT
+
+    def depends_in_time(self, nodes: Iterable[Name]) -> bool:
+        return any(self.dependence(node).in_time for node in nodes)
+
     def is_exact(self, node: Name) -> bool:
         """Whether one formula of the parents gives the node in every row of both samples."""
         return node in self.findings and self.findings[node].exact
@@ -67,9 +74,10 @@ def _test_column(study: Study, test: TestLike, name: Name, given: Names) -> Find
     function, expected = study.learners.of(name).formula, None
     if function is not None and parents:
         expected = Formula(function, child, parents).predict([parent.values for parent in parents])
-    return compare_mechanism(
-        child, parents, study.samples, test=test, seed=study.seed, expected=expected
-    )
+    samples = study.samples
+    if samples.order is not None and samples.order.times.column == name:
+        samples = replace(samples, order=None)  # time itself is in order by definition
+    return compare_mechanism(child, parents, samples, test=test, seed=study.seed, expected=expected)
 
 
 def _test_node(study: Study, node: Factorisation, test: TestLike) -> Finding:
@@ -92,7 +100,8 @@ def _test_node(study: Study, node: Factorisation, test: TestLike) -> Finding:
     detail = f"clearest in {name!r}" + (f": {clearest.detail}" if clearest.detail else "")
     pvalue = min(1.0, n_tests * clearest.pvalue)
     exact = all(finding.exact for _, finding in found)
-    return replace(clearest, pvalue=pvalue, overlap=found[0][1].overlap, detail=detail, exact=exact)
+    dependence = max((each.dependence for _, each in found), key=lambda d: (d.in_time, d.inflation))
+    return Finding(pvalue, True, found[0][1].overlap, clearest.kind, detail, exact, dependence)
 
 
 def _decisions(
@@ -132,7 +141,7 @@ def detect_changes(
     """
     tested = [node for node in candidates if node not in rule.invariant]
     wanted = [each for node in tested for each in candidates[node]]
-    results = cache.compute(
+    results = cache.with_folds(in_time=False).compute(
         _test_node,
         [(each,) for each in wanted],
         "Testing mechanisms",
@@ -151,18 +160,19 @@ def detect_changes(
     return Detection(rule, nodes, findings, _decisions(list(nodes), findings, rule))
 
 
-def _linear_pvalue(study: Study, node: Factorisation) -> float:
+def _linear_pvalue(study: Study, node: Factorisation, dependence: Dependence) -> float:
     if len(node.members) > 1:
         return np.nan
     child, parents = study.columns[node.members[0]], [study.columns[name] for name in node.given]
-    return compare_linear_fits(child, parents, study.samples)
+    return compare_linear_fits(child, parents, in_blocks(study.samples, dependence))
 
 
 def compare_linearly(
     cache: FitCache, detection: Detection, nodes: Sequence[Name]
 ) -> dict[Name, bool]:
     """Of untestable nodes, those that are linear in both samples, and whether their fits differ."""
-    pvalues = cache.compute(_linear_pvalue, [(detection.nodes[node],) for node in nodes], None)
+    keys = [(detection.nodes[node], detection.dependence(node)) for node in nodes]
+    pvalues = cache.compute(_linear_pvalue, keys, None)
     adjusted = adjust_pvalues(np.array(pvalues, dtype=float), detection.rule.correction)
     return {
         node: bool(pvalue <= detection.rule.alpha)

@@ -18,7 +18,7 @@ from skshift._causal import (
 )
 from skshift._comparison._cache import FitCache
 from skshift._comparison._study import Study
-from skshift._data import Bools, Column, Names, Support, independent_units
+from skshift._data import Bools, Column, Names, Support
 from skshift._learners import SAMPLE_LABEL, fit_identity
 from skshift._numerics import Cells
 from skshift._overlap import Overlap, measure_overlap, unpinned
@@ -49,7 +49,7 @@ class Request(NamedTuple):
 def _overlap(study: Study, names: Names, linear: bool) -> Overlap:
     """The overlap of these parents, with one entry for each of the study's rows."""
     index = study.index(None)
-    is_new, units = study.samples.is_new[index], independent_units(study.samples)[0][index]
+    is_new, units = study.samples.is_new[index], study.units()[0][index]
     found = measure_overlap(study.take(names, index), is_new, study.rows(index), units, linear)
     contrast, borrowed = np.zeros(study.n_rows), np.zeros(study.n_rows, dtype=bool)
     contrast[index], borrowed[index] = found.contrast, found.borrowed
@@ -82,7 +82,7 @@ def _fit(study: Study, request: Request, borrowed: Bools | None) -> Mechanism | 
         index = index[(used if borrowed is None else used | borrowed)[index]]
     members, rows = study.take(request.members, index), study.rows(index)
     if len(members) > 1:
-        groups = study.samples.groups
+        groups = study.samples.groups if study.blocks is None else study.blocks
         return RowBlock(members, rows, None if groups is None else groups[index])
     whole, inputs = study.columns[request.members[0]], study.take(request.parents, index)
     support = Support() if whole.is_categorical else Support.of(whole.values)

@@ -6,8 +6,16 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from skshift._comparison._learners import LearnerChoice
-from skshift._data import Column, Floats, Ints, Name, Names, Samples
-from skshift._numerics import FoldedRows, assign_folds
+from skshift._data import Column, Floats, Ints, Name, Names, Samples, independent_units
+from skshift._numerics import (
+    N_FOLDS,
+    FoldedRows,
+    FoldLayout,
+    assign_folds,
+    balanced_weights,
+    folds_of_blocks,
+    time_blocks,
+)
 from skshift.graph import CausalGraph
 
 #: A fit costs its rows plus as much as the first number more. Below the second in all, starting
@@ -39,6 +47,7 @@ class Study:
 
     ``precedence`` orders the columns by their own first values. Whatever needs an arbitrary order
     uses it, so that results depend neither on names nor on how the graph or table was written.
+    ``blocks`` is each row's block of time where those are the folds, and else None.
     """
 
     columns: Mapping[Name, Column]
@@ -48,6 +57,8 @@ class Study:
     folds: Ints
     by_fold: Ints
     precedence: Mapping[Name, int]
+    layout: FoldLayout
+    blocks: Ints | None = None
 
     @classmethod
     def of(
@@ -72,9 +83,30 @@ class Study:
         halves = ((c.values[~samples.is_new], c.values[samples.is_new]) for c in own.values())
         copies = all(np.array_equal(*pair, equal_nan=True) for pair in halves)
         folds = assign_folds(samples, seed, copies)
-        return cls(
-            own, samples, learners, seed, folds, np.argsort(folds, kind="stable"), precedence
+        n_filled = min(
+            np.count_nonzero(np.bincount(folds[s])) for s in (~samples.is_new, samples.is_new)
         )
+        by_fold = np.argsort(folds, kind="stable")
+        return cls(
+            own, samples, learners, seed, folds, by_fold, precedence, FoldLayout(int(n_filled))
+        )
+
+    def in_blocks(self) -> "Study":
+        """The same study with blocks of time as its folds."""
+        order = self.samples.order
+        assert order is not None
+        blocks = time_blocks(order, balanced_weights(self.samples), N_FOLDS // order.n_stretches)
+        folds, layout = folds_of_blocks(blocks, order.n_stretches)
+        # Within a fold the rows are shuffled, since every kth row may follow a daily cycle.
+        shuffled = np.random.default_rng(self.seed).permutation(self.n_rows)
+        by_fold = shuffled[np.argsort(folds[shuffled], kind="stable")]
+        return replace(self, folds=folds, by_fold=by_fold, layout=layout, blocks=blocks)
+
+    def units(self) -> tuple[Ints, Ints]:
+        """As ``independent_units``, where blocks of time take the place of groups."""
+        if self.blocks is None:
+            return independent_units(self.samples)
+        return independent_units(replace(self.samples, groups=self.blocks))
 
     @property
     def n_rows(self) -> int:
@@ -84,11 +116,6 @@ class Study:
     def sizes(self) -> tuple[int, int]:
         n_new = int(np.count_nonzero(self.samples.is_new[self.by_fold]))
         return len(self.by_fold) - n_new, n_new
-
-    @property
-    def n_filled_folds(self) -> int:
-        """How many folds hold rows, in the sample that fills fewer."""
-        return min(int(np.count_nonzero(np.bincount(self.folds[self.index(k)]))) for k in (0, 1))
 
     def is_small(self, n_nodes: int) -> bool:
         """Whether work on this many nodes is too brief to hand to other processes."""

@@ -30,10 +30,13 @@ from skshift._data._table import (
     require_columns,
     users_table,
 )
+from skshift._data._ticks import MAX_TICKS, TimeOrder, order_rows
+from skshift._data._time import Times, read_times
 
 __all__ = [
     "GOLDEN",
     "MAX_LISTED",
+    "MAX_TICKS",
     "Bools",
     "Column",
     "Floats",
@@ -44,6 +47,8 @@ __all__ = [
     "Profile",
     "Samples",
     "Support",
+    "TimeOrder",
+    "Times",
     "as_frame",
     "as_names",
     "as_series",
@@ -51,11 +56,13 @@ __all__ = [
     "in_table_order",
     "independent_units",
     "like_input",
+    "order_rows",
     "parents_table",
     "read_columns",
     "read_groups",
     "read_labels",
     "read_samples",
+    "read_times",
     "read_weights",
     "require_columns",
     "select_columns",

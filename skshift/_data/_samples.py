@@ -1,7 +1,7 @@
 """Which sample each row belongs to, what it weighs and which rows it depends on."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from skshift._data._arrays import Bools, Floats, Ints
 from skshift._data._column import has_order, read_date
 from skshift._data._libraries import as_series
 from skshift._data._table import one_column, require_columns
+from skshift._data._ticks import TimeOrder
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,7 +20,9 @@ class Samples:
     """The sampling design of stacked rows.
 
     ``weights`` are survey weights with mean 1 in each sample, and ``totals`` their sums before
-    that scaling. ``groups`` are codes of clusters, which may span both samples.
+    that scaling. ``groups`` are codes of clusters, which may span both samples. ``order`` places
+    the rows in time, and is None if they are independent. Where groups are blocks of time that are
+    not quite independent, a variance between them is too small by the factor ``excess``.
     """
 
     is_new: Bools
@@ -27,6 +30,8 @@ class Samples:
     groups: Ints | None = None
     labels: tuple[Hashable, Hashable] = (0, 1)
     totals: tuple[float, float] = (1.0, 1.0)
+    order: TimeOrder | None = None
+    excess: float = 1.0
 
     @property
     def weighted(self) -> bool:
@@ -34,7 +39,10 @@ class Samples:
 
     def take(self, rows: NDArray[Any] | slice) -> "Samples":
         groups = None if self.groups is None else self.groups[rows]
-        return Samples(self.is_new[rows], self.weights[rows], groups, self.labels, self.totals)
+        order = None if self.order is None else self.order.take(rows)
+        return replace(
+            self, is_new=self.is_new[rows], weights=self.weights[rows], groups=groups, order=order
+        )
 
 
 def independent_units(samples: Samples) -> tuple[Ints, Ints]:

@@ -24,7 +24,8 @@ def stack_samples(old: Any, new: Any) -> tuple[Any, Ints]:
     X : DataFrame or array
         The rows of ``old``, then those of ``new``: in polars or as an array if both samples are,
         and else in pandas. Categories keep their order and codes in ``old``, and those that only
-        ``new`` has follow them. Dates keep their zone in ``old``.
+        ``new`` has follow them. Dates keep their zone in ``old``. An index of dates is kept, and
+        any other is replaced by a count.
     y : ndarray
         0 for the reference sample and 1 for the new one.
 
@@ -52,6 +53,8 @@ def stack_samples(old: Any, new: Any) -> tuple[Any, Ints]:
     if is_polars(old) and is_polars(new):
         return polars_table({n: _stack_polars(old[n], new[n], *pairs[n]) for n in pairs}), y
     X = pd.DataFrame({name: _stack(*pair) for name, pair in pairs.items()}, copy=False)
+    if all(isinstance(each.index, pd.DatetimeIndex | pd.PeriodIndex) for each in (first, second)):
+        X.index = pd.Index(_stack(first.index.to_series(), second.index.to_series()))
     both_arrays = isinstance(old, np.ndarray) and isinstance(new, np.ndarray)
     return (X.to_numpy() if both_arrays else X), y
 

@@ -83,7 +83,7 @@ class DistributionChangeAttributor(TwoSampleEstimator):
         default they are exact up to 10 players.
     n_resamples : int, default=500
         The resamples of ``interval="bca"``.
-    domain, reference, regressor, classifier, mechanisms, categorical
+    domain, reference, time, regressor, classifier, mechanisms, categorical
         As for :class:`MechanismChangeDetector`.
     invariant : list, default=None
         Nodes known not to have changed, the target included. They get exactly 0.
@@ -107,6 +107,8 @@ class DistributionChangeAttributor(TwoSampleEstimator):
     orientations_ : Orientations or None
         For a partly directed graph: each orientation's ``attributions``, whether they are
         ``exhaustive``, and the edge to ``settle_first``.
+    effective_rows_, time_
+        As for :class:`MechanismChangeDetector`.
     detector_ : MechanismChangeDetector
         The fitted detector.
     target_, statistic_, graph_, labels_
@@ -156,6 +158,7 @@ class DistributionChangeAttributor(TwoSampleEstimator):
         n_resamples: int = 500,
         domain: Hashable | None = None,
         reference: Hashable | None = None,
+        time: Hashable | None = "auto",
         regressor: Learner | None = None,
         classifier: Learner | None = None,
         mechanisms: MechanismsLike | None = None,
@@ -170,8 +173,8 @@ class DistributionChangeAttributor(TwoSampleEstimator):
         verbose: bool = False,
     ) -> None:
         super().__init__(
-            graph, domain, reference, regressor, classifier, mechanisms, categorical, invariant,
-            test, alpha, correction, max_orientations, n_jobs, random_state, verbose,
+            graph, domain, reference, time, regressor, classifier, mechanisms, categorical,
+            invariant, test, alpha, correction, max_orientations, n_jobs, random_state, verbose,
         )  # fmt: skip
         self.target = target
         self.statistic = statistic
@@ -246,7 +249,8 @@ class DistributionChangeAttributor(TwoSampleEstimator):
             self._answer = answer(
                 question, self.graph_, oriented, reading.rule, self._cache, settings
             )
-            fit_users_learners(self._cache, self.detector_._detection, self._nodes_left_unfitted())
+            cache, detection = self.detector_._fitting_cache, self.detector_._detection
+            fit_users_learners(cache, detection, self._nodes_left_unfitted())
 
         # 4. Give the results.
         table = self._answer.table
@@ -256,6 +260,7 @@ class DistributionChangeAttributor(TwoSampleEstimator):
         self.observed_change_ = self.new_value_ - self.old_value_
         self.change_interval_ = self._answer.change_interval
         self.unexplained_ = float(self.observed_change_ - self.attributions_.sum())
+        self.effective_rows_ = self.detector_.effective_rows_.copy()
         self.orientations_ = self._answer.orientations
         self._warn_of_extrapolation()
         return self

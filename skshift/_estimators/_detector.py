@@ -14,6 +14,7 @@ from skshift._comparison import (
     CHANGED,
     UNTESTABLE,
     Factorisation,
+    FitCache,
     MechanismDescription,
     describe_mechanism,
     detect_changes,
@@ -31,6 +32,7 @@ from skshift._data import (
 )
 from skshift._divergence import Ratio, fit_ratios
 from skshift._estimators._two_sample import Reading, TwoSampleEstimator
+from skshift._numerics import effective_count
 from skshift._parallel import resident
 from skshift._parameters import check_choice
 from skshift._types import (
@@ -61,13 +63,18 @@ class MechanismChangeDetector(TwoSampleEstimator):
     ----------
     graph : str, pairs, DataFrame, networkx.DiGraph, CausalGraph or None, default=None
         The causal graph, such as ``"a -> b -> c; a -> c"``. Nodes are column names, or positions
-        for an array; other columns are not read. ``"ordered"`` reads the column order as causal,
+        for an array; other columns matter only to ``time``.
+        ``"ordered"`` reads the column order as causal,
         ``"learn"`` learns the graph, and None tests each column given all the others.
     domain : column name, default=None
         The column of ``X`` that holds the sample label, in which case ``y`` is ignored. By
         default ``y`` is the label.
     reference : label, default=None
         The label of the old sample. It defaults to the smaller label, and text requires it.
+    time : "auto", column name or None, default="auto"
+        The rows' order in time, along which they may depend on each other. ``"auto"`` is a date
+        index, else the only date column, else the order of the rows unless they are sorted by a
+        column. None says that rows are independent.
     regressor, classifier : estimator, default=None
         Any scikit-learn learner, cloned for each numeric or categorical node. None climbs from
         tables and linear fits to XGBoost while held-out loss improves. The tests make their own
@@ -106,6 +113,10 @@ class MechanismChangeDetector(TwoSampleEstimator):
     divergences_ : Series
         Each mechanism's share of the joint KL(new ‖ old), in nats: 0 where no change was
         detected, and NaN where untestable. It is estimated when first read.
+    effective_rows_ : Series
+        How many independent rows both samples together are worth, in each node's test.
+    time_ : str
+        Which order in time the rows were taken to have, or why none.
     graph_ : CausalGraph
         The graph as read or learned. It has no edges if ``graph`` is None.
     labels_ : tuple
@@ -143,6 +154,7 @@ class MechanismChangeDetector(TwoSampleEstimator):
         *,
         domain: Hashable | None = None,
         reference: Hashable | None = None,
+        time: Hashable | None = "auto",
         regressor: Learner | None = None,
         classifier: Learner | None = None,
         mechanisms: MechanismsLike | None = None,
@@ -158,8 +170,8 @@ class MechanismChangeDetector(TwoSampleEstimator):
         verbose: bool = False,
     ) -> None:
         super().__init__(
-            graph, domain, reference, regressor, classifier, mechanisms, categorical, invariant,
-            test, alpha, correction, max_orientations, n_jobs, random_state, verbose,
+            graph, domain, reference, time, regressor, classifier, mechanisms, categorical,
+            invariant, test, alpha, correction, max_orientations, n_jobs, random_state, verbose,
         )  # fmt: skip
         self.output = output
 
@@ -207,7 +219,7 @@ class MechanismChangeDetector(TwoSampleEstimator):
             reading = self._read(X, y, sample_weight, groups)
             with resident(reading.study):
                 self._detect(reading, reading.graph)
-                fit_users_learners(self._cache, self._detection, self.graph_.nodes)
+                fit_users_learners(self._fitting_cache, self._detection, self.graph_.nodes)
         return self
 
     def _detect(self, reading: Reading, graph: CausalGraph | None) -> Self:
@@ -229,13 +241,23 @@ class MechanismChangeDetector(TwoSampleEstimator):
         self._detection = detect_changes(self._cache, candidates, reading.rule)
         self.pvalues_ = self._detection.table["pvalue"].copy()
         self.changed_ = (self._detection.table["status"] == CHANGED).rename("changed")
+        inflations = [max(self._detection.dependence(n).inflation, 1) for n in self.graph_.nodes]
+        worth = effective_count(study.samples.weights) / np.array(inflations)
+        self.effective_rows_ = pd.Series(worth, self.pvalues_.index, name="effective_rows")
         return self
+
+    @property
+    def _fitting_cache(self) -> FitCache:
+        """Held-out folds are blocks of time if any node's rows depend on each other."""
+        return self._cache.with_folds(self._detection.depends_in_time(self.graph_.nodes))
 
     def _ratios(self) -> dict[Hashable, Ratio]:
         """The density ratios of the changed mechanisms, which are fitted when first needed."""
         check_is_fitted(self)
         changed = self._detection.having(CHANGED)
-        return dict(zip(changed, fit_ratios(self._cache, list(changed.values())), strict=True))
+        return dict(
+            zip(changed, fit_ratios(self._fitting_cache, list(changed.values())), strict=True)
+        )
 
     @property
     def divergences_(self) -> pd.Series:
@@ -353,7 +375,7 @@ class MechanismChangeDetector(TwoSampleEstimator):
         is_new = read_labels(frame, y, self.domain, self.labels_)
         columns = self._later_columns(frame, self.graph_.columns)
         weights = read_weights(sample_weight, len(frame))
-        return score_mechanisms(self._cache, self._detection, columns, is_new, weights)
+        return score_mechanisms(self._fitting_cache, self._detection, columns, is_new, weights)
 
     def describe(
         self,

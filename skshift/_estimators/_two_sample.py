@@ -2,7 +2,7 @@
 
 from abc import ABCMeta, abstractmethod
 from collections.abc import Hashable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -24,8 +24,10 @@ from skshift._data import (
     as_frame,
     as_names,
     like_input,
+    order_rows,
     read_columns,
     read_samples,
+    read_times,
     require_columns,
 )
 from skshift._parallel import spawn_seeds
@@ -48,11 +50,13 @@ from skshift.graph import CausalGraph, GraphLike, read_graph
 class Reading:
     """A user's table as it was read, and the cache of what is fitted on it.
 
-    ``header`` is the table's columns, and ``graph`` is None where none was given.
+    ``header`` is the table's columns, and ``graph`` is None where none was given. ``time`` says
+    in words which order the rows were taken to have.
     """
 
     header: pd.Index
     graph: CausalGraph | None
+    time: str
     rule: DecisionRule
     cache: FitCache
 
@@ -70,6 +74,7 @@ class TwoSampleEstimator(TransformerMixin, BaseEstimator, metaclass=ABCMeta):
         graph: GraphLike | None,
         domain: Hashable | None,
         reference: Hashable | None,
+        time: Hashable | None,
         regressor: Learner | None,
         classifier: Learner | None,
         mechanisms: MechanismsLike | None,
@@ -86,6 +91,7 @@ class TwoSampleEstimator(TransformerMixin, BaseEstimator, metaclass=ABCMeta):
         self.graph = graph
         self.domain = domain
         self.reference = reference
+        self.time = time
         self.regressor = regressor
         self.classifier = classifier
         self.mechanisms = mechanisms
@@ -133,24 +139,30 @@ class TwoSampleEstimator(TransformerMixin, BaseEstimator, metaclass=ABCMeta):
             raise ValueError("X has no columns to compare, besides the sample label.")
         learn = isinstance(self.graph, str) and self.graph == "learn"
         graph = None if self.graph is None or learn else read_graph(self.graph, names)
+        if graph is None and self.time != "auto":
+            names = [name for name in names if name != self.time] or names
         if graph is not None:
             wanted = set(graph.columns)
             names = [name for name in names if name in wanted]
         if not samples.weights.all():
             frame, samples = frame[samples.weights > 0], samples.take(samples.weights > 0)
         columns = read_columns(frame, names, self._categorical(graph, names), samples.is_new, X)
+        others = frame if self.domain is None else frame.loc[:, frame.columns != self.domain]
+        times = read_times(others, self.time, names, samples.is_new)
+        samples = replace(samples, order=order_rows(times, samples.is_new, samples.groups))
         [seed] = spawn_seeds(self.random_state, 1)
         if learn:
             test = self.test if isinstance(self.test, str) else "residual"
             graph = learn_from_columns(
                 columns, samples, test=test, seed=seed, n_jobs=self.n_jobs, verbose=self.verbose
             )
-        return self._gather(frame.columns, graph, columns, samples, seed)
+        return self._gather(frame.columns, graph, times.description, columns, samples, seed)
 
     def _gather(
         self,
         header: pd.Index,
         graph: CausalGraph | None,
+        time: str,
         columns: dict[Hashable, Column],
         samples: Samples,
         seed: int,
@@ -161,7 +173,7 @@ class TwoSampleEstimator(TransformerMixin, BaseEstimator, metaclass=ABCMeta):
         )
         study = Study.of(columns, samples, structure, learners, seed)
         rule = DecisionRule(self.test, self.alpha, self.correction, as_names(self.invariant))
-        return Reading(header, graph, rule, FitCache(study, Workers()))
+        return Reading(header, graph, time, rule, FitCache(study, Workers()))
 
     def _reread(self, reading: Reading, categorical: list[Hashable]) -> Reading:
         """The same rows as a fit would read them with these columns as categories."""
@@ -171,13 +183,16 @@ class TwoSampleEstimator(TransformerMixin, BaseEstimator, metaclass=ABCMeta):
         columns = read_columns(frame, study.columns, declared, study.samples.is_new)
         if all(c.is_categorical == study.columns[n].is_categorical for n, c in columns.items()):
             return reading
-        return self._gather(reading.header, reading.graph, columns, study.samples, study.seed)
+        return self._gather(
+            reading.header, reading.graph, reading.time, columns, study.samples, study.seed
+        )
 
     def _adopt(self, reading: Reading, graph: CausalGraph) -> None:
         """Keep what was read, as the attributes that both estimators have."""
         require_columns(as_names(self.invariant), graph.nodes, "`invariant`")
         validate_data(self, pd.DataFrame(columns=reading.header), skip_check_array=True)
         self._reading, self.graph_, self.labels_ = reading, graph, reading.study.samples.labels
+        self.time_ = reading.time
 
     @property
     def _cache(self) -> FitCache:

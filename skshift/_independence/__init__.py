@@ -9,7 +9,8 @@ A mechanism is unchanged if its child Y is independent of the sample label S, gi
    basis B(Z). ``_growth`` fits on it, and adds terms while the residuals call for them.
 3. ``_propensity`` fits e = P(S = 1 | Z). ``_comparison`` stops here if the samples barely overlap.
 4. ``_residuals`` regresses Y on Z, blind to S. ``_features`` turns the residuals into bounded
-   features f, which ``_residual_test`` multiplies by the parents and lays out in blocks.
+   features f, which ``_residual_test`` multiplies by the parents and lays out in blocks. If
+   ``_serial`` finds that they persist in time, the test starts again with blocks of time as groups.
 5. ``_scores`` projects B out of each f and out of (S − e) / (e (1 − e)), with weights
    v = w e (1 − e). With r and u for what is left of the two, a score is U = Σ v u r.
 6. ``_scores`` estimates the covariance V of a block's scores in two ways, and ``_clusters`` in a

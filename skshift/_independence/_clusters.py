@@ -86,7 +86,7 @@ class ClusterSums:
         variables = np.concatenate([scores, terms * probes, [terms, terms**2, terms * left[0]]])
         self.sums = self.sums + sum_by(self.groups[index], variables, self.size)
 
-    def between(self, inflation: float, agreement: float) -> BetweenClusters:
+    def between(self, inflation: float, agreement: float, excess: float = 1.0) -> BetweenClusters:
         """Σ_g e_g e_g' · λ (ν + 1) / ν, the sandwich of Liang and Zeger (1986) for few clusters.
 
         Write Σ_g x for a sum within cluster g, and s_g for that of the scores.
@@ -101,7 +101,8 @@ class ClusterSums:
         For a difference of means between equal clusters, this is Student's t test; with few
         clusters in one sample and many in the other, it is close to Welch's. Those tests take
         clusters' sums as normal. A few all-or-nothing sums agree by chance far more often, so
-        ``agreement`` × U U' / G is added. At an agreement of 1, T² is at most G.
+        ``agreement`` × U U' / G is added. At an agreement of 1, T² is at most G. Blocks of time
+        multiply the sandwich by their ``excess``.
         """
         scores, probes = self.sums.T[: -N_PROBES - 3], self.sums.T[-N_PROBES - 3 : -3]
         terms, squares, information = self.sums.T[-3:]
@@ -113,5 +114,5 @@ class ClusterSums:
         freedom = max(count / restoring - 1, _LEAST_FREEDOM)
         totals = scores.sum(axis=1)
         errors = scores - np.outer(totals, information / (information.sum() + 1e-100))
-        covariance = errors @ errors.T * restoring * (freedom + 1) / freedom
+        covariance = errors @ errors.T * restoring * excess * (freedom + 1) / freedom
         return BetweenClusters(covariance + agreement * np.outer(totals, totals) / count, freedom)

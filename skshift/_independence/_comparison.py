@@ -6,7 +6,7 @@ from math import ceil, prod
 
 import numpy as np
 
-from skshift._data import Bools, Column, Samples
+from skshift._data import Bools, Column, Samples, TimeOrder
 from skshift._independence._basis import CurveBasis, starting_basis
 from skshift._independence._predictors import read_predictors
 from skshift._independence._propensity import Propensity, fit_propensity
@@ -21,16 +21,20 @@ _MOSTLY_KEPT = 0.5
 
 @dataclass(frozen=True, eq=False)
 class NodeRows:
-    """A child, its parents and the sample label."""
+    """A child, its parents the sample label, and the rows' order in time if they have one."""
 
     child: Column
     parents: tuple[Column, ...]
     is_new: Bools
     rows: WeightedRows
+    order: TimeOrder | None = None
 
     def take(self, index: RowIndex) -> "NodeRows":
         parents = tuple(parent.take(index) for parent in self.parents)
-        return NodeRows(self.child.take(index), parents, self.is_new[index], self.rows.take(index))
+        order = None if self.order is None else self.order.take(index)
+        return NodeRows(
+            self.child.take(index), parents, self.is_new[index], self.rows.take(index), order
+        )
 
     def where(self, mask: Bools) -> "NodeRows":
         return self if mask.all() else self.take(np.flatnonzero(mask))
@@ -71,10 +75,14 @@ class NodeRows:
 def read_node_rows(child: Column, parents: Sequence[Column], samples: Samples) -> NodeRows:
     """The rows with any weight, and the parents in an order that does not depend on the graph's."""
     ordered = tuple(sorted(parents, key=lambda parent: repr(parent.name)))
-    table = NodeRows(child, ordered, samples.is_new, WeightedRows(samples.weights, samples.groups))
+    table = NodeRows(
+        child, ordered, samples.is_new, WeightedRows(samples.weights, samples.groups), samples.order
+    )
     table = table.where(samples.weights > 0)
     weights = table.rows.weights
-    rows = read_rows(weights / weights.mean() if len(weights) else weights, table.rows.groups)
+    rows = read_rows(
+        weights / weights.mean() if len(weights) else weights, table.rows.groups, samples.excess
+    )
     return replace(table, rows=rows)
 
 

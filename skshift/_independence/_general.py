@@ -6,7 +6,7 @@ from itertools import product
 
 import numpy as np
 
-from skshift._data import Column, Floats, Ints
+from skshift._data import MAX_TICKS, Column, Floats, Ints, TimeOrder
 from skshift._independence._basis import CurveBasis, starting_basis
 from skshift._independence._features import Features, read_features
 from skshift._independence._kernel import kernel_pvalue
@@ -14,7 +14,8 @@ from skshift._independence._levels import levelwise
 from skshift._independence._predictors import Conditioner, read_predictors
 from skshift._independence._rows import WeightedRows, read_rows
 from skshift._independence._scores import Block, cross_scores
-from skshift._independence._simes import PartialTest, combine
+from skshift._independence._simes import PartialTest, combine, with_excess
+from skshift._numerics import measure_dependence, time_blocks, totals_by
 
 #: A category has features for this many levels, and past that is also tested level by level. Two
 #: categories give its square in scores, so more cost time and power (benchmarks.discovery, learn).
@@ -33,6 +34,8 @@ _VIEWS = (
 )
 #: The prior of a test level by level, on the same trade.
 _LEVELWISE_PRIOR = 0.3
+#: Dependence in time only raises a p-value, so one above this is left as it is. It saves time.
+_BEYOND_DOUBT = 0.3
 
 
 def _blocks(first: Features, second: Features) -> list[Block]:
@@ -57,6 +60,7 @@ class IndependenceTester:
         *,
         weights: Floats | None = None,
         groups: Ints | None = None,
+        order: TimeOrder | None = None,
         test: str = "residual",
         seed: int,
     ) -> None:
@@ -68,6 +72,7 @@ class IndependenceTester:
         self._columns = {name: column.take(index) for name, column in columns.items()}
         given = WeightedRows(weights, groups).take(index)
         self._rows = read_rows(given.weights / given.weights.mean(), given.groups)
+        self._order = None if order is None else order.take(index)
         self._test, self._seed = test, seed
         self._start_caches()
 
@@ -78,10 +83,10 @@ class IndependenceTester:
         self._features = lru_cache(maxsize=size)(self._read_features)
 
     def __getstate__(self) -> tuple:
-        return self._columns, self._rows, self._test, self._seed
+        return self._columns, self._rows, self._order, self._test, self._seed
 
     def __setstate__(self, state: tuple) -> None:
-        self._columns, self._rows, self._test, self._seed = state
+        self._columns, self._rows, self._order, self._test, self._seed = state
         self._start_caches()
 
     def _read_predictors(self, name: Hashable) -> list[Conditioner]:
@@ -99,16 +104,45 @@ class IndependenceTester:
     def pvalue(self, a: Hashable, b: Hashable, given: Sequence[Hashable] = ()) -> float:
         """The p-value that the columns ``a`` and ``b`` are independent, given those named."""
         a, b = sorted((a, b), key=repr)
-        names, rows = tuple(sorted(given, key=repr)), self._rows
-        if self._test == "kci":
-            first, second, *others = (self._columns[name] for name in (a, b, *names))
-            return kernel_pvalue(
-                first, second, others, weights=rows.weights, groups=rows.groups, seed=self._seed
-            )
-        return combine(self._evidence(a, b, names))
+        names = tuple(sorted(given, key=repr))
+        pvalue = self._pvalue(a, b, names, self._rows)
+        if self._order is None or pvalue > _BEYOND_DOUBT:
+            return pvalue
+        blocks = self._in_blocks(a, b, names, self._order)
+        return pvalue if blocks is None else self._pvalue(a, b, names, blocks)
 
-    def _evidence(self, a: Hashable, b: Hashable, given: tuple[Hashable, ...]) -> list[PartialTest]:
-        first, second, rows = self._features(a, given), self._features(b, given), self._rows
+    def _in_blocks(
+        self, a: Hashable, b: Hashable, given: tuple[Hashable, ...], order: TimeOrder
+    ) -> WeightedRows | None:
+        """The rows in blocks of time, if the product of the two residuals persists."""
+        ends, rows = [self._features(name, given) for name in (a, b)], self._rows
+        if not all(end.leads for end in ends):
+            return None
+        first, second = (end.read(slice(None))[end.leads[0]] for end in ends)
+        stretch, products = order.ticks // MAX_TICKS, rows.weights * first * second
+        means = totals_by(stretch, products) / (totals_by(stretch, rows.weights) + 1e-300)
+        scores = products - rows.weights * means[stretch]
+        dependence = measure_dependence(scores[None], rows.weights, rows.groups, order)
+        if not dependence.in_time:
+            return None
+        count, excess = dependence.blocks()
+        return read_rows(rows.weights, time_blocks(order, rows.weights, count), excess)
+
+    def _pvalue(
+        self, a: Hashable, b: Hashable, given: tuple[Hashable, ...], rows: WeightedRows
+    ) -> float:
+        if self._test == "residual":
+            return combine(self._evidence(a, b, given, rows))
+        first, second, *others = (self._columns[name] for name in (a, b, *given))
+        pvalue = kernel_pvalue(
+            first, second, others, weights=rows.weights, groups=rows.groups, seed=self._seed
+        )
+        return with_excess(pvalue, rows.excess)
+
+    def _evidence(
+        self, a: Hashable, b: Hashable, given: tuple[Hashable, ...], rows: WeightedRows
+    ) -> list[PartialTest]:
+        first, second = self._features(a, given), self._features(b, given)
         if not first.roles or not second.roles:
             return []
         basis = (first.basis | second.basis).extend(first.fitted + second.fitted)

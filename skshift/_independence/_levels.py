@@ -32,7 +32,9 @@ def levelwise(
     sums = np.bincount(codes, terms)
     variances = np.maximum(np.bincount(codes, expected), np.bincount(codes, rows.squared(terms)))
     if rows.groups is not None:
-        variances = np.maximum(variances, _cluster_variances(codes, terms, rows.groups))
+        variances = np.maximum(
+            variances, rows.excess * _cluster_variances(codes, terms, rows.groups)
+        )
     present = variances > NO_VARIANCE * rows.squared(rows.weights).mean()
     if not present.any():
         return 1.0, 0.0
@@ -72,7 +74,7 @@ def one_sided_level(
     if rows.groups is None:
         squares = totals_by(codes, rows.squared(rows.weights))
     else:
-        squares = _cluster_variances(codes, rows.weights, rows.groups)
+        squares = rows.excess * _cluster_variances(codes, rows.weights, rows.groups)
     squares = np.pad(squares, (0, size - len(squares))) + 1e-100
     n_units = np.minimum(totals**2 / squares, totals)
     log_sums = np.bincount(codes, rows.weights * np.log(own_chances), size)

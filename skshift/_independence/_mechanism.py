@@ -10,8 +10,10 @@ from skshift._data import Column, Floats, Samples, parents_table
 from skshift._independence._comparison import NodeRows, Obstacle, prepare, read_node_rows
 from skshift._independence._identity import deviations, find_identity
 from skshift._independence._kernel import kernel_pvalue
-from skshift._independence._residual_test import residual_evidence
-from skshift._independence._simes import PartialTest, combine
+from skshift._independence._residual_test import child_features, residual_evidence
+from skshift._independence._serial import node_dependence
+from skshift._independence._simes import PartialTest, combine, with_excess
+from skshift._numerics import INDEPENDENT, Dependence, in_blocks
 from skshift._types import TestLike
 
 #: The most new categories that ``detail`` names.
@@ -33,6 +35,7 @@ class Finding:
     change with the most evidence, however little that is. ``detail`` names a new category or the
     parent depended on, or says why the mechanism is untestable, in which case ``pvalue`` is NaN.
     An ``exact`` mechanism is one formula of the parents in every row of both samples.
+    ``dependence`` is that of the child's residuals, which the p-value allows for.
     """
 
     pvalue: float
@@ -41,6 +44,7 @@ class Finding:
     kind: str | None = None
     detail: str = ""
     exact: bool = False
+    dependence: Dependence = INDEPENDENT
 
 
 def _call(test: Callable, child: Column, parents: Sequence[Column], samples: Samples) -> float:
@@ -58,9 +62,10 @@ def _call(test: Callable, child: Column, parents: Sequence[Column], samples: Sam
 def _kernel(table: NodeRows, seed: int) -> float:
     label = Column("sample", table.is_new.astype(np.intp), (False, True))
     weights, groups = table.rows.weights, table.rows.groups
-    return kernel_pvalue(
+    pvalue = kernel_pvalue(
         table.child, label, table.parents, weights=weights, groups=groups, seed=seed
     )
+    return with_excess(pvalue, table.rows.excess)
 
 
 def _new_levels(table: NodeRows) -> str:
@@ -137,7 +142,7 @@ def compare_mechanism(
     """
     if not callable(test) and test not in ("residual", "kci"):
         raise ValueError(f"test must be 'residual', 'kci' or a function, not {test!r}.")
-    rng = np.random.default_rng(seed)
+    rng, formula = np.random.default_rng(seed), expected
     # Read the rows, and take from the child any formula that it follows.
     table = read_node_rows(_less_formula(child, expected), parents, samples)
     if expected is None:
@@ -150,10 +155,20 @@ def compare_mechanism(
     comparison = prepare(tally, rng)
     if expected is not None and _follows_formula(table.child, expected):
         return Finding(1.0, True, comparison.overlap, exact=True)
+    features = None if isinstance(comparison, Obstacle) else child_features(comparison, rng)
+    # Rows that depend on each other in time are tested again, with blocks of time as their groups.
+    dependence = node_dependence(table, comparison, features)
+    if dependence.in_time:
+        blocks = in_blocks(samples, dependence)
+        again = compare_mechanism(child, parents, blocks, test=test, seed=seed, expected=formula)
+        return replace(again, dependence=dependence)
     if isinstance(comparison, Obstacle):
-        return Finding(np.nan, False, comparison.overlap, None, comparison.reason)
+        return Finding(
+            np.nan, False, comparison.overlap, None, comparison.reason, False, dependence
+        )
     # Make the partial tests, and combine them.
-    evidence = residual_evidence(comparison, rng)
+    assert features is not None
+    evidence = residual_evidence(comparison, features, rng)
     if callable(test):
         pvalue = _call(test, child, parents, samples)
     elif test == "kci":
@@ -162,4 +177,4 @@ def compare_mechanism(
         pvalue = combine(evidence)
     has_formula = expected is not None and not child.is_categorical
     kind, detail = _describe(evidence, tally, has_formula)
-    return Finding(pvalue, True, comparison.overlap, kind, detail)
+    return Finding(pvalue, True, comparison.overlap, kind, detail, False, dependence)

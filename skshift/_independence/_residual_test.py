@@ -50,6 +50,9 @@ _ROLES = {
 #: The priors of changed slopes, changes in part of a parent's range, single levels, and each rarer
 #: kind of change, on the same trade.
 _SLOPES, _PARTS, _LEVELS, _MINOR = 0.3, 0.09, 0.1, 0.02
+#: At this many degrees of freedom between clusters, the prior of a change in level is doubled. More
+#: takes power from the other kinds (benchmarks.time_order, power, and benchmarks.few_groups).
+_FEW_CLUSTERS = 30
 #: A value this many typical deviations from the median is wild: 34 standard deviations, if normal.
 #: Less would test the tails of skewed numbers twice; from about 400 on, the fits clip the values.
 _WILD = 50
@@ -213,11 +216,25 @@ def _among_wild_values(table: NodeRows, rng: np.random.Generator) -> list[Partia
         if wild.any() and not (part := table.where(wild)).shortage():
             comparison = prepare(part, rng)
             if not isinstance(comparison, Obstacle):
-                found += residual_evidence(comparison, rng)
+                found += residual_evidence(comparison, child_features(comparison, rng), rng)
     return [replace(each, prior=_WILD_SHARE * each.prior) for each in found]
 
 
-def residual_evidence(comparison: Comparison, rng: np.random.Generator) -> list[PartialTest]:
+def _favouring_level(evidence: list[PartialTest], freedom: float) -> list[PartialTest]:
+    """Among few clusters a small p-value is dear, so more of the level goes to the likeliest change."""
+    factor = 1 + _FEW_CLUSTERS / max(freedom, 1)
+    likeliest = ("location", "category mix")
+    return [replace(e, prior=factor * e.prior) if e.kind in likeliest else e for e in evidence]
+
+
+def child_features(comparison: Comparison, rng: np.random.Generator) -> Features:
+    table = comparison.table
+    return read_features(table.child, comparison.basis, table.rows, rng, _MAX_LEVELS)
+
+
+def residual_evidence(
+    comparison: Comparison, features: Features, rng: np.random.Generator
+) -> list[PartialTest]:
     """Test each kind of change in the child's distribution, given its parents.
 
     Were the log odds of being new logit(e) + θ f for a feature f, the score for θ at 0 would be
@@ -226,12 +243,11 @@ def residual_evidence(comparison: Comparison, rng: np.random.Generator) -> list[
     (S − e) / (e (1 − e)) and of f. This is Rao's (1948) test for a term added to a logistic model.
     """
     table, propensity = comparison.table, comparison.propensity
-    features = read_features(table.child, comparison.basis, table.rows, rng, _MAX_LEVELS)
     if not features.roles:
         return []
     variance = propensity.chances * (1 - propensity.chances)
     squares = None if table.rows.squares is None else table.rows.squares * variance**2
-    rows = WeightedRows(table.rows.weights * variance, table.rows.groups, squares)
+    rows = replace(table.rows, weights=table.rows.weights * variance, squares=squares)
     label = ((table.is_new - propensity.chances) / variance)[None]
     layout = _FeatureLayout(features, comparison.basis.predictors, rows.weights)
     basis = (features.basis | propensity.basis).extend(features.fitted + propensity.fitted)
@@ -245,6 +261,8 @@ def residual_evidence(comparison: Comparison, rng: np.random.Generator) -> list[
         cluster_agreement=features.cluster_agreement(table.rows, table.is_new),
     )
     evidence = scores.test(layout.blocks)
+    if scores.clusters is not None:
+        evidence = _favouring_level(evidence, scores.clusters.freedom)
     evidence += _by_level(comparison, features, scores, rows)
     evidence += _one_sided(comparison, features)
     if features.residuals is not None:

@@ -29,12 +29,14 @@ class WeightedRows:
     """Positive weights, and codes of clusters.
 
     Identical records may share one row, which is then a *tally*. It weighs their sum, and
-    ``squares`` holds the sum of their squared weights.
+    ``squares`` holds the sum of their squared weights. A variance between the clusters is too small
+    by the factor ``excess``, where they are blocks of time.
     """
 
     weights: Floats
     groups: Ints | None = None
     squares: Floats | None = None
+    excess: float = 1.0
 
     def __len__(self) -> int:
         return len(self.weights)
@@ -51,6 +53,7 @@ class WeightedRows:
             self.weights[index],
             None if self.groups is None else self.groups[index],
             None if self.squares is None else self.squares[index],
+            self.excess,
         )
 
     def squared(self, terms: Floats, index: RowIndex = slice(None)) -> Floats:
@@ -75,11 +78,11 @@ class WeightedRows:
         return effective_count(totals_by(self.groups, self.weights))
 
 
-def read_rows(weights: Floats, groups: Ints | None) -> WeightedRows:
+def read_rows(weights: Floats, groups: Ints | None, excess: float = 1.0) -> WeightedRows:
     """Bound the number of clusters by joining some: a union of clusters is a cluster too."""
     if groups is not None and len(groups):
         groups = renumber(groups) % _MAX_GROUPS
-    return WeightedRows(weights, groups)
+    return WeightedRows(weights, groups, excess=excess)
 
 
 def row_chunks(n_rows: int) -> list[slice]:

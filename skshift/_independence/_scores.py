@@ -208,7 +208,9 @@ def cross_scores(
     return Scores(
         sums=sums.scores.ravel(),
         covariances=inflation * np.array([sums.even_noise(), sums.by_rows]),
-        clusters=None if clusters is None else clusters.between(inflation, cluster_agreement),
+        clusters=None
+        if clusters is None
+        else clusters.between(inflation, cluster_agreement, rows.excess),
         floor=NO_VARIANCE * float(rows.squared(rows.weights).sum()),
         first_residuals=first_residuals,
         inflation=inflation,

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import ndtr, ndtri
 
 from skshift._data import Floats
 
@@ -47,3 +48,8 @@ def simes(pvalues: Floats, priors: Floats) -> float:
 def combine(evidence: Sequence[PartialTest]) -> float:
     pvalues = np.array([each.pvalue for each in evidence])
     return simes(pvalues, np.array([each.prior for each in evidence]))
+
+
+def with_excess(pvalue: float, excess: float) -> float:
+    """The p-value of the same z-score, were its variance ``excess`` times as large."""
+    return pvalue if excess == 1 else float(2 * ndtr(ndtri(pvalue / 2) / np.sqrt(excess)))

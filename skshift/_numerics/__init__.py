@@ -1,5 +1,6 @@
 """Arithmetic that every stage shares: folds, codes, quantiles, least squares and variances."""
 
+from skshift._numerics._block_errors import estimate_from_blocks
 from skshift._numerics._cells import Cells
 from skshift._numerics._chunks import chunks
 from skshift._numerics._codes import (
@@ -11,6 +12,15 @@ from skshift._numerics._codes import (
     renumber,
     totals_by,
 )
+from skshift._numerics._dependence import (
+    INDEPENDENT,
+    Dependence,
+    balanced_weights,
+    contrast_scores,
+    in_blocks,
+    measure_dependence,
+    time_blocks,
+)
 from skshift._numerics._estimate import Estimate, estimate_from_scores, step_variance
 from skshift._numerics._folds import (
     FOLDS_PER_SPLIT,
@@ -19,7 +29,9 @@ from skshift._numerics._folds import (
     N_SPLITS,
     USUAL_MARGIN,
     FoldedRows,
+    FoldLayout,
     assign_folds,
+    folds_of_blocks,
     improves,
 )
 from skshift._numerics._least_squares import (
@@ -34,26 +46,35 @@ from skshift._numerics._replicates import Replicated
 
 __all__ = [
     "FOLDS_PER_SPLIT",
+    "INDEPENDENT",
     "MULTIPLIERS",
     "N_FOLDS",
     "N_SPLITS",
     "USUAL_MARGIN",
     "Cells",
+    "Dependence",
     "Estimate",
     "FactorDesign",
+    "FoldLayout",
     "FoldedRows",
     "LeastSquaresFit",
     "Replicated",
     "assign_folds",
+    "balanced_weights",
     "chunks",
     "commonest_first",
+    "contrast_scores",
     "distinct_rows",
     "effective_count",
+    "estimate_from_blocks",
     "estimate_from_scores",
     "even_cut",
+    "folds_of_blocks",
     "improves",
+    "in_blocks",
     "joint_codes",
     "least_squares",
+    "measure_dependence",
     "orthonormaliser",
     "positions_at",
     "quantile_bins",
@@ -61,6 +82,7 @@ __all__ = [
     "resample",
     "step_variance",
     "sum_by",
+    "time_blocks",
     "totals_by",
     "weighted_quantiles",
 ]

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import hadamard
 
-from skshift._data import Floats, Ints, Samples, independent_units
+from skshift._data import Bools, Floats, Ints, Samples, independent_units
 
 #: Folds give a variance 31 degrees of freedom, which widens an interval by 4%. Twice as many would
 #: halve that, and double the cost of every replicate. It must be a power of two.
@@ -52,6 +52,38 @@ def assign_folds(samples: Samples, seed: int, copies: bool = False) -> Ints:
 
 
 @dataclass(frozen=True, eq=False)
+class FoldLayout:
+    """What the folds are: ``n_filled`` random parts of each sample, or blocks of time.
+
+    Then ``blocks`` says which of them hold rows, by stretch and in time order.
+    """
+
+    n_filled: int
+    blocks: Bools | None = None
+
+
+def block_columns(n_stretches: int) -> Ints:
+    """Each block's column of the Hadamard matrix, by stretch and in time order.
+
+    The first R replicates cannot tell columns apart that are equal modulo R. With the bits of a
+    block's number reversed, those are neighbours in one stretch. So taking half of the replicates
+    merges the blocks in pairs, and what is held out together is one run of time.
+    """
+    n_blocks = N_FOLDS // n_stretches
+    backwards = [
+        int(f"{block:0{n_blocks.bit_length() - 1}b}"[::-1], 2) for block in range(n_blocks)
+    ]
+    return np.arange(n_stretches)[:, None] + n_stretches * np.array(backwards)
+
+
+def folds_of_blocks(blocks: Ints, n_stretches: int) -> tuple[Ints, FoldLayout]:
+    """Each row's fold, where ``N_FOLDS`` blocks of time are the folds."""
+    filled = np.bincount(blocks, minlength=N_FOLDS).reshape(n_stretches, -1) > 0
+    folds = _DEAL[block_columns(n_stretches).ravel()].astype(np.int8)[blocks]
+    return folds, FoldLayout(int(filled.sum(axis=1).min()), filled)
+
+
+@dataclass(frozen=True, eq=False)
 class FoldedRows:
     """The weights and folds of training rows, which are sorted by fold."""
 
@@ -66,7 +98,7 @@ class FoldedRows:
         return FoldedRows(self.weights[rows], self.folds[rows], self.seed)
 
     def thinned(self, size: int) -> slice:
-        """Evenly spaced rows, at most ``size`` of them. Folds are random, so these are too."""
+        """Evenly spaced rows, at most ``size`` of them. Their order in a fold is no pattern."""
         return slice(None, None, max(1, -(-len(self) // size)))
 
     def splits(self) -> list[slice]:

@@ -7,14 +7,17 @@ z_f. The rows of H are orthogonal, so that the mean of m_r² / FAY² over r ≥ 
 variance estimation").
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.linalg import hadamard
 
-from skshift._data import Floats
+from skshift._data import Bools, Floats
+from skshift._numerics._block_errors import choose_blocks, merged
+from skshift._numerics._dependence import INDEPENDENT, Dependence
 from skshift._numerics._estimate import Estimate, freedom_of
-from skshift._numerics._folds import FAY, N_FOLDS
+from skshift._numerics._folds import FAY, N_FOLDS, FoldLayout, block_columns
 
 #: The degrees of freedom of simulation noise, which comes from four batches or more.
 _NOISE_FREEDOM = 3
@@ -70,8 +73,36 @@ class Replicated:
         """The same with fewer replicates, counting the estimate itself."""
         return Replicated(self.values, self.moves[..., : n_replicates - 1], self.noise)
 
-    def estimate(self, n_folds: int) -> Estimate:
-        """The sampling variance, for rows that fill ``n_folds`` folds, plus simulation noise."""
+    def estimate(self, layout: FoldLayout, dependences: Sequence[Dependence] = ()) -> Estimate:
+        """The sampling variance plus simulation noise.
+
+        Where the folds are blocks of time, ``dependences`` are those of the quantities' own rows.
+        """
+        if layout.blocks is None:
+            sampling = self._sampling(min(layout.n_filled, self.n_replicates), 1)
+        else:
+            sampling = self._in_time(layout.blocks, dependences or [INDEPENDENT] * len(self.values))
+        return sampling.widened(np.sum(self.noise**2, axis=1), _NOISE_FREEDOM)
+
+    def _in_time(self, filled: Bools, dependences: Sequence[Dependence]) -> Estimate:
+        """Fewer replicates merge neighbouring blocks: see ``block_columns``."""
+        n_stretches, moves = len(filled), self.moves.copy()
+        # The first replicate weighs one stretch against the other, which is no sampling error.
+        moves[..., : n_stretches - 1] = 0.0
+        most = min(self.n_replicates, N_FOLDS) // n_stretches
+        columns = block_columns(n_stretches)[:, :: filled.shape[1] // most]
+        effects = (moves.mean(axis=0) @ hadamard(self.n_replicates)[1:])[:, columns]
+        variances, freedom = np.empty((2, len(self.values)))
+        for k, dependence in enumerate(dependences):
+            count, excess = choose_blocks(effects[k], merged(filled, most) > 0, dependence, most)
+            own = Replicated(self.values[k, None], moves[:, k, None], self.noise[k, None])
+            n_filled = np.count_nonzero(merged(filled, count), axis=1).min()
+            found = own.first(count * n_stretches)._sampling(n_filled, n_stretches)
+            variances[k], freedom[k] = excess * found.variances[0], found.freedom[0]
+        return Estimate(self.values, variances, freedom)
+
+    def _sampling(self, n_filled: int, n_strata: int) -> Estimate:
+        """The variance of a sum over strata, in each of which the replicates tell so many folds."""
         # Scaling keeps fourth powers finite in any units.
         unit = np.abs(self.moves).max(axis=(0, 2), initial=0.0)[:, None]
         first, second = self.moves / np.where(unit > 0, unit, 1)
@@ -82,17 +113,14 @@ class Replicated:
         noise = np.mean((first - second) ** 2, axis=1) / 4
         signal = np.maximum(total - noise, _LEAST_SIGNAL * total)
 
-        # 2. Few groups fill few folds, whose F / (F − 1) then replaces that of all folds.
-        few = n_folds / max(n_folds - 1, 1) * (N_FOLDS - 1) / N_FOLDS
+        # 2. R replicates give R / (R − 1) × Σ z², where a stratum of F folds calls for F / (F − 1).
+        few = n_filled / max(n_filled - 1, 1) * (self.n_replicates - 1) / self.n_replicates
         variances = few * signal * (unit[:, 0] / FAY) ** 2
 
         # 3. Transforming back gives the folds' own effects z, and their degrees of freedom. Noise
         #    lowers those: var(total − noise) is 2 (total² + noise²) / ν, against 2 signal² / ν.
         effects = (first + second) @ hadamard(self.n_replicates)[1:]
-        most = max(1, min(self.n_replicates, n_folds) - 1)
+        most = max(1, n_strata * (n_filled - 1))
         freedom = np.minimum(freedom_of(effects**2), most)
         freedom *= signal**2 / np.maximum(total**2 + noise**2, 1e-300)
-        sampling = Estimate(self.values, variances, np.maximum(freedom, min(most, 2)))
-
-        # 4. The estimate has simulation noise of its own.
-        return sampling.widened(np.sum(self.noise**2, axis=1), _NOISE_FREEDOM)
+        return Estimate(self.values, variances, np.maximum(freedom, min(most, 2)))

@@ -42,6 +42,7 @@ def check_graph(
     categorical: NamesLike | None = None,
     sample_weight: ColumnLike | None = None,
     groups: ColumnLike | None = None,
+    time: Hashable | None = "auto",
     test: Literal["residual", "kci"] = "residual",
     alpha: float = 0.05,
     correction: Literal["holm", "fdr_bh", "fdr_by"] | None = "holm",
@@ -60,11 +61,11 @@ def check_graph(
     graph : str, pairs, DataFrame, networkx.DiGraph or CausalGraph
         The graph to check. It may have blocks and undirected edges.
     X : DataFrame or array
-        The data. Columns outside the graph are not read.
+        The data. Columns outside the graph are read only for the rows' order in time.
     y : array-like, default=None
         Each row's sample label, if `X` stacks two samples. Every test is then also given the
         label, so a changed mechanism is no finding.
-    domain, reference, categorical, sample_weight, groups, test
+    domain, reference, categorical, sample_weight, groups, time, test
         As for :func:`learn_graph`.
     alpha : float, default=0.05
         The level after correction: with ``"holm"``, the chance of any finding on a true graph.
@@ -80,7 +81,8 @@ def check_graph(
         ``second`` are dependent although those in ``given`` are held fixed, with ``pvalue`` and
         ``adjusted_pvalue``. ``edge`` is the (cause, effect) pair of nodes that would mend it, and
         can be the same for several rows; ``directed`` is false if its direction is open.
-        ``attrs["n_tests"]`` counts the independences tested.
+        ``attrs["n_tests"]`` counts the independences tested, and ``attrs["time"]`` says which order
+        in time they allowed for.
 
     See Also
     --------
@@ -112,7 +114,7 @@ def check_graph(
     adjust_pvalues(np.empty(0), correction)  # refuses an unknown correction before the tests run
     frame = as_frame(X)
     graph = read_graph(graph, [name for name in frame.columns if domain is None or name != domain])
-    tests = read_tests(
+    tests, times = read_tests(
         frame,
         graph.columns,
         y,
@@ -121,6 +123,7 @@ def check_graph(
         categorical=categorical,
         sample_weight=sample_weight,
         groups=groups,
+        time=time,
         test=test,
         seed=spawn_seeds(random_state, 1)[0],
     )
@@ -140,7 +143,7 @@ def check_graph(
     table["pvalue"], table["adjusted_pvalue"] = pvalues[rejected], adjusted[rejected]
     table["edge"] = pd.Series([edge for edge, _ in mends], dtype=object)
     table["directed"] = np.array([directed for _, directed in mends], dtype=bool)
-    table.attrs["n_tests"] = len(claims)
+    table.attrs.update(n_tests=len(claims), time=times.description)
     return table
 
 

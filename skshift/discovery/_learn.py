@@ -34,6 +34,7 @@ def learn_graph(
     categorical: NamesLike | None = None,
     sample_weight: ColumnLike | None = None,
     groups: ColumnLike | None = None,
+    time: Hashable | None = "auto",
     test: Literal["residual", "kci"] = "residual",
     alpha: float = _ALPHA,
     max_sets: int | None = _MAX_SETS,
@@ -75,6 +76,10 @@ def learn_graph(
         Survey weights.
     groups : array-like, default=None
         Marks rows that are not independent of each other.
+    time : "auto", column name or None, default="auto"
+        The rows' order in time, along which they may depend on each other. ``"auto"`` is a date
+        index, else the only date column, else the order of the rows unless they are sorted by a
+        column. None says that rows are independent.
     test : {"residual", "kci"}, default="residual"
         The independence test. ``"kci"``, the kernel test, is far slower, and takes at most 5,000
         rows unless all columns are categorical.
@@ -137,7 +142,7 @@ def learn_graph(
     if not names:
         raise ValueError("X has no columns to learn a graph of.")
     knowledge = Knowledge(names, tiers, required, forbidden)
-    tests = read_tests(
+    tests, _ = read_tests(
         frame,
         names,
         y,
@@ -146,6 +151,7 @@ def learn_graph(
         categorical=categorical,
         sample_weight=sample_weight,
         groups=groups,
+        time=time,
         test=test,
         seed=spawn_seeds(random_state, 1)[0],
     )

@@ -1,8 +1,8 @@
 """A table as a source of independence tests, with the sample label as one more column."""
 
 import warnings
-from collections.abc import Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from enum import Enum
 from functools import cached_property
 
@@ -15,10 +15,14 @@ from skshift._data import (
     Floats,
     Ints,
     Samples,
+    TimeOrder,
+    Times,
     as_names,
+    order_rows,
     read_columns,
     read_groups,
     read_samples,
+    read_times,
     read_weights,
 )
 from skshift._independence import IndependenceTester
@@ -58,6 +62,7 @@ class EdgeTests:
     groups: Ints | None
     test: str
     seed: int
+    order: TimeOrder | None = None
 
     @classmethod
     def of_samples(
@@ -66,7 +71,9 @@ class EdgeTests:
         if samples is None:
             n_rows = len(next(iter(columns.values())).values)
             return cls(columns, None, np.ones(n_rows), None, test, seed)
-        return cls(columns, samples.is_new, samples.weights, samples.groups, test, seed)
+        return cls(
+            columns, samples.is_new, samples.weights, samples.groups, test, seed, samples.order
+        )
 
     def pvalue(self, a: Hashable, b: Hashable, given: Iterable[Hashable] = ()) -> float:
         """Return the p-value of independence: exactly 1 if `given` leaves either no freedom."""
@@ -124,7 +131,8 @@ class EdgeTests:
         is_new = None if self.is_new is None else self.is_new[rows]
         groups = None if self.groups is None else self.groups[rows]
         columns = {name: self.columns[name].take(rows) for name in names if name is not LABEL}
-        return EdgeTests(columns, is_new, self.weights[rows], groups, self.test, self.seed)
+        order = None if self.order is None else self.order.take(rows)
+        return EdgeTests(columns, is_new, self.weights[rows], groups, self.test, self.seed, order)
 
     def _upper_half(self, name: Hashable) -> Bools:
         bins = self._bins[name]
@@ -151,7 +159,12 @@ class EdgeTests:
         if self.is_new is not None:
             columns[LABEL] = Column(LABEL.value, self.is_new.astype(np.intp), (False, True))
         return IndependenceTester(
-            columns, weights=self.weights, groups=self.groups, test=self.test, seed=self.seed
+            columns,
+            weights=self.weights,
+            groups=self.groups,
+            order=self.order,
+            test=self.test,
+            seed=self.seed,
         )
 
     @cached_property
@@ -174,7 +187,7 @@ def _bin(column: Column) -> Ints:
 
 def read_tests(
     frame: pd.DataFrame,
-    names: Iterable[Hashable],
+    names: Collection[Hashable],
     y: ColumnLike | None,
     *,
     domain: Hashable | None,
@@ -182,9 +195,10 @@ def read_tests(
     categorical: NamesLike | None,
     sample_weight: ColumnLike | None,
     groups: ColumnLike | None,
+    time: Hashable | None,
     test: str,
     seed: int,
-) -> EdgeTests:
+) -> tuple[EdgeTests, Times]:
     """Read the named columns as one sample, or as two if `y` or `domain` gives a label."""
     if test not in ("residual", "kci"):
         raise ValueError(f"test must be 'residual' or 'kci'; got {test!r}.")
@@ -192,11 +206,16 @@ def read_tests(
     if y is not None or domain is not None:
         samples = read_samples(frame, y, domain, reference, sample_weight, groups)
         columns = read_columns(frame, names, categorical, samples.is_new)
-        return EdgeTests.of_samples(columns, samples, test, seed)
+        times = read_times(frame, time, names, samples.is_new)
+        samples = replace(samples, order=order_rows(times, samples.is_new, samples.groups))
+        return EdgeTests.of_samples(columns, samples, test, seed), times
     if reference is not None:
         raise ValueError("reference names a sample, but neither y nor domain gives the labels.")
     if not len(frame):
         raise ValueError("X is empty: it has no rows.")
     weights = read_weights(sample_weight, len(frame))
     codes = read_groups(groups, len(frame))
-    return EdgeTests(read_columns(frame, names, categorical), None, weights, codes, test, seed)
+    columns, times = read_columns(frame, names, categorical), read_times(frame, time, names, None)
+    return EdgeTests(
+        columns, None, weights, codes, test, seed, order_rows(times, None, codes)
+    ), times

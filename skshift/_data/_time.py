@@ -1,0 +1,180 @@
+"""When each row happened: by a date, a named column, or its place in the table."""
+
+import re
+from collections.abc import Collection, Hashable
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from pandas.api.types import infer_dtype
+
+from skshift._data._arrays import Bools, Floats, Name
+from skshift._data._column import has_order, read_column
+from skshift._data._numbers import DATES, as_floats
+from skshift._data._table import one_column, require_columns
+
+#: Text that begins like this is read as a date. No other form says which number is the month.
+_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
+#: A column that is in order in one sample alone needs this many values to count as sorted. A slow
+#: series can pass through fewer in order.
+_SORTED_VALUES = 5
+#: Rows that show most columns to be out of order, before all are looked at. It only saves time.
+_GLANCE = 32
+
+
+class Times(NamedTuple):
+    """Each row's time, or None if rows are independent, and in words where that comes from.
+
+    ``column`` holds the times, if one does. They are ``dates`` in seconds, or else mere numbers.
+    With ``orders_ties``, the table's own order also tells which of one date's rows came first.
+    """
+
+    values: Floats | None
+    description: str
+    column: Name | None = None
+    are_dates: bool = False
+    orders_ties: bool = False
+
+
+def _as_dates(series: pd.Series) -> Floats | None:
+    """Seconds, with NaN for missing, if the values are dates or ISO text; else None."""
+    if isinstance(series.dtype, pd.CategoricalDtype):
+        levels = _as_dates(series.dtype.categories.to_series())
+        return None if levels is None else np.append(levels, np.nan)[series.cat.codes]
+    if series.dtype.kind not in "OMU" or not (head := series.iloc[:_GLANCE].dropna()).size:
+        return None
+    if infer_dtype(head) in DATES and (kind := infer_dtype(series.dropna())) in DATES:
+        return as_floats(series, kind)
+    if isinstance(head.iloc[0], str) and _ISO_DATE.match(head.iloc[0]):
+        codes, texts = pd.factorize(series)
+        dates = pd.to_datetime(pd.Series(texts), format="ISO8601", errors="coerce", utc=True)
+        return np.append(as_floats(dates, "datetime64"), np.nan)[codes]
+    return None
+
+
+def _index_levels(frame: pd.DataFrame) -> list[pd.Series]:
+    return [pd.Series(frame.index.get_level_values(k)) for k in range(frame.index.nlevels)]
+
+
+def _named_times(frame: pd.DataFrame, name: Hashable) -> Times:
+    levels = {level.name: level for level in _index_levels(frame) if level.name is not None}
+    require_columns([name], [*frame.columns, *levels], "`time`")
+    series = one_column(frame, name) if name in frame.columns else levels[name]
+    values = dates = _as_dates(series)
+    if dates is None and isinstance(series.dtype, pd.CategoricalDtype) and series.dtype.ordered:
+        values = series.cat.codes.mask(series.isna()).to_numpy(float)
+    elif dates is None:
+        values = read_column(name, series).values if has_order(series) else None
+    if values is None or values.dtype.kind != "f":
+        raise ValueError(
+            f"`time` names {name!r}, whose values such as {series.iloc[0]!r} have no order in "
+            "time. Convert them with pandas.to_datetime."
+        )
+    if (unknown := np.isnan(values)).any():
+        row = int(unknown.argmax())
+        raise ValueError(
+            f"`time` names {name!r}, which is missing or no date in {unknown.sum():,} rows, first "
+            f"in row {row}: {series.iloc[row]!r}. Fill in those times, or pass time=None."
+        )
+    return Times(values, f"the column {name!r}", name, dates is not None)
+
+
+def _complete_dates(series: pd.Series, samples: list[Bools]) -> Floats | None:
+    """Dates that order the rows: none is missing, and they are more than a sample's label."""
+    dates = _as_dates(series)
+    if dates is None or np.isnan(dates).any() or not any(np.ptp(dates[s]) for s in samples):
+        return None
+    return dates
+
+
+def _sort_ranks(series: pd.Series, samples: list[Bools]) -> Floats | None:
+    """Numbers for a column by which the samples are sorted, rising or falling; else None.
+
+    Text is sorted if each value's rows stand together, and values have several rows.
+    """
+    if series.dtype.kind in "biuf":
+        values = series.to_numpy(float, na_value=np.nan)
+    elif infer_dtype(series.iloc[:_GLANCE], skipna=True) in ("string", "categorical", "boolean"):
+        if not any(_stand_together(series.iloc[np.flatnonzero(s)[:_GLANCE]]) for s in samples):
+            return None
+        values = pd.factorize(series.astype(str))[0].astype(float)
+    else:
+        return None
+    n_values = []
+    for sample in samples:
+        steps = np.diff((own := values[sample])[~np.isnan(own)])
+        in_order = (steps >= 0).all() or (steps <= 0).all()
+        n_values.append(1 + np.count_nonzero(steps) if in_order else 0)
+    return values if min(n_values) > 1 or max(n_values) >= _SORTED_VALUES else None
+
+
+def _stand_together(series: pd.Series) -> bool:
+    codes = pd.factorize(series.astype(str))[0]
+    return bool((np.diff(codes) >= 0).all() and 2 * codes.max() < len(codes))
+
+
+def _tells_time(values: Floats, samples: list[Bools]) -> bool:
+    """Whether a sorted column counts the rows, or has moved on between the samples."""
+    if all(len(np.unique(np.diff(values[sample]))) == 1 for sample in samples):
+        return True
+    ranges = sorted((np.nanmin(values[s]), np.nanmax(values[s])) for s in samples)
+    return len(ranges) == 2 and bool(ranges[0][1] <= ranges[1][0])
+
+
+def _row_order(frame: pd.DataFrame, names: Collection[Name], samples: list[Bools]) -> Times:
+    """The order of the rows, unless that only comes from sorting them.
+
+    Sorting by a column that is compared makes it, and its causes, look like a trend. Sorting by
+    another column orders both samples alike, so that what follows that column cancels.
+    """
+    found = Times(np.arange(len(frame), dtype=float), "the order of the rows")
+    for name, series in frame.items():
+        if (ranks := _sort_ranks(series, samples)) is None:
+            continue
+        if name not in names:
+            is_shared = len(samples) == 2 and not _tells_time(ranks, samples)
+            if is_shared and found.column is None:
+                ranks = np.nan_to_num(ranks, nan=float(np.nanmax(ranks)))
+                found = Times(ranks, f"the column {name!r}, by which the rows are sorted", name)
+        elif _tells_time(ranks, samples):
+            return Times(np.arange(len(frame), dtype=float), "the order of the rows", name)
+        else:
+            return Times(None, f"none: the rows are sorted by {name!r}")
+    return found
+
+
+def _find_dates(frame: pd.DataFrame, samples: list[Bools]) -> Times | None:
+    """A date index, else the only date column."""
+    if not isinstance(frame.index, pd.RangeIndex):
+        for level in _index_levels(frame):
+            if (dates := _complete_dates(level, samples)) is not None:
+                return Times(dates, "the index", None, True)
+    columns = [(name, _complete_dates(series, samples)) for name, series in frame.items()]
+    found = [Times(d, f"the column {name!r}", name, True) for name, d in columns if d is not None]
+    return found[0] if len(found) == 1 else None
+
+
+def _orders_ties(
+    frame: pd.DataFrame, times: Floats, names: Collection[Name], samples: list[Bools]
+) -> bool:
+    """Whether the table is in time order, and no column sorts the rows of a middle date."""
+    if not all((np.diff(times[sample]) >= 0).all() for sample in samples):
+        return False
+    rows = np.flatnonzero(times == times[len(times) // 4])
+    whole = [np.ones(len(rows), dtype=bool)]
+    compared = (series for name, series in frame.iloc[rows].items() if name in names)
+    return len(rows) > 1 and all(_sort_ranks(series, whole) is None for series in compared)
+
+
+def read_times(
+    frame: pd.DataFrame, time: Hashable | None, names: Collection[Name], is_new: Bools | None
+) -> Times:
+    """Read the parameter ``time``. ``names`` are the columns that are compared or searched."""
+    if time is None:
+        return Times(None, "none: time=None")
+    samples = [np.ones(len(frame), dtype=bool)] if is_new is None else [~is_new, is_new]
+    is_auto = isinstance(time, str) and time == "auto"
+    times = _find_dates(frame, samples) if is_auto else _named_times(frame, time)
+    if times is None or times.values is None:
+        return _row_order(frame, names, samples)
+    return times._replace(orders_ties=_orders_ties(frame, times.values, names, samples))

@@ -1,0 +1,182 @@
+"""Dependence along time: whether rows have any, and the blocks that then stand for them.
+
+Rows that depend on each other are pooled into successive blocks, which are then treated as groups
+(batch means). The more the dependence persists, the fewer the blocks, and so the degrees of
+freedom. What neighbouring blocks still share is put back by a factor from ``_persistence``.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.special import chdtrc, ndtr
+
+from skshift._data import MAX_TICKS, Bools, Floats, Ints, Samples, TimeOrder
+from skshift._numerics._codes import totals_by
+from skshift._numerics._persistence import Persistence
+
+#: The numbers of blocks that a stretch may have, the most first. Four are the fewest for a test.
+_BLOCK_COUNTS = (64, 32, 16, 8, 4)
+#: The most blocks are taken whose factor is within this many times that of the fewest. A lower
+#: limit leans less on the model and costs degrees of freedom; at 1.8, drift is covered less often
+#: (benchmarks.time_order).
+_MOST_EXCESS = 1.35
+#: Rows count as dependent if their ticks' sums are too large at this level, or if persistence has
+#: these log odds. Independent rows pass either in about 4% of series, and then lose some power.
+#: Stricter values miss more slow drift (the same benchmark).
+_LEVEL, _LOG_ODDS = 0.01, 0.5
+#: Among no more ticks than this, any persistence also shows in the size of their sums, which is
+#: then the only evidence taken, at this level.
+_FEW_TICKS, _FEW_TICKS_LEVEL = 32, 0.025
+#: Series after the first, such as the spread's, need evidence this many times stronger.
+_LATER_SERIES = 8
+
+
+@dataclass(frozen=True)
+class Dependence:
+    """How a mean's error exceeds that of independent rows: by the factor ``inflation`` in variance.
+
+    If that is ``in_time``, ``excesses`` holds for each of ``_BLOCK_COUNTS`` the factor by which so
+    many blocks understate the variance. Groups that run across time add the factor ``of_groups``.
+    """
+
+    inflation: float = 1.0
+    in_time: bool = False
+    excesses: tuple[float, ...] = (1.0,) * len(_BLOCK_COUNTS)
+    of_groups: float = 1.0
+
+    @classmethod
+    def of(cls, persistence: Persistence, inflation: float = 1.0) -> "Dependence":
+        excesses = tuple(persistence.excess(count) for count in _BLOCK_COUNTS)
+        return cls(inflation * persistence.inflation, True, excesses)
+
+    def blocks(self, most: int = _BLOCK_COUNTS[0]) -> tuple[int, float]:
+        """How many blocks to cut a stretch into, and the factor on their variance."""
+        options = [
+            pair for pair in zip(_BLOCK_COUNTS, self.excesses, strict=True) if pair[0] <= most
+        ]
+        count, excess = next(pair for pair in options if pair[1] <= _MOST_EXCESS * options[-1][1])
+        return count, excess * self.of_groups
+
+
+#: Independent rows.
+INDEPENDENT = Dependence()
+
+
+def contrast_scores(features: Floats, weights: Floats, is_new: Bools) -> Floats:
+    """What each row adds to the difference between the samples' means of each feature."""
+    shares = weights / np.bincount(is_new, weights)[1 * is_new]
+    means = np.array([totals_by(1 * is_new, shares * feature) for feature in features])
+    return (features - means.take(1 * is_new, axis=1)) * np.where(is_new, shares, -shares)
+
+
+def _by_stretch(values: Floats, ticks: Ints) -> list[Floats]:
+    """The values of ``ticks``, which are in order, for each stretch that has any."""
+    return [part for part in np.split(values, [np.searchsorted(ticks, MAX_TICKS)]) if len(part)]
+
+
+def _within_ticks(scores: Floats, ticks: Ints, n_means: int) -> tuple[float, float]:
+    """R = Σ (a tick's sum)² / Σ score², and the p-value that it exceeds 1 only by chance.
+
+    For independent scores it has the variance v = 2 Σ_ticks ((Σ score²)² − Σ score⁴) / (Σ score²)²,
+    and is taken as χ² on 2 / v degrees of freedom. Centring takes ``n_means`` ticks from both.
+    """
+    squares = scores**2 / (scores @ scores)
+    sums, by_tick = totals_by(ticks, scores), totals_by(ticks, squares)
+    variance = 2 * (by_tick @ by_tick - squares @ squares)
+    left = 1 - n_means / np.count_nonzero(np.bincount(ticks))
+    if variance < 1e-12 or left <= 0:
+        return 1.0, 1.0
+    ratio, freedom = sums @ sums / (scores @ scores) / left, left * 2 / variance
+    return float(ratio), float(chdtrc(freedom, freedom * ratio))
+
+
+def _between_neighbours(scores: Floats, ticks: Ints) -> float:
+    """The p-value of z = Σ p / √Σ p², over the products p of neighbouring rows in one tick."""
+    products = scores[1:] * scores[:-1] * (ticks[1:] == ticks[:-1])
+    return float(ndtr(-products.sum() / np.sqrt(products @ products + 1e-300)))
+
+
+def _of_series(
+    scores: Floats, weights: Floats, groups: Ints | None, order: TimeOrder, strictness: float
+) -> Dependence:
+    if not (size := np.abs(scores).max()):
+        return INDEPENDENT
+    scores, ticks, of_groups = scores / size, order.ticks, 1.0
+    units, unit_ticks = scores, ticks
+    if groups is not None:
+        sums = totals_by(groups, scores)
+        of_groups = max(sums @ sums / (scores @ scores), 1e-12)
+        if not order.crosses_groups and sums.any():
+            units, unit_ticks = sums, np.full(len(sums), ticks[0])
+            unit_ticks[groups] = ticks
+    ratio, pvalue = _within_ticks(units, unit_ticks, order.n_stretches)
+    if order.times.orders_ties and groups is None:  # a few dates alone show little
+        pvalue = min(pvalue, _LATER_SERIES * _between_neighbours(scores, ticks))
+    masses = totals_by(ticks, weights)
+    filled = np.flatnonzero(masses)
+    standard = totals_by(ticks, scores)[filled] / np.sqrt(masses[filled])
+    persistence = Persistence.of(_by_stretch(standard, filled))
+
+    found = Dependence(of_groups)
+    if len(filled) <= _FEW_TICKS < np.count_nonzero(units):
+        is_dependent = pvalue < _FEW_TICKS_LEVEL / strictness
+    else:
+        persists = persistence.log_odds > _LOG_ODDS + np.log(strictness)
+        is_dependent = persists or pvalue < _LEVEL / strictness
+    if is_dependent:
+        found = Dependence.of(
+            persistence, max(ratio, 1) * (1 if order.crosses_groups else of_groups)
+        )
+    if not order.crosses_groups:
+        return found
+    # Blocks of time cannot see what a group's rows share across them, so that variance is added
+    # (two-way clustering: Cameron, Gelbach and Miller, 2011).
+    of_time = found.inflation if found.in_time else 1.0
+    factor = 1 + max(of_groups - 1, 0) / of_time
+    return Dependence(of_time * factor, found.in_time, found.excesses, factor)
+
+
+def dependence_of_blocks(stretches: Sequence[Floats]) -> Dependence:
+    """What the sums of a few successive blocks show by themselves."""
+    persistence = Persistence.of(stretches)
+    return Dependence.of(persistence) if persistence.log_odds > _LOG_ODDS else INDEPENDENT
+
+
+def measure_dependence(
+    scores: Floats, weights: Floats, groups: Ints | None, order: TimeOrder
+) -> Dependence:
+    """The strongest dependence in any row of ``scores``, each of which sums to 0 in a stretch."""
+    found = [
+        _of_series(series, weights, groups, order, _LATER_SERIES if k else 1)
+        for k, series in enumerate(scores)
+    ]
+    lasting = [each for each in found if each.in_time]
+    return max(lasting, key=lambda each: each.inflation) if lasting else (*found, INDEPENDENT)[0]
+
+
+def time_blocks(order: TimeOrder, weights: Floats, count: int) -> Ints:
+    """Each row's block: ``count`` successive ones a stretch, of about equal weight.
+
+    No tick is split, so a stretch with few ticks leaves some blocks empty.
+    """
+    masses = totals_by(order.ticks, weights, 2 * MAX_TICKS).reshape(2, MAX_TICKS)
+    middles = (np.cumsum(masses, axis=1) - masses / 2) / (
+        masses.sum(axis=1, keepdims=True) + 1e-300
+    )
+    blocks = np.minimum(middles * count, count - 1).astype(np.intp) + np.array([[0], [count]])
+    return blocks.ravel()[order.ticks]
+
+
+def balanced_weights(samples: Samples) -> Floats:
+    """Weights that add up to 1 in each sample, so that a short one gets its share of the blocks."""
+    return samples.weights / np.bincount(samples.is_new, samples.weights)[1 * samples.is_new]
+
+
+def in_blocks(samples: Samples, dependence: Dependence) -> Samples:
+    """The same rows, with blocks of time for their groups where the dependence calls for that."""
+    if samples.order is None or not dependence.in_time:
+        return samples
+    count, excess = dependence.blocks()
+    blocks = time_blocks(samples.order, balanced_weights(samples), count)
+    return replace(samples, groups=blocks, order=None, excess=excess)
