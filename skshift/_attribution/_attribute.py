@@ -61,7 +61,7 @@ def attribute(
         estimates = estimate_game(game, cache, settings, with_errors)
 
     # 3. Make the table add up. What invariant nodes leave is the user's assumption, not a misfit.
-    values: Floats = _reported(estimates, settings) @ estimates.free.values
+    values: Floats = _reported(estimates, settings) @ estimates.unbalanced.values
     misfit = 0.0
     if settings.players == "auto" and len(values):
         values, left = balance(estimates, change, question.measure.gap)
@@ -91,7 +91,7 @@ def _reported(estimates: Estimates, settings: Settings) -> Floats:
     """The combinations of the estimates that intervals are about."""
     if settings.players == "detected":
         return estimates.others_unchanged
-    return np.eye(len(estimates.free.values))
+    return np.eye(len(estimates.unbalanced.values))
 
 
 def _resampled_values(
@@ -100,7 +100,7 @@ def _resampled_values(
     study = replace(study, layout=FoldLayout(study.layout.n_filled), blocks=None)
     game = Game(Question.of(study, measure, name), roles)
     estimates = estimate_game(game, FitCache(study, Workers(1)), settings, with_errors=False)
-    return _reported(estimates, settings) @ estimates.free.values
+    return _reported(estimates, settings) @ estimates.unbalanced.values
 
 
 def _limits(game: Game, estimates: Estimates, cache: FitCache, settings: Settings) -> Floats:
@@ -108,15 +108,15 @@ def _limits(game: Game, estimates: Estimates, cache: FitCache, settings: Setting
     if settings.interval is None or not len(coefficients):
         return np.full((2, len(coefficients)), np.nan)
     if settings.interval == "auto":
-        return estimates.estimate(coefficients).limits(settings.confidence_level)
+        return estimates.with_errors(coefficients).limits(settings.confidence_level)
     question = game.question
     widths: Floats = np.zeros(len(coefficients))
     if question.study.blocks is not None:
-        widths = 2 * estimates.estimate(coefficients).margins(settings.confidence_level)
+        widths = 2 * estimates.with_errors(coefficients).margins(settings.confidence_level)
     return bootstrap_limits(
         cache.study,
         partial(_resampled_values, question.measure, question.name, game.roles, settings),
-        coefficients @ estimates.free.values,
+        coefficients @ estimates.unbalanced.values,
         estimates.count_variances,
         widths,
         settings,

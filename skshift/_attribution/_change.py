@@ -55,7 +55,9 @@ class RowScores:
         if samples.order is None or samples.order.times.column == question.measure.columns[0]:
             return cls(scores, INDEPENDENT)
         series = _rank_scores(question) if scores is None else scores
-        found = measure_dependence(series[None], samples.weights, samples.groups, samples.order)
+        found = measure_dependence(
+            series[None], samples.weights, samples.groups, samples.order, samples.is_new
+        )
         return cls(scores, found)
 
 

@@ -1,14 +1,18 @@
 """The rows' check of each mechanism, as corrections of coalitions and as the node's own effect.
 
 Let R₀ and R₁ be a node's mean residuals in the old and the new sample, and D the difference of the
-two where the samples overlap. D is the change in the node's mechanism that its fits left out. The
-rest, R₁ − R₀ − D, is misfit that the parents' shift brought to light, and so belongs to the players
-that shifted them. A coalition's summaries gain
+two where the samples overlap (``_residuals`` defines all three). D is the change in the node's
+mechanism that its fits left out. The rest, R₁ − R₀ − D, is misfit that the parents' shift brought
+to light, and so belongs to the players that shifted them. The summaries of a coalition S gain
 
-    (1 − λ) R₀ + λ R₁ + (s − λ) D,
+    (1 − λ) R₀ + λ R₁ + (s − λ) D.
 
-where s is 1 if the node is new in it, and λ is its share of the parents' shift. The all-old and
-all-new coalitions thus gain R₀ and R₁, and agree with the rows.
+Here λ is the share of the parents' shift that the players in S make. s is 1 if the node is in S, 0
+if it plays and is not, and ½ if it does not play; it then gets D through ``own_effects``. With
+that, the all-new coalition gains R₁ − R₀ more than the all-old one, and their difference is that of
+the rows.
+
+For a mean this comes to: the node gains D, and the players above it share R₁ − R₀ − D.
 """
 
 from collections.abc import Sequence
@@ -39,7 +43,7 @@ _LEAST_DRAWS = 4_096
 class Check:
     """One node's R₀, R₁ and D, each of shape (2 runs, replicates, k).
 
-    ``upstream`` is each player's share in the shift of the parents. ``kept`` is the share of D
+    ``upstream`` is each player's share in the shift of the parents. ``visible`` is the share of D
     that a mechanism fitted on both samples leaves in its residuals; it passes the rest upstream.
     """
 
@@ -48,13 +52,15 @@ class Check:
     new: Floats
     difference: Floats
     upstream: Floats
-    kept: float
+    visible: float
 
 
-def _kept_share(study: Study, contrast: Floats) -> float:
-    """Cov(R₁ − R₀, D) / Var(D), were the residuals equally noisy.
+def _visible_share(study: Study, contrast: Floats) -> float:
+    """The share of a change D in a mechanism that shows in R₁ − R₀, if one fit serves both samples.
 
-    For weights w and overlap weights c, each scaled to sum to 1 in a sample, it is Σ w c / Σ c².
+    Least squares leaves of the label S what the parents do not predict, S − e, so that R₁ − R₀ is
+    Cov(R₁ − R₀, D) / Var(D) times D. For equally noisy rows that is Σ w c / Σ c² over both samples,
+    with the weights w and the overlap weights c each scaled to sum to 1 in each. It is at most 1.
     """
     covariance = variance = 0.0
     for index in (study.index(0), study.index(1)):
@@ -135,10 +141,10 @@ def check_nodes(
     )
     shares, checks = _upstream_shares(game, network, plan, overlap_of), []
     for node, old, new in zip(nodes, residuals[::2], residuals[1::2], strict=True):
-        difference = (new[1] - old[1]) * (node not in game.roles.blind)
-        kept = _kept_share(study, contrasts[node]) if node in contrasts else 1.0
+        difference = (new.shared - old.shared) * (node not in game.roles.blind)
+        visible = _visible_share(study, contrasts[node]) if node in contrasts else 1.0
         upstream = shares.get(node, np.zeros(len(game.names)))
-        checks.append(Check(node, old[0], new[0], difference, upstream, kept))
+        checks.append(Check(node, old.whole, new.whole, difference, upstream, visible))
     return checks
 
 

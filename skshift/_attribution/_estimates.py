@@ -13,7 +13,7 @@ from skshift._attribution._simulation import choose_effort, simulate
 from skshift._attribution._totals import count_variances
 from skshift._comparison import FitCache
 from skshift._data import Floats, Name
-from skshift._numerics import Dependence, Estimate, FoldLayout, Replicated
+from skshift._numerics import N_FOLDS, Dependence, Estimate, FoldLayout, Replicated
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,7 +22,7 @@ class Estimates:
 
     Attributes
     ----------
-    free : Replicated
+    unbalanced : Replicated
         The estimates if every one of them may have changed.
     unchecked : array
         What the players' mechanisms give before the check against the rows.
@@ -39,7 +39,7 @@ class Estimates:
         How each estimate's own rows depend on each other in time.
     """
 
-    free: Replicated
+    unbalanced: Replicated
     unchecked: Floats
     passed: Floats
     further: Estimate
@@ -47,9 +47,11 @@ class Estimates:
     layout: FoldLayout
     dependences: list[Dependence]
 
-    def estimate(self, coefficients: Floats | None = None) -> Estimate:
-        """The free estimates with all of their error, or these square combinations of them."""
-        combined = self.free if coefficients is None else self.free.combine(coefficients)
+    def with_errors(self, coefficients: Floats | None = None) -> Estimate:
+        """The estimates with all of their error, or these square combinations of them."""
+        combined = (
+            self.unbalanced if coefficients is None else self.unbalanced.combine(coefficients)
+        )
         estimate = combined.estimate(self.layout, self.dependences)
         return estimate.widened(self.further.variances, self.further.freedom)
 
@@ -80,16 +82,16 @@ def _gather(
     places = np.eye(n_players + n_others)
     of_players, of_others = places[:, :n_players], places[:, n_players:]
     passed = np.zeros((n_players, n_others)) if passed is None else passed
-    free = players.combine(of_players)
-    unchecked = free.values
+    unbalanced = players.combine(of_players)
+    unchecked = unbalanced.values
     if correction is not None:
-        free += correction.combine(of_players)
+        unbalanced += correction.combine(of_players)
     if others is not None:
         # Without a correction, the players still hold what shared fits passed up to them.
         returned = of_players @ passed if correction is None else 0.0
-        free += others.combine(of_others - returned)
-    counts = count_variances(game, free.values)
-    further = Estimate.exact(free.values).widened(
+        unbalanced += others.combine(of_others - returned)
+    counts = count_variances(game, unbalanced.values)
+    further = Estimate.exact(unbalanced.values).widened(
         np.pad(further.variances, (0, n_others)),
         np.pad(further.freedom, (0, n_others), constant_values=np.inf),
     )
@@ -97,7 +99,9 @@ def _gather(
         game.question.study.layout,
         game.dependences((*game.names, *game.roles.others)),
     )
-    return Estimates(free, unchecked, passed, further.widened(counts), counts, layout, dependences)
+    return Estimates(
+        unbalanced, unchecked, passed, further.widened(counts), counts, layout, dependences
+    )
 
 
 def estimate_game(game: Game, cache: FitCache, settings: Settings, with_errors: bool) -> Estimates:
@@ -107,7 +111,7 @@ def estimate_game(game: Game, cache: FitCache, settings: Settings, with_errors: 
     if settings.method == "robust" and game.names:
         further = robust_estimate(game, plan, cache.workers)
     if settings.method == "robust" and not roles.others:
-        return _gather(game, Replicated.exact(further.values, 2), further)
+        return _gather(game, Replicated.exact(further.values, N_FOLDS), further)
 
     # 1. Fit each player's old and new mechanism, and one for each other node.
     models = game.fit_models(cache, settings.mends_learners)
@@ -132,5 +136,5 @@ def estimate_game(game: Game, cache: FitCache, settings: Settings, with_errors: 
     if not roles.others:
         return _gather(game, players, further, correction)
     of_others = checks[: len(roles.others)]
-    passed = np.column_stack([check.upstream * (1 - check.kept) for check in of_others])
+    passed = np.column_stack([check.upstream * (1 - check.visible) for check in of_others])
     return _gather(game, players, further, correction, own_effects(game, of_others), passed)

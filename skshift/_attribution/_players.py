@@ -34,18 +34,18 @@ def choose_roles(roles: Roles, detection: Detection, cache: FitCache, players: s
     invariant or an exact formula takes no part. Nor does a blind one: its samples share no values
     of its parents, and no line carries over, so the change goes to the causes above it.
     """
-    free = [n for n in roles.nodes if n in detection.findings and not detection.is_exact(n)]
-    apart = [node for node in free if detection.lacks_overlap(node)]
+    eligible = [n for n in roles.nodes if n in detection.findings and not detection.is_exact(n)]
+    apart = [node for node in eligible if detection.lacks_overlap(node)]
     lines_differ = compare_linearly(cache, detection, apart)
     curved = [node for node in apart if node not in lines_differ]
     found = overlaps(cache, [(roles.nodes[node].given, False) for node in curved])
     blind = {node for node, overlap in zip(curved, found, strict=True) if not overlap.can_compare}
-    others = tuple(node for node in free if node not in blind)
+    others = tuple(node for node in eligible if node not in blind)
 
-    chosen = {n for n in free if detection.status(n) == CHANGED or lines_differ.get(n)}
+    chosen = {n for n in eligible if detection.status(n) == CHANGED or lines_differ.get(n)}
     if players == "auto":
         # Too few rows to test are no sign of no change.
-        chosen |= {n for n in free if detection.status(n) == UNTESTABLE and n not in apart}
+        chosen |= {n for n in eligible if detection.status(n) == UNTESTABLE and n not in apart}
     elif players == "all":
         chosen = set(others)
     roles = replace(roles, others=others, linear=frozenset(lines_differ), blind=frozenset(blind))
@@ -55,7 +55,7 @@ def choose_roles(roles: Roles, detection: Detection, cache: FitCache, players: s
 
 def clear_effects(game: Game, estimates: Estimates) -> set[Name]:
     """The other nodes whose effect on the statistic is clear, although their test was not."""
-    found = estimates.estimate()
+    found = estimates.with_errors()
     clear = (np.abs(found.values) > found.margins(_CLEAR))[len(game.names) :]
     return {node for node, flag in zip(game.roles.others, clear, strict=True) if flag}
 
@@ -65,13 +65,13 @@ def needed_for_remainder(game: Game, estimates: Estimates, change: Replicated) -
 
     The clearest are taken until what remains is within a standard error.
     """
-    players = estimates.free.combine(estimates.others_unchanged)
+    players = estimates.unbalanced.combine(estimates.others_unchanged)
     total = players.combine(-np.ones((1, len(players.values))))
     remainder = (change.first(total.n_replicates) + total).estimate(estimates.layout)
     unexplained, margin = remainder.values[0], remainder.margins(_UNLIKELY)[0]
     if abs(unexplained) <= max(margin, _NEGLIGIBLE * np.abs(players.values).sum()):
         return set()
-    found, others = estimates.estimate(), slice(len(game.names), None)
+    found, others = estimates.with_errors(), slice(len(game.names), None)
     effects = np.sign(unexplained) * found.values[others]
     clarity = effects / np.maximum(np.sqrt(found.variances[others]), 1e-12 * abs(unexplained))
     gains = effects * (1 - estimates.passed.sum(axis=0))

@@ -5,6 +5,11 @@ below the node's real values, and once below values drawn from its mechanism. Th
 two summaries is the node's residual. It averages 0 under any weighting of the ancestors if the
 mechanism is right, and otherwise it is the first-order bias that the mechanism gives a simulation
 (the residual term of Quintas-Martinez et al., 2024, with the mechanisms as the regressions).
+
+For residuals r, weights w and each row's chance e of being new (``skshift._overlap``):
+
+    R₀ = Σ_old w r / Σ_old w,   R₁ = Σ_new w r / Σ_new w,
+    D = Σ_new w (1 − e) r / Σ_new w (1 − e) − Σ_old w e r / Σ_old w e.
 """
 
 from collections.abc import Iterable
@@ -28,13 +33,20 @@ _BATCH = 16_384
 class CheckEffort(NamedTuple):
     """The draws of a run, in which every row takes part; and the replicates, with their draws.
 
-    One fit that ``serves_both`` samples errs alike in both, which cancels at equal parents.
+    ``serves_both`` says that one fit is the mechanism of both samples.
     """
 
     n_draws: int
     n_replicates: int
     replicate_size: int
     serves_both: bool
+
+
+class MeanResiduals(NamedTuple):
+    """One sample's R, and its part of D. Each has the shape (2 runs, replicates, k)."""
+
+    whole: Floats
+    shared: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,8 +63,8 @@ class NodeInModel:
 
     @property
     def is_random(self) -> bool:
-        _, own, descendants, others = self.relatives
-        return any(k != self.pending for k in (*own, *descendants, *others))
+        _, own, descendants, unrelated = self.relatives
+        return any(k != self.pending for k in (*own, *descendants, *unrelated))
 
     def _seen(self, study: Study, positions: Iterable[int], rows: Ints) -> dict[Name, Any]:
         names = (name for k in positions for name in self.model.conditionals[k].members)
@@ -70,8 +82,8 @@ class NodeInModel:
         size = 1 << (len(rows) - 1).bit_length()
         u = uniforms(len(self.model.conditionals), size, seed)[..., : len(rows)]
         draw = partial(self.model.draw, u=u, pending=self.pending)
-        ancestors, own, descendants, others = self.relatives
-        common = draw(self._seen(study, ancestors, rows), others)
+        ancestors, own, descendants, unrelated = self.relatives
+        common = draw(self._seen(study, ancestors, rows), unrelated)
         real = draw(common | self._seen(study, own, rows), descendants, n_replicates=n_replicates)
         drawn = draw(common, own + descendants, n_replicates=n_replicates)
         differences = [
@@ -113,6 +125,18 @@ def _of_refits(
     return found - found[:, :1]
 
 
+def _overlap_weightings(contrast: Floats, weights: Floats) -> tuple[list[Floats], list[float]]:
+    """Weightings whose means, times these factors, add up to the mean under overlap weights.
+
+    A linear chance e may leave [0, 1]. A summary takes no negative weights, so each sign of the
+    ``contrast`` is a weighting of its own, in which the other rows keep a trace of weight.
+    """
+    signed, trace = contrast / contrast.sum(), 1e-12 * weights / len(weights)
+    parts = {sign: np.maximum(sign * signed, 0) for sign in (1, -1)}
+    parts = {sign: part for sign, part in parts.items() if part.any()}
+    return [part + trace for part in parts.values()], [s * part.sum() for s, part in parts.items()]
+
+
 def node_residuals(
     study: Study,
     models: tuple[CausalModel, CausalModel],
@@ -122,32 +146,30 @@ def node_residuals(
     sample: int,
     contrast: Floats | None,
     effort: CheckEffort,
-) -> Floats:
-    """A node's mean residuals in one sample, of shape (2 weightings, 2 runs, replicates, k).
-
-    The first weighting is the rows' own. The second is ``contrast``, or the first again.
-    """
+) -> MeanResiduals:
+    """A node's mean residuals in one sample. Without a ``contrast``, w (label − e), all is shared."""
     view = NodeInModel(models[sample], models[sample].relatives(node), measure, pending)
     first = view.model.conditionals[view.relatives.own[0]].members[0]
     index = study.index(sample)
     # Neighbouring rows get evenly spread draws, so sorting them takes out much of the noise.
     index = index[np.argsort(study.columns[first].values[index], kind="stable")]
-    own = study.samples.weights[index]
-    weightings, shares = [own], [1.0]
+    weights = study.samples.weights[index]
+    of_overlap: list[Floats] = []
     if contrast is not None and contrast[index].any():
-        # A summary takes no negative weights, so each sign of the contrast is a weighting.
-        signed = contrast[index] / contrast[index].sum()
-        parts = [(sign, np.maximum(sign * signed, 0)) for sign in (1, -1)]
-        parts = [(sign, part) for sign, part in parts if part.any()]
-        weightings += [part + 1e-12 * own / len(own) for _, part in parts]
-        shares = [0.0, *(sign * part.sum() for sign, part in parts)]
-    given = (study, view, index, np.array(weightings), effort)
-    runs = [_of_all_rows(*given, 0)]
-    runs.append(_of_all_rows(*given, 1) if view.is_random else runs[0])
-    by_weighting = np.swapaxes(runs, 0, 1)
-    # A replicate moves the residuals twice: through the rows' weights, and through its own fit.
+        of_overlap, factors = _overlap_weightings(contrast[index], weights)
+    weightings = np.array([weights, *of_overlap])
+
+    # A replicate moves the residuals through the rows' weights.
+    runs = [_of_all_rows(study, view, index, weightings, effort, 0)]
+    runs.append(
+        _of_all_rows(study, view, index, weightings, effort, 1) if view.is_random else runs[0]
+    )
+    means = np.swapaxes(runs, 0, 1)
+
+    # It also moves them through its own fit. One fit to both samples errs alike in both at equal
+    # parents, so that moves R₀ and R₁, and cancels from D.
     if effort.n_replicates > 1 and effort.replicate_size:
-        moved = np.array(weightings[: 1 if effort.serves_both and len(shares) > 1 else None])
+        moved = weightings[:1] if effort.serves_both else weightings
         for run in range(2):
-            by_weighting[: len(moved), run] += _of_refits(study, view, index, moved, effort, run)
-    return np.array([by_weighting[0], np.tensordot(shares, by_weighting, 1)])
+            means[: len(moved), run] += _of_refits(study, view, index, moved, effort, run)
+    return MeanResiduals(means[0], np.tensordot(factors, means[1:], 1) if of_overlap else means[0])

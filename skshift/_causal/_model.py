@@ -33,7 +33,7 @@ class Relatives(NamedTuple):
     ancestors: list[int]
     own: list[int]
     descendants: list[int]
-    others: list[int]
+    unrelated: list[int]
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,8 +56,8 @@ class CausalModel:
             if reached.intersection(factors[k].parents):
                 descendants.append(k)
                 reached.update(factors[k].members)
-        others = sorted(set(range(len(factors))).difference(ancestors, own, descendants))
-        return Relatives(ancestors, own, descendants, others)
+        unrelated = sorted(set(range(len(factors))).difference(ancestors, own, descendants))
+        return Relatives(ancestors, own, descendants, unrelated)
 
     def draw(
         self,

@@ -95,7 +95,7 @@ class Study:
         """The same study with blocks of time as its folds."""
         order = self.samples.order
         assert order is not None
-        blocks = time_blocks(order, balanced_weights(self.samples), N_FOLDS // order.n_stretches)
+        blocks = time_blocks(order, balanced_weights(self.samples), N_FOLDS)
         folds, layout = folds_of_blocks(blocks, order.n_stretches)
         # Within a fold the rows are shuffled, since every kth row may follow a daily cycle.
         shuffled = np.random.default_rng(self.seed).permutation(self.n_rows)

@@ -6,7 +6,7 @@ from itertools import product
 
 import numpy as np
 
-from skshift._data import MAX_TICKS, Column, Floats, Ints, TimeOrder
+from skshift._data import Column, Floats, Ints, TimeOrder
 from skshift._independence._basis import CurveBasis, starting_basis
 from skshift._independence._features import Features, read_features
 from skshift._independence._kernel import kernel_pvalue
@@ -15,7 +15,7 @@ from skshift._independence._predictors import Conditioner, read_predictors
 from skshift._independence._rows import WeightedRows, read_rows
 from skshift._independence._scores import Block, cross_scores
 from skshift._independence._simes import PartialTest, combine, with_excess
-from skshift._numerics import measure_dependence, time_blocks, totals_by
+from skshift._numerics import Dependence, centred_scores, measure_dependence, time_blocks
 
 #: A category has features for this many levels, and past that is also tested level by level. Two
 #: categories give its square in scores, so more cost time and power (benchmarks.discovery, learn).
@@ -51,7 +51,8 @@ def _blocks(first: Features, second: Features) -> list[Block]:
 class IndependenceTester:
     """Tests among fixed columns, reusing the work on each column and each conditioning set.
 
-    A result depends neither on the order of the arguments nor on which tests came before.
+    A result depends neither on the order of the arguments nor on which tests came before. The
+    column ``label`` says which sample a row is from, and each sample may have a drift of its own.
     """
 
     def __init__(
@@ -61,6 +62,7 @@ class IndependenceTester:
         weights: Floats | None = None,
         groups: Ints | None = None,
         order: TimeOrder | None = None,
+        label: Hashable = None,
         test: str = "residual",
         seed: int,
     ) -> None:
@@ -73,20 +75,21 @@ class IndependenceTester:
         given = WeightedRows(weights, groups).take(index)
         self._rows = read_rows(given.weights / given.weights.mean(), given.groups)
         self._order = None if order is None else order.take(index)
-        self._test, self._seed = test, seed
+        self._label, self._test, self._seed = label, test, seed
         self._start_caches()
 
     def _start_caches(self) -> None:
         size = max(2, _CACHED_CELLS // len(self._rows))
         self._predictors = lru_cache(maxsize=None)(self._read_predictors)
         self._basis = lru_cache(maxsize=size)(self._read_basis)
+        self._persists = lru_cache(maxsize=None)(self._read_persistence)
         self._features = lru_cache(maxsize=size)(self._read_features)
 
     def __getstate__(self) -> tuple:
-        return self._columns, self._rows, self._order, self._test, self._seed
+        return self._columns, self._rows, self._order, self._label, self._test, self._seed
 
     def __setstate__(self, state: tuple) -> None:
-        self._columns, self._rows, self._order, self._test, self._seed = state
+        self._columns, self._rows, self._order, self._label, self._test, self._seed = state
         self._start_caches()
 
     def _read_predictors(self, name: Hashable) -> list[Conditioner]:
@@ -106,27 +109,29 @@ class IndependenceTester:
         a, b = sorted((a, b), key=repr)
         names = tuple(sorted(given, key=repr))
         pvalue = self._pvalue(a, b, names, self._rows)
-        if self._order is None or pvalue > _BEYOND_DOUBT:
+        if pvalue > _BEYOND_DOUBT or not all(self._persists(end, names) for end in (a, b)):
             return pvalue
-        blocks = self._in_blocks(a, b, names, self._order)
-        return pvalue if blocks is None else self._pvalue(a, b, names, blocks)
-
-    def _in_blocks(
-        self, a: Hashable, b: Hashable, given: tuple[Hashable, ...], order: TimeOrder
-    ) -> WeightedRows | None:
-        """The rows in blocks of time, if the product of the two residuals persists."""
-        ends, rows = [self._features(name, given) for name in (a, b)], self._rows
-        if not all(end.leads for end in ends):
-            return None
-        first, second = (end.read(slice(None))[end.leads[0]] for end in ends)
-        stretch, products = order.ticks // MAX_TICKS, rows.weights * first * second
-        means = totals_by(stretch, products) / (totals_by(stretch, rows.weights) + 1e-300)
-        scores = products - rows.weights * means[stretch]
-        dependence = measure_dependence(scores[None], rows.weights, rows.groups, order)
-        if not dependence.in_time:
-            return None
+        # The product of two independent series persists only if both do, and then less than either.
+        dependence, rows = self._dependence(self._lead(a, names) * self._lead(b, names)), self._rows
+        if self._order is None or not dependence.in_time:
+            return pvalue
         count, excess = dependence.blocks()
-        return read_rows(rows.weights, time_blocks(order, rows.weights, count), excess)
+        blocks = time_blocks(self._order, rows.weights, count)
+        return self._pvalue(a, b, names, read_rows(rows.weights, blocks, excess))
+
+    def _lead(self, name: Hashable, given: tuple[Hashable, ...]) -> Floats:
+        features = self._features(name, given)
+        return features.read(slice(None))[features.leads[0]]
+
+    def _dependence(self, values: Floats) -> Dependence:
+        assert self._order is not None
+        scores = centred_scores(values, self._rows.weights, self._order)
+        return measure_dependence(scores[None], self._rows.weights, self._rows.groups, self._order)
+
+    def _read_persistence(self, name: Hashable, given: tuple[Hashable, ...]) -> bool:
+        if self._order is None or not self._features(name, given).leads:
+            return False
+        return name == self._label or self._dependence(self._lead(name, given)).in_time
 
     def _pvalue(
         self, a: Hashable, b: Hashable, given: tuple[Hashable, ...], rows: WeightedRows

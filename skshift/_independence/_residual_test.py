@@ -221,7 +221,7 @@ def _among_wild_values(table: NodeRows, rng: np.random.Generator) -> list[Partia
 
 
 def _favouring_level(evidence: list[PartialTest], freedom: float) -> list[PartialTest]:
-    """Among few clusters a small p-value is dear, so more of the level goes to the likeliest change."""
+    """Among few clusters a small p-value is dear, so the likeliest change gets more prior."""
     factor = 1 + _FEW_CLUSTERS / max(freedom, 1)
     likeliest = ("location", "category mix")
     return [replace(e, prior=factor * e.prior) if e.kind in likeliest else e for e in evidence]

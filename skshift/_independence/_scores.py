@@ -12,7 +12,7 @@ is the product of the two misfits.
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import numpy as np
@@ -36,6 +36,10 @@ NO_VARIANCE, _COLLINEAR = 1e-10, 1e-9
 #: second number. Both keep some power where a few rows hold the weight or terms are nearly as many
 #: as rows, and risk false alarms there (benchmarks.calibration, "100 levels, parent" and "10:1").
 _LEAST_ROWS, _MAX_INFLATION = 0.5, 10
+#: Scores are tested together up to this many for each degree of freedom between clusters.
+#: Hotelling's test has no power at 1; single scores miss a change spread over many
+#: (benchmarks.few_groups).
+_SCORES_PER_FREEDOM = 0.4
 #: Chunks whose features are kept between the two passes. It trades only memory for time.
 _KEPT_CHUNKS = 4
 
@@ -71,7 +75,7 @@ class Scores:
     def test(self, blocks: Sequence[Block]) -> list[PartialTest]:
         """Chi-squared tests of the blocks, leaving out each that has no variance."""
         by_size = defaultdict(list)  # blocks of one size share their calls to LAPACK
-        for block in blocks:
+        for block in (part for whole in blocks for part in self._within_freedom(whole)):
             if block.scores:
                 by_size[len(block.scores)].append(block)
         found = []
@@ -85,6 +89,21 @@ class Scores:
                     test = PartialTest(pvalue, strength, block.prior, block.kind, block.detail)
                     found.append(test)
         return found
+
+    def _within_freedom(self, block: Block) -> list[Block]:
+        """Split a block of more scores than a few clusters can test together into single ones.
+
+        The kth gets a share of the prior in proportion to 1 / k, as the commonest levels come
+        first.
+        """
+        size = len(block.scores)
+        if self.clusters is None or size < 2 or size <= _SCORES_PER_FREEDOM * self.clusters.freedom:
+            return [block]
+        shares = 1 / np.arange(1, size + 1)
+        priors = block.prior * shares / shares.sum()
+        return [
+            replace(block, scores=[k], prior=p) for k, p in zip(block.scores, priors, strict=True)
+        ]
 
     def _statistics(self, chosen: Ints) -> tuple[Floats, Floats]:
         """For each block, the least U' V⁺ U over the estimates V, and the rank of the first V.

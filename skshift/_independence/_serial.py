@@ -54,4 +54,6 @@ def node_dependence(
     if not len(series):
         return INDEPENDENT
     scores = contrast_scores(series, table.rows.weights, table.is_new)
-    return measure_dependence(scores, table.rows.weights, table.rows.groups, table.order)
+    return measure_dependence(
+        scores, table.rows.weights, table.rows.groups, table.order, table.is_new
+    )

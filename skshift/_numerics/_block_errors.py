@@ -11,17 +11,16 @@ from skshift._numerics._dependence import Dependence, dependence_of_blocks
 from skshift._numerics._estimate import Estimate, estimate_from_scores
 
 
-def choose_blocks(
-    effects: Floats, filled: Bools, dependence: Dependence, most: int
-) -> tuple[int, float]:
+def choose_blocks(effects: Floats, filled: Bools, dependence: Dependence) -> tuple[int, float]:
     """The number of blocks a stretch for one quantity, and the factor on their variance.
 
     ``effects`` is what each block adds to its error, by stretch and in time order. They can show
     a persistence that reaches it from other nodes than its own, whose rows gave ``dependence``.
     """
     seen = dependence_of_blocks([own[kept] for own, kept in zip(effects, filled, strict=True)])
-    options = dependence.blocks(most), seen.blocks(most)
-    return min(options, key=lambda option: (option[0], -option[1]))
+    options = dependence.blocks(filled.size), seen.blocks(filled.size)
+    count, excess = min(options, key=lambda option: (option[0], -option[1]))
+    return count // len(filled), excess
 
 
 def merged(by_block: NDArray[Any], count: int) -> NDArray[Any]:
@@ -35,7 +34,7 @@ def estimate_from_blocks(
     """The error of ``values``, from ``effects`` of shape (values, stretches, blocks)."""
     variances, freedom = np.empty((2, len(values)))
     for k, (own, dependence) in enumerate(zip(effects, dependences, strict=True)):
-        count, excess = choose_blocks(own, filled, dependence, filled.shape[1])
+        count, excess = choose_blocks(own, filled, dependence)
         strata = np.where(merged(filled, count), np.arange(len(filled))[:, None], -1)
         found = estimate_from_scores(
             values[k, None], merged(own, count).reshape(1, -1), strata.ravel()

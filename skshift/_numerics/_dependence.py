@@ -7,6 +7,7 @@ freedom. What neighbouring blocks still share is put back by a factor from ``_pe
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from scipy.special import chdtrc, ndtr
@@ -15,8 +16,9 @@ from skshift._data import MAX_TICKS, Bools, Floats, Ints, Samples, TimeOrder
 from skshift._numerics._codes import totals_by
 from skshift._numerics._persistence import Persistence
 
-#: The numbers of blocks that a stretch may have, the most first. Four are the fewest for a test.
-_BLOCK_COUNTS = (64, 32, 16, 8, 4)
+#: The numbers of blocks that all stretches together may have, the most first. Four in each sample
+#: are the fewest for a test.
+_BLOCK_COUNTS = (128, 64, 32, 16, 8)
 #: The most blocks are taken whose factor is within this many times that of the fewest. A lower
 #: limit leans less on the model and costs degrees of freedom; at 1.8, drift is covered less often
 #: (benchmarks.time_order).
@@ -47,11 +49,12 @@ class Dependence:
 
     @classmethod
     def of(cls, persistence: Persistence, inflation: float = 1.0) -> "Dependence":
-        excesses = tuple(persistence.excess(count) for count in _BLOCK_COUNTS)
+        n_stretches = len(persistence.sizes)
+        excesses = tuple(persistence.excess(count // n_stretches) for count in _BLOCK_COUNTS)
         return cls(inflation * persistence.inflation, True, excesses)
 
     def blocks(self, most: int = _BLOCK_COUNTS[0]) -> tuple[int, float]:
-        """How many blocks to cut a stretch into, and the factor on their variance."""
+        """How many blocks to cut the rows into, and the factor on their variance."""
         options = [
             pair for pair in zip(_BLOCK_COUNTS, self.excesses, strict=True) if pair[0] <= most
         ]
@@ -144,22 +147,48 @@ def dependence_of_blocks(stretches: Sequence[Floats]) -> Dependence:
 
 
 def measure_dependence(
-    scores: Floats, weights: Floats, groups: Ints | None, order: TimeOrder
+    scores: Floats,
+    weights: Floats,
+    groups: Ints | None,
+    order: TimeOrder,
+    is_new: Bools | None = None,
 ) -> Dependence:
-    """The strongest dependence in any row of ``scores``, each of which sums to 0 in a stretch."""
-    found = [
-        _of_series(series, weights, groups, order, _LATER_SERIES if k else 1)
-        for k, series in enumerate(scores)
-    ]
+    """The strongest dependence in any row of ``scores``, each of which sums to 0 in a stretch.
+
+    With ``is_new`` they contrast two samples. Where those share their time, a contrast can persist
+    only if the values themselves do, so both must show it.
+    """
+    found = []
+    for k, series in enumerate(scores):
+        measure = partial(
+            _of_series,
+            weights=weights,
+            groups=groups,
+            order=order,
+            strictness=_LATER_SERIES if k else 1,
+        )
+        own = measure(series)
+        if own.in_time and is_new is not None and order.n_stretches == 1:
+            is_real = measure(np.where(is_new, series, -series)).in_time
+            own = own if is_real else Dependence(own.of_groups, of_groups=own.of_groups)
+        found.append(own)
     lasting = [each for each in found if each.in_time]
-    return max(lasting, key=lambda each: each.inflation) if lasting else (*found, INDEPENDENT)[0]
+    return max(lasting, key=lambda each: each.inflation) if lasting else found[0]
+
+
+def centred_scores(values: Floats, weights: Floats, order: TimeOrder) -> Floats:
+    """Each row's weight times its value's distance from the mean of its stretch."""
+    stretch = order.ticks // MAX_TICKS
+    means = totals_by(stretch, weights * values) / (totals_by(stretch, weights) + 1e-300)
+    return weights * (values - means[stretch])
 
 
 def time_blocks(order: TimeOrder, weights: Floats, count: int) -> Ints:
-    """Each row's block: ``count`` successive ones a stretch, of about equal weight.
+    """Each row's block: ``count`` in all, and of about equal weight within a stretch.
 
     No tick is split, so a stretch with few ticks leaves some blocks empty.
     """
+    count //= order.n_stretches
     masses = totals_by(order.ticks, weights, 2 * MAX_TICKS).reshape(2, MAX_TICKS)
     middles = (np.cumsum(masses, axis=1) - masses / 2) / (
         masses.sum(axis=1, keepdims=True) + 1e-300

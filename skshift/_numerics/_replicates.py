@@ -94,7 +94,7 @@ class Replicated:
         effects = (moves.mean(axis=0) @ hadamard(self.n_replicates)[1:])[:, columns]
         variances, freedom = np.empty((2, len(self.values)))
         for k, dependence in enumerate(dependences):
-            count, excess = choose_blocks(effects[k], merged(filled, most) > 0, dependence, most)
+            count, excess = choose_blocks(effects[k], merged(filled, most) > 0, dependence)
             own = Replicated(self.values[k, None], moves[:, k, None], self.noise[k, None])
             n_filled = np.count_nonzero(merged(filled, count), axis=1).min()
             found = own.first(count * n_stretches)._sampling(n_filled, n_stretches)
@@ -108,19 +108,20 @@ class Replicated:
         first, second = self.moves / np.where(unit > 0, unit, 1)
 
         # 1. The two runs see the same moves m under independent noises, so the mean of their
-        #    product, which is total − noise, estimates the mean of m².
+        #    product, which is total − unshared, estimates the mean of m².
         total = np.mean((first + second) ** 2, axis=1) / 4
-        noise = np.mean((first - second) ** 2, axis=1) / 4
-        signal = np.maximum(total - noise, _LEAST_SIGNAL * total)
+        unshared = np.mean((first - second) ** 2, axis=1) / 4
+        signal = np.maximum(total - unshared, _LEAST_SIGNAL * total)
 
         # 2. R replicates give R / (R − 1) × Σ z², where a stratum of F folds calls for F / (F − 1).
         few = n_filled / max(n_filled - 1, 1) * (self.n_replicates - 1) / self.n_replicates
         variances = few * signal * (unit[:, 0] / FAY) ** 2
 
         # 3. Transforming back gives the folds' own effects z, and their degrees of freedom. Noise
-        #    lowers those: var(total − noise) is 2 (total² + noise²) / ν, against 2 signal² / ν.
+        #    lowers those: var(total − unshared) is 2 (total² + unshared²) / ν, against 2 signal² /
+        # ν.
         effects = (first + second) @ hadamard(self.n_replicates)[1:]
         most = max(1, n_strata * (n_filled - 1))
         freedom = np.minimum(freedom_of(effects**2), most)
-        freedom *= signal**2 / np.maximum(total**2 + noise**2, 1e-300)
+        freedom *= signal**2 / np.maximum(total**2 + unshared**2, 1e-300)
         return Estimate(self.values, variances, np.maximum(freedom, min(most, 2)))

@@ -163,6 +163,7 @@ class EdgeTests:
             weights=self.weights,
             groups=self.groups,
             order=self.order,
+            label=LABEL,
             test=self.test,
             seed=self.seed,
         )

@@ -95,8 +95,8 @@ def test_an_exact_identity_is_no_finding(identity):
 
 def test_groups_reach_the_tests(clustered):
     X, groups = clustered
-    assert len(check_graph("0; 1", X)) == 1
-    assert check_graph("0; 1", X, groups=groups).empty
+    assert len(check_graph("0; 1", X, time=None)) == 1
+    assert check_graph("0; 1", X, groups=groups, time=None).empty
 
 
 def test_blocks_are_tested_by_column_and_mended_by_node(shop):

@@ -87,8 +87,8 @@ def test_a_duplicated_column_hides_no_edge(shop):
 
 def test_groups_and_weights_reach_the_tests(clustered):
     X, groups = clustered
-    assert links(learn_graph(X))
-    assert not links(learn_graph(X, groups=groups))
+    assert links(learn_graph(X, time=None))
+    assert not links(learn_graph(X, groups=groups, time=None))
     values = np.random.default_rng(0).normal(size=(1000, 2))
     values[500:, 1] += 3 * values[500:, 0]
     assert links(learn_graph(values))

@@ -12,7 +12,7 @@ from skshift._independence._clusters import ClusterSums, agreement_in_clusters
 from skshift._independence._comparison import NodeRows, prepare
 from skshift._independence._levels import levelwise, one_sided_level
 from skshift._independence._predictors import StraightLine
-from skshift._independence._residual_test import residual_evidence
+from skshift._independence._residual_test import child_features, residual_evidence
 from skshift._independence._rows import WeightedRows
 from skshift._independence._scores import Block, cross_scores
 from skshift._independence._simes import simes
@@ -181,7 +181,8 @@ def test_a_categorical_root_gets_pearsons_test_on_one_row_fewer():
     table = NodeRows(Column("y", codes, tuple("abc")), (), is_new == 1, WeightedRows(np.ones(200)))
     expected = chi2.sf(chi2_contingency(counts).statistic * 199 / 200, 2)
     rng = np.random.default_rng(0)
-    (found,) = residual_evidence(prepare(table, rng), rng)
+    comparison = prepare(table, rng)
+    (found,) = residual_evidence(comparison, child_features(comparison, rng), rng)
     assert found.pvalue == pytest.approx(expected, rel=1e-5)
 
 
