@@ -14,7 +14,6 @@ from skshift._attribution._question import Question
 from skshift._attribution._settings import Settings
 from skshift._attribution._totals import count_pvalue
 from skshift._comparison import DecisionRule, FitCache, detect_changes
-from skshift._parallel import resident
 from skshift.graph import CausalGraph
 
 
@@ -56,8 +55,8 @@ def answer(
         games.append((roles, detect_changes(cache, candidates, rule)))
 
     # Where rows depend on each other in time, blocks of time take the place of random folds.
-    rows = RowScores.of(question)
     in_time = any(detection.depends_in_time(roles.nodes) for roles, detection in games)
+    rows = RowScores.of(question, in_time)
     cache = cache.with_folds(in_time or rows.dependence.in_time)
     question = replace(question, study=cache.study)
     change = question.replicate_change()
@@ -65,12 +64,11 @@ def answer(
     # Orientations that agree on the target's ancestors and their statuses make the same game.
     solved: dict[object, Attribution] = {}
     attributions = []
-    with resident(cache.study):
-        for roles, detection in games:
-            key = tuple((parts, detection.status(node)) for node, parts in roles.nodes.items())
-            if key not in solved:
-                solved[key] = attribute(question, change, roles, detection, cache, settings)
-            attributions.append(solved[key])
+    for roles, detection in games:
+        key = tuple((parts, detection.status(node)) for node, parts in roles.nodes.items())
+        if key not in solved:
+            solved[key] = attribute(question, change, roles, detection, cache, settings)
+        attributions.append(solved[key])
 
     nodes = [*graph.nodes, *[ROW_COUNT] * question.measure.is_total]
     index = pd.Index(nodes, name="node", tupleize_cols=False)

@@ -30,12 +30,12 @@ class Balance(NamedTuple):
 
 
 def _by_chance(estimates: Estimates, change: Replicated, step: float) -> tuple[float, float]:
-    """What the unbalanced estimates leave of the change: the part that chance explains, and the rest."""
+    """What the estimates leave of the change: the part that chance explains, and the rest."""
     change = change.first(estimates.unbalanced.n_replicates)
     remainder = change + estimates.unbalanced.combine(
         -np.ones((1, len(estimates.unbalanced.values)))
     )
-    errors = [each.estimate(estimates.layout).variances[0] for each in (remainder, change)]
+    errors = [estimates.of_total(each).variances[0] for each in (remainder, change)]
     left, error = remainder.values[0], np.sqrt(errors[0] + _LEAST_ERROR**2 * errors[1] + step**2)
     share = np.clip((_REAL - abs(left) / error) / (_REAL - _CHANCE), 0, 1) if error else 0.0
     return share * left, (1 - share) * left

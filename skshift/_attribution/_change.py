@@ -50,9 +50,12 @@ class RowScores:
     dependence: Dependence
 
     @classmethod
-    def of(cls, question: Question) -> "RowScores":
-        samples, scores = question.study.samples, _row_scores(question)
-        if samples.order is None or samples.order.times.column == question.measure.columns[0]:
+    def of(cls, question: Question, nodes_depend: bool) -> "RowScores":
+        """A date that is a node explains the target's trend along it, unless ``nodes_depend``."""
+        study, samples, scores = question.study, question.study.samples, _row_scores(question)
+        if samples.order is None or (
+            samples.order.times.column in study.columns and not nodes_depend
+        ):
             return cls(scores, INDEPENDENT)
         series = _rank_scores(question) if scores is None else scores
         found = measure_dependence(

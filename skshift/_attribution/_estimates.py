@@ -13,7 +13,7 @@ from skshift._attribution._simulation import choose_effort, simulate
 from skshift._attribution._totals import count_variances
 from skshift._comparison import FitCache
 from skshift._data import Floats, Name
-from skshift._numerics import N_FOLDS, Dependence, Estimate, FoldLayout, Replicated
+from skshift._numerics import N_FOLDS, Dependence, Estimate, FoldLayout, Replicated, strongest
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +54,10 @@ class Estimates:
         )
         estimate = combined.estimate(self.layout, self.dependences)
         return estimate.widened(self.further.variances, self.further.freedom)
+
+    def of_total(self, total: Replicated) -> Estimate:
+        """The error of one quantity to which all nodes contribute."""
+        return total.estimate(self.layout, [strongest(self.dependences)])
 
     @property
     def others_unchanged(self) -> Floats:

@@ -67,7 +67,7 @@ def needed_for_remainder(game: Game, estimates: Estimates, change: Replicated) -
     """
     players = estimates.unbalanced.combine(estimates.others_unchanged)
     total = players.combine(-np.ones((1, len(players.values))))
-    remainder = (change.first(total.n_replicates) + total).estimate(estimates.layout)
+    remainder = estimates.of_total(change.first(total.n_replicates) + total)
     unexplained, margin = remainder.values[0], remainder.margins(_UNLIKELY)[0]
     if abs(unexplained) <= max(margin, _NEGLIGIBLE * np.abs(players.values).sum()):
         return set()

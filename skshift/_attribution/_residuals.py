@@ -147,7 +147,7 @@ def node_residuals(
     contrast: Floats | None,
     effort: CheckEffort,
 ) -> MeanResiduals:
-    """A node's mean residuals in one sample. Without a ``contrast``, w (label − e), all is shared."""
+    """A node's mean residuals in one sample. ``contrast`` is w (label − e), or None for w."""
     view = NodeInModel(models[sample], models[sample].relatives(node), measure, pending)
     first = view.model.conditionals[view.relatives.own[0]].members[0]
     index = study.index(sample)

@@ -3,12 +3,19 @@
 from collections.abc import Callable, Hashable, Sequence
 from copy import copy
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, TypeVar
 
-from skshift._comparison._study import Study
+from skshift._comparison._study import BlockFolds, Study
 from skshift._parallel import run_tasks
 
 Result = TypeVar("Result")
+
+
+def _on_refolded(
+    function: Callable[..., Result], study: Study, folds: BlockFolds, *arguments: Any
+) -> Result:
+    return function(study.refolded(folds), *arguments)
 
 
 @dataclass(frozen=True)
@@ -29,6 +36,8 @@ class Workers:
         """Return ``function(*shared, *task)`` for each task; see ``run_tasks``."""
         if not tasks:
             return []
+        if isinstance(first := shared[0], Study) and first.origin is not None:
+            function, shared = partial(_on_refolded, function), (*first.origin, *shared[1:])
         return run_tasks(
             function,
             tasks,

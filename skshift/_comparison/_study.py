@@ -42,12 +42,23 @@ class Factorisation:
 
 
 @dataclass(frozen=True, eq=False)
+class BlockFolds:
+    """The fields of a ``Study`` that change where blocks of time are its folds."""
+
+    folds: Ints
+    by_fold: Ints
+    layout: FoldLayout
+    blocks: Ints
+
+
+@dataclass(frozen=True, eq=False)
 class Study:
     """Columns, sampling design, folds and learners.
 
     ``precedence`` orders the columns by their own first values. Whatever needs an arbitrary order
     uses it, so that results depend neither on names nor on how the graph or table was written.
-    ``blocks`` is each row's block of time where those are the folds, and else None.
+    ``blocks`` is each row's block of time where those are the folds, and else None. Such a
+    study has the ``origin`` that it was made from, so that workers need its columns only once.
     """
 
     columns: Mapping[Name, Column]
@@ -59,6 +70,7 @@ class Study:
     precedence: Mapping[Name, int]
     layout: FoldLayout
     blocks: Ints | None = None
+    origin: "tuple[Study, BlockFolds] | None" = None
 
     @classmethod
     def of(
@@ -82,6 +94,7 @@ class Study:
                 own[node] = _order_levels(own[node], own[last])
         halves = ((c.values[~samples.is_new], c.values[samples.is_new]) for c in own.values())
         copies = all(np.array_equal(*pair, equal_nan=True) for pair in halves)
+        samples = replace(samples, order=None) if copies else samples
         folds = assign_folds(samples, seed, copies)
         n_filled = min(
             np.count_nonzero(np.bincount(folds[s])) for s in (~samples.is_new, samples.is_new)
@@ -100,7 +113,10 @@ class Study:
         # Within a fold the rows are shuffled, since every kth row may follow a daily cycle.
         shuffled = np.random.default_rng(self.seed).permutation(self.n_rows)
         by_fold = shuffled[np.argsort(folds[shuffled], kind="stable")]
-        return replace(self, folds=folds, by_fold=by_fold, layout=layout, blocks=blocks)
+        return self.refolded(BlockFolds(folds, by_fold, layout, blocks))
+
+    def refolded(self, folds: BlockFolds) -> "Study":
+        return replace(self, **vars(folds), origin=(self, folds))
 
     def units(self) -> tuple[Ints, Ints]:
         """As ``independent_units``, where blocks of time take the place of groups."""
@@ -155,7 +171,7 @@ class Study:
         """The same study with its weights multiplied; rows with a factor of 0 are left out."""
         samples = replace(self.samples, weights=self.samples.weights * factors)
         by_fold = self.by_fold[factors[self.by_fold] > 0]
-        return replace(self, samples=samples, by_fold=by_fold, seed=seed)
+        return replace(self, samples=samples, by_fold=by_fold, seed=seed, origin=None)
 
 
 def _order_levels(column: Column, child: Column) -> Column:

@@ -94,6 +94,7 @@ def _sort_ranks(series: pd.Series, samples: list[Bools]) -> Floats | None:
     """
     if series.dtype.kind in "biuf":
         values = series.to_numpy(float, na_value=np.nan)
+        values = np.where(np.isinf(values), np.nan, values)
     elif infer_dtype(series.iloc[:_GLANCE], skipna=True) in ("string", "categorical", "boolean"):
         if not any(_stand_together(series.iloc[np.flatnonzero(s)[:_GLANCE]]) for s in samples):
             return None
@@ -102,9 +103,9 @@ def _sort_ranks(series: pd.Series, samples: list[Bools]) -> Floats | None:
         return None
     n_values = []
     for sample in samples:
-        steps = np.diff((own := values[sample])[~np.isnan(own)])
-        in_order = (steps >= 0).all() or (steps <= 0).all()
-        n_values.append(1 + np.count_nonzero(steps) if in_order else 0)
+        own = values[sample & ~np.isnan(values)]
+        rises, falls = np.count_nonzero(own[1:] > own[:-1]), np.count_nonzero(own[1:] < own[:-1])
+        n_values.append(0 if rises and falls else 1 + rises + falls)
     return values if min(n_values) > 1 or max(n_values) >= _SORTED_VALUES else None
 
 

@@ -97,7 +97,7 @@ class Scores:
         first.
         """
         size = len(block.scores)
-        if self.clusters is None or size < 2 or size <= _SCORES_PER_FREEDOM * self.clusters.freedom:
+        if self.clusters is None or size <= max(2, _SCORES_PER_FREEDOM * self.clusters.freedom):
             return [block]
         shares = 1 / np.arange(1, size + 1)
         priors = block.prior * shares / shares.sum()

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from skshift._data import Floats
+from skshift._data import Bools, Floats
 from skshift._independence._basis import starting_basis
 from skshift._independence._comparison import Comparison, NodeRows, Obstacle
 from skshift._independence._features import Features, read_features
@@ -21,17 +21,29 @@ from skshift._numerics import (
 _LEVELS = 3
 
 
-def _of_features(features: Features) -> Floats:
-    """Those that stand for the variable, then for its spread, its point mass and its gaps."""
-    wanted = dict.fromkeys([*features.leads, *features.having("scale", "spike", "missing")])
-    return features.read(slice(None))[list(wanted)] if wanted else np.empty((0, 0))
+def _most_changed(series: Floats, is_new: Bools) -> int:
+    centred = series - series.mean(axis=1, keepdims=True)
+    return int(np.argmax((centred @ is_new) ** 2 / (np.sum(centred**2, axis=1) + 1e-300)))
+
+
+def _of_features(features: Features, is_new: Bools) -> Floats:
+    """Those that stand for the variable, its spread, point mass and gaps, and what changed most."""
+    if not features.roles:
+        return np.empty((0, 0))
+    series = features.read(slice(None))
+    wanted = [*features.leads, *features.having("scale", "spike", "missing")]
+    return series[list(dict.fromkeys([*wanted, _most_changed(series, is_new)]))]
 
 
 def _of_tallied(table: NodeRows) -> Floats:
-    """Indicators of the commonest levels, less their shares in each cell and sample."""
-    levels = commonest_first(table.child.values)[:-1][:_LEVELS]
-    cells = joint_codes([1 * table.is_new, *(parent.values for parent in table.parents)])
-    indicators, counts = table.child.values == levels[:, None], np.bincount(cells)
+    """Indicators of levels, less their shares in each cell of the parents and each sample."""
+    codes, is_new = table.child.values, table.is_new
+    totals, new = np.bincount(codes), np.bincount(codes, is_new)
+    most_changed = np.argmax((new - totals * is_new.mean()) ** 2 / np.maximum(totals, 1))
+    levels = commonest_first(codes)[:-1][:_LEVELS].tolist()
+    levels += [int(most_changed)] * (len(levels) > 1 and most_changed not in levels)
+    cells = joint_codes([1 * is_new, *(parent.values for parent in table.parents)])
+    indicators, counts = codes == np.array(levels)[:, None], np.bincount(cells)
     shares = np.array([totals_by(cells, each) / counts for each in indicators])
     return indicators - shares.reshape(len(levels), len(counts)).take(cells, axis=1)
 
@@ -45,11 +57,13 @@ def node_dependence(
     if isinstance(comparison, Obstacle) or features is None:
         predictors = [each for p in table.parents for each in read_predictors(p, table.rows)]
         basis, rng = starting_basis(predictors, table.rows), np.random.default_rng(0)
-        series = _of_features(read_features(table.child, basis, table.rows, rng, 1 + _LEVELS))
+        series = _of_features(
+            read_features(table.child, basis, table.rows, rng, 1 + _LEVELS), table.is_new
+        )
     elif comparison.table.order is None:
         series = _of_tallied(table)
     else:
-        table, series = comparison.table, _of_features(features)
+        table, series = comparison.table, _of_features(features, comparison.table.is_new)
     assert table.order is not None
     if not len(series):
         return INDEPENDENT

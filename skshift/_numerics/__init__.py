@@ -20,10 +20,12 @@ from skshift._numerics._dependence import (
     contrast_scores,
     in_blocks,
     measure_dependence,
+    strongest,
     time_blocks,
 )
 from skshift._numerics._estimate import Estimate, estimate_from_scores, step_variance
 from skshift._numerics._folds import (
+    FAY,
     FOLDS_PER_SPLIT,
     MULTIPLIERS,
     N_FOLDS,
@@ -46,6 +48,7 @@ from skshift._numerics._quantiles import positions_at, quantile_bins, resample, 
 from skshift._numerics._replicates import Replicated
 
 __all__ = [
+    "FAY",
     "FOLDS_PER_SPLIT",
     "INDEPENDENT",
     "MULTIPLIERS",
@@ -83,6 +86,7 @@ __all__ = [
     "renumber",
     "resample",
     "step_variance",
+    "strongest",
     "sum_by",
     "time_blocks",
     "totals_by",

@@ -7,19 +7,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skshift._data import Bools, Floats
-from skshift._numerics._dependence import Dependence, dependence_of_blocks
+from skshift._numerics._dependence import Dependence, persists, strongest
 from skshift._numerics._estimate import Estimate, estimate_from_scores
 
 
-def choose_blocks(effects: Floats, filled: Bools, dependence: Dependence) -> tuple[int, float]:
+def choose_blocks(
+    effects: Floats, filled: Bools, own: Dependence, worst: Dependence
+) -> tuple[int, float]:
     """The number of blocks a stretch for one quantity, and the factor on their variance.
 
-    ``effects`` is what each block adds to its error, by stretch and in time order. They can show
-    a persistence that reaches it from other nodes than its own, whose rows gave ``dependence``.
+    They follow the dependence of its ``own`` node's rows. But ``effects``, what each block adds to
+    its error by stretch and in time order, may show that another node's reaches it: then the
+    ``worst``.
     """
-    seen = dependence_of_blocks([own[kept] for own, kept in zip(effects, filled, strict=True)])
-    options = dependence.blocks(filled.size), seen.blocks(filled.size)
-    count, excess = min(options, key=lambda option: (option[0], -option[1]))
+    stretches = [stretch[kept] for stretch, kept in zip(effects, filled, strict=True)]
+    count, excess = (worst if worst != own and persists(stretches) else own).blocks(filled.size)
     return count // len(filled), excess
 
 
@@ -33,8 +35,9 @@ def estimate_from_blocks(
 ) -> Estimate:
     """The error of ``values``, from ``effects`` of shape (values, stretches, blocks)."""
     variances, freedom = np.empty((2, len(values)))
+    worst = strongest(dependences)
     for k, (own, dependence) in enumerate(zip(effects, dependences, strict=True)):
-        count, excess = choose_blocks(own, filled, dependence)
+        count, excess = choose_blocks(own, filled, dependence, worst)
         strata = np.where(merged(filled, count), np.arange(len(filled))[:, None], -1)
         found = estimate_from_scores(
             values[k, None], merged(own, count).reshape(1, -1), strata.ravel()

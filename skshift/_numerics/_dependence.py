@@ -5,7 +5,7 @@ Rows that depend on each other are pooled into successive blocks, which are then
 freedom. What neighbouring blocks still share is put back by a factor from ``_persistence``.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -30,6 +30,10 @@ _LEVEL, _LOG_ODDS = 0.01, 0.5
 #: Among no more ticks than this, any persistence also shows in the size of their sums, which is
 #: then the only evidence taken, at this level.
 _FEW_TICKS, _FEW_TICKS_LEVEL = 32, 0.025
+#: Between eight blocks, independent rows vary less than the first number times their due in 99% of
+#: samples. If one sample does, and the other varies over the second number, no one drift explains
+#: both: that happens to at most 2% of drifting series. The other sample then changed in its course.
+_UNREST_BLOCKS, _CALM, _UNSETTLED = 8, 2.6, 30
 #: Series after the first, such as the spread's, need evidence this many times stronger.
 _LATER_SERIES = 8
 
@@ -52,6 +56,9 @@ class Dependence:
         n_stretches = len(persistence.sizes)
         excesses = tuple(persistence.excess(count // n_stretches) for count in _BLOCK_COUNTS)
         return cls(inflation * persistence.inflation, True, excesses)
+
+    def timeless(self) -> "Dependence":
+        return Dependence(self.of_groups, of_groups=self.of_groups) if self.in_time else self
 
     def blocks(self, most: int = _BLOCK_COUNTS[0]) -> tuple[int, float]:
         """How many blocks to cut the rows into, and the factor on their variance."""
@@ -100,6 +107,28 @@ def _between_neighbours(scores: Floats, ticks: Ints) -> float:
     return float(ndtr(-products.sum() / np.sqrt(products @ products + 1e-300)))
 
 
+def _unrest(scores: Floats, weights: Floats, groups: Ints | None, order: TimeOrder) -> Floats:
+    """How many times their due the means of eight blocks vary, in each of two stretches.
+
+    It is NaN for a stretch that is under half as long as the other, as that could not show a drift.
+    """
+    blocks = time_blocks(order, weights, 2 * _UNREST_BLOCKS)
+    units = np.arange(len(scores)) if groups is None or order.crosses_groups else groups
+    due = totals_by(blocks // _UNREST_BLOCKS, scores * totals_by(units, scores)[units], 2)
+    sums = totals_by(blocks, scores, 2 * _UNREST_BLOCKS).reshape(2, -1)
+    counts = np.count_nonzero(np.bincount(blocks, minlength=sums.size).reshape(2, -1), axis=1)
+    unrest = (
+        np.sum(sums**2, axis=1)
+        * counts
+        / np.maximum(counts - 1, 1)
+        / (due + 1e-20 * due.sum() + 1e-300)
+    )
+    lengths = np.count_nonzero(
+        np.bincount(order.ticks, minlength=2 * MAX_TICKS).reshape(2, -1), axis=1
+    )
+    return np.where(2 * lengths >= lengths.max(), unrest, np.nan)
+
+
 def _of_series(
     scores: Floats, weights: Floats, groups: Ints | None, order: TimeOrder, strictness: float
 ) -> Dependence:
@@ -118,15 +147,15 @@ def _of_series(
         pvalue = min(pvalue, _LATER_SERIES * _between_neighbours(scores, ticks))
     masses = totals_by(ticks, weights)
     filled = np.flatnonzero(masses)
-    standard = totals_by(ticks, scores)[filled] / np.sqrt(masses[filled])
-    persistence = Persistence.of(_by_stretch(standard, filled))
+    by_tick = totals_by(ticks, scores)
+    persistence = Persistence.of(_by_stretch(by_tick[filled] / np.sqrt(masses[filled]), filled))
 
     found = Dependence(of_groups)
     if len(filled) <= _FEW_TICKS < np.count_nonzero(units):
         is_dependent = pvalue < _FEW_TICKS_LEVEL / strictness
     else:
-        persists = persistence.log_odds > _LOG_ODDS + np.log(strictness)
-        is_dependent = persists or pvalue < _LEVEL / strictness
+        lasts = persistence.log_odds > _LOG_ODDS + np.log(strictness)
+        is_dependent = lasts or pvalue < _LEVEL / strictness
     if is_dependent:
         found = Dependence.of(
             persistence, max(ratio, 1) * (1 if order.crosses_groups else of_groups)
@@ -140,24 +169,10 @@ def _of_series(
     return Dependence(of_time * factor, found.in_time, found.excesses, factor)
 
 
-def dependence_of_blocks(stretches: Sequence[Floats]) -> Dependence:
-    """What the sums of a few successive blocks show by themselves."""
-    persistence = Persistence.of(stretches)
-    return Dependence.of(persistence) if persistence.log_odds > _LOG_ODDS else INDEPENDENT
-
-
-def measure_dependence(
-    scores: Floats,
-    weights: Floats,
-    groups: Ints | None,
-    order: TimeOrder,
-    is_new: Bools | None = None,
-) -> Dependence:
-    """The strongest dependence in any row of ``scores``, each of which sums to 0 in a stretch.
-
-    With ``is_new`` they contrast two samples. Where those share their time, a contrast can persist
-    only if the values themselves do, so both must show it.
-    """
+def _of_each(
+    scores: Floats, weights: Floats, groups: Ints | None, order: TimeOrder, is_new: Bools | None
+) -> list[Dependence]:
+    """A contrast of samples that share their time can persist only if their values do too."""
     found = []
     for k, series in enumerate(scores):
         measure = partial(
@@ -170,10 +185,44 @@ def measure_dependence(
         own = measure(series)
         if own.in_time and is_new is not None and order.n_stretches == 1:
             is_real = measure(np.where(is_new, series, -series)).in_time
-            own = own if is_real else Dependence(own.of_groups, of_groups=own.of_groups)
+            own = own if is_real else own.timeless()
         found.append(own)
-    lasting = [each for each in found if each.in_time]
-    return max(lasting, key=lambda each: each.inflation) if lasting else found[0]
+    return found
+
+
+def persists(stretches: Sequence[Floats]) -> bool:
+    """Whether the sums of a few successive blocks show persistence by themselves."""
+    return Persistence.of(stretches).log_odds > _LOG_ODDS
+
+
+def strongest(dependences: Iterable[Dependence]) -> Dependence:
+    """The one that leaves the fewest blocks, with the largest factor on their variance."""
+    return min(dependences, key=lambda d: (d.blocks()[0], -d.blocks()[1]), default=INDEPENDENT)
+
+
+def measure_dependence(
+    scores: Floats,
+    weights: Floats,
+    groups: Ints | None,
+    order: TimeOrder,
+    is_new: Bools | None = None,
+) -> Dependence:
+    """The strongest dependence in any row of ``scores``, each of which sums to 0 in a stretch.
+
+    With ``is_new`` they contrast two samples.
+    """
+    found = _of_each(scores, weights, groups, order, is_new)
+    if not any(each.in_time for each in found):
+        return found[0]
+    if order.n_stretches == 2:
+        # A change that begins or ends within a sample looks like drift, but an unchanged process
+        # would drift in both. The calm sample then says what the rows are like.
+        unrest = np.array([_unrest(series, weights, groups, order) for series in scores])
+        is_calm = ((unrest < _CALM) & (unrest[:, ::-1] > _UNSETTLED)).any(axis=0)
+        if is_calm.any():
+            own = order.ticks // MAX_TICKS == is_calm.argmax()
+            found = _of_each(scores * own, weights, groups, order, is_new)
+    return max(found, key=lambda each: (each.in_time, each.inflation))
 
 
 def centred_scores(values: Floats, weights: Floats, order: TimeOrder) -> Floats:

@@ -19,14 +19,24 @@ from skshift._data import Floats, Ints
 
 #: The grid, which is the prior: these lasting shares, and this many lengths from half a step to the
 #: whole series. A longer one looks the same within the series, as a random walk does.
-_SHARES = np.array([0.003, 0.01, 0.03, 0.1, 0.2, 0.4, 0.6, 0.8, 0.95, 1.0])[:, None]
-_N_LENGTHS = 12
+_SHARES = np.array([0.003, 0.01, 0.03, 0.1, 0.2, 0.4, 0.6, 0.8, 0.95, 1.0])
+_N_LENGTHS = 20
 #: Neighbouring frequencies are pooled in this many bands, even on a log scale. It only saves time.
 _N_BANDS = 24
 
 
 def _lengths(n_steps: int) -> Floats:
     return np.geomspace(0.5, max(n_steps, 1), _N_LENGTHS)
+
+
+def _shares(lengths: Floats) -> Floats:
+    """Shares by lengths. A last one, above 1, is that of values which each average over a step.
+
+    With x = 1 / ℓ, the averages of such a process correlate by (cosh x − 1) / (x − 1 + e⁻ˣ) × e⁻ʰˣ.
+    """
+    x = 1 / lengths
+    averaged = 2 * np.sinh(x / 2) ** 2 / (x + np.expm1(-x))
+    return np.vstack([np.outer(_SHARES, np.ones(len(x))), averaged])
 
 
 def _mean_variance(lengths: Floats, count: float) -> Floats:
@@ -37,7 +47,8 @@ def _mean_variance(lengths: Floats, count: float) -> Floats:
     rho = np.exp(-1 / lengths)
     span = count * (1 - rho)
     lasting = (1 + rho) / span - 2 * rho * (1 - rho**count) / span**2
-    return (_SHARES * lasting + (1 - _SHARES) / count).ravel()
+    shares = _shares(lengths)
+    return (shares * lasting + (1 - shares) / count).ravel()
 
 
 @lru_cache(maxsize=64)
@@ -54,9 +65,8 @@ def _spectra(n_steps: int, longest: int) -> tuple[Ints, Floats]:
     lasting = (1 - rho**2) / d - ends / (n_steps * d**2)
     starts = np.unique(np.geomspace(1, n_steps, _N_BANDS + 1)[:-1].astype(np.intp)) - 1
     by_band = np.add.reduceat(lasting, starts, axis=1) / np.diff(starts, append=n_steps - 1)
-    return starts, (_SHARES[..., None] * by_band + (1 - _SHARES[..., None])).reshape(
-        -1, len(starts)
-    )
+    shares = _shares(_lengths(longest))[..., None]
+    return starts, (shares * by_band + 1 - shares).reshape(-1, len(starts))
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,7 +88,7 @@ class Persistence:
         With the scale at its best, a stretch's log likelihood is −½ Σ log(f_k × mean(c² / f)).
         """
         longest = max(map(len, stretches))
-        gains = np.zeros(len(_SHARES) * _N_LENGTHS)
+        gains = np.zeros((len(_SHARES) + 1) * _N_LENGTHS)
         for values in stretches:
             squares = dct(values, norm="ortho")[1:] ** 2
             if len(squares) > 1 and squares.sum() > 1e-20 * (values @ values):

@@ -15,7 +15,7 @@ from scipy.linalg import hadamard
 
 from skshift._data import Bools, Floats
 from skshift._numerics._block_errors import choose_blocks, merged
-from skshift._numerics._dependence import INDEPENDENT, Dependence
+from skshift._numerics._dependence import Dependence, strongest
 from skshift._numerics._estimate import Estimate, freedom_of
 from skshift._numerics._folds import FAY, N_FOLDS, FoldLayout, block_columns
 
@@ -73,7 +73,7 @@ class Replicated:
         """The same with fewer replicates, counting the estimate itself."""
         return Replicated(self.values, self.moves[..., : n_replicates - 1], self.noise)
 
-    def estimate(self, layout: FoldLayout, dependences: Sequence[Dependence] = ()) -> Estimate:
+    def estimate(self, layout: FoldLayout, dependences: Sequence[Dependence]) -> Estimate:
         """The sampling variance plus simulation noise.
 
         Where the folds are blocks of time, ``dependences`` are those of the quantities' own rows.
@@ -81,7 +81,7 @@ class Replicated:
         if layout.blocks is None:
             sampling = self._sampling(min(layout.n_filled, self.n_replicates), 1)
         else:
-            sampling = self._in_time(layout.blocks, dependences or [INDEPENDENT] * len(self.values))
+            sampling = self._in_time(layout.blocks, dependences)
         return sampling.widened(np.sum(self.noise**2, axis=1), _NOISE_FREEDOM)
 
     def _in_time(self, filled: Bools, dependences: Sequence[Dependence]) -> Estimate:
@@ -93,8 +93,9 @@ class Replicated:
         columns = block_columns(n_stretches)[:, :: filled.shape[1] // most]
         effects = (moves.mean(axis=0) @ hadamard(self.n_replicates)[1:])[:, columns]
         variances, freedom = np.empty((2, len(self.values)))
+        worst = strongest(dependences)
         for k, dependence in enumerate(dependences):
-            count, excess = choose_blocks(effects[k], merged(filled, most) > 0, dependence)
+            count, excess = choose_blocks(effects[k], merged(filled, most) > 0, dependence, worst)
             own = Replicated(self.values[k, None], moves[:, k, None], self.noise[k, None])
             n_filled = np.count_nonzero(merged(filled, count), axis=1).min()
             found = own.first(count * n_stretches)._sampling(n_filled, n_stretches)

@@ -81,6 +81,7 @@ def write_attribution_report(
         _sentences.attribution_answer(attributor, summary),
         sections,
         _sentences.attribution_caveats(attributor, summary)
+        + _sentences.time_caveats(attributor)
         + _sentences.graph_caveats(attributor, findings),
     )
 
@@ -127,7 +128,9 @@ def write_detection_report(
         "Which mechanisms changed?",
         _sentences.detection_answer(detector, summary),
         sections,
-        _sentences.detection_caveats(summary) + _sentences.graph_caveats(detector, findings),
+        _sentences.detection_caveats(summary)
+        + _sentences.time_caveats(detector)
+        + _sentences.graph_caveats(detector, findings),
     )
 
 

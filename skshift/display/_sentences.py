@@ -210,6 +210,17 @@ def _orientation_caveats(orientations: Any, summary: pd.DataFrame) -> list[str]:
     ]
 
 
+def time_caveats(estimator: Any) -> list[str]:
+    """What rests on the rows' order in time."""
+    if estimator.time_.startswith("none"):
+        return ["Whether rows depend on each other in time. They were taken not to."]
+    rows = estimator.effective_rows_
+    return [
+        f"Whether a slow drift lies behind the change. Along {estimator.time_}, the samples are "
+        f"worth {rows.min():,.0f} independent rows or more."
+    ]
+
+
 def graph_caveats(estimator: Any, findings: pd.DataFrame | None) -> list[str]:
     """What rests on the graph."""
     if estimator.graph is None:

@@ -59,7 +59,7 @@ def test_uncleaned_flights_are_explained():
 def test_flights_grouped_by_day_are_as_uncertain_as_the_days():
     case = cases.flights()
     why = attribute(
-        case, case.groups, players="all", invariant=["origin", "hour", "carrier", "dest"]
+        case, case.groups, players="all", invariant=["origin", "hour", "carrier", "dest"], time=None
     )
     errors = (why.intervals_.high - why.intervals_.low).dropna() / 4
     assert 2.5 < np.sqrt(np.sum(errors**2)) < 7
