@@ -60,15 +60,19 @@ def _follow_each_other(places: Floats, old: Bools, new: Bools) -> bool:
     return first[1] <= second[0]
 
 
-def _pool(places: Floats, n_ticks: int) -> Ints:
-    """Pool neighbouring places into at most so many ticks, of about equally many rows."""
-    _, codes, counts = np.unique(places, return_inverse=True, return_counts=True)
-    if len(counts) <= n_ticks:
+def _pool(places: Floats, weights: Floats, n_ticks: int) -> Ints:
+    """Pool neighbouring places into at most so many ticks, of about equal weight."""
+    codes = np.unique(places, return_inverse=True)[1]
+    masses = np.bincount(codes, weights)
+    if len(masses) <= n_ticks:
         return codes
-    return ((np.cumsum(counts) - counts) * n_ticks // len(places))[codes]
+    starts = (np.cumsum(masses) - masses) * n_ticks / masses.sum()
+    return np.minimum(starts.astype(np.intp), n_ticks - 1)[codes]
 
 
-def order_rows(times: Times, is_new: Bools | None, groups: Ints | None) -> TimeOrder | None:
+def order_rows(
+    times: Times, is_new: Bools | None, weights: Floats, groups: Ints | None
+) -> TimeOrder | None:
     if times.values is None:
         return None
     everything = [np.ones(len(times.values), dtype=bool)]
@@ -89,5 +93,5 @@ def order_rows(times: Times, is_new: Bools | None, groups: Ints | None) -> TimeO
     ticks, longest = np.empty(len(places), dtype=np.intp), max(s.sum() for s in stretches)
     for k, stretch in enumerate(stretches):
         n_ticks = max(_MIN_TICKS, min(MAX_TICKS, longest) * stretch.sum() // longest)
-        ticks[stretch] = k * MAX_TICKS + _pool(places[stretch], n_ticks)
+        ticks[stretch] = k * MAX_TICKS + _pool(places[stretch], weights[stretch], n_ticks)
     return TimeOrder(ticks, len(stretches), bool(crosses_groups), times)

@@ -149,7 +149,9 @@ class TwoSampleEstimator(TransformerMixin, BaseEstimator, metaclass=ABCMeta):
         columns = read_columns(frame, names, self._categorical(graph, names), samples.is_new, X)
         others = frame if self.domain is None else frame.loc[:, frame.columns != self.domain]
         times = read_times(others, self.time, names, samples.is_new)
-        samples = replace(samples, order=order_rows(times, samples.is_new, samples.groups))
+        samples = replace(
+            samples, order=order_rows(times, samples.is_new, samples.weights, samples.groups)
+        )
         [seed] = spawn_seeds(self.random_state, 1)
         if learn:
             test = self.test if isinstance(self.test, str) else "residual"

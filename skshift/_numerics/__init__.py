@@ -16,10 +16,7 @@ from skshift._numerics._dependence import (
     INDEPENDENT,
     Dependence,
     balanced_weights,
-    centred_scores,
-    contrast_scores,
     in_blocks,
-    measure_dependence,
     strongest,
     time_blocks,
 )
@@ -46,6 +43,7 @@ from skshift._numerics._least_squares import (
 )
 from skshift._numerics._quantiles import positions_at, quantile_bins, resample, weighted_quantiles
 from skshift._numerics._replicates import Replicated
+from skshift._numerics._serial_tests import centred_scores, contrast_scores, measure_dependence
 
 __all__ = [
     "FAY",

@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skshift._data import Bools, Floats
-from skshift._numerics._dependence import Dependence, persists, strongest
+from skshift._numerics._dependence import Dependence, strongest
 from skshift._numerics._estimate import Estimate, estimate_from_scores
+from skshift._numerics._serial_tests import persists
 
 
 def choose_blocks(

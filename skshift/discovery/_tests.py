@@ -208,7 +208,9 @@ def read_tests(
         samples = read_samples(frame, y, domain, reference, sample_weight, groups)
         columns = read_columns(frame, names, categorical, samples.is_new)
         times = read_times(frame, time, names, samples.is_new)
-        samples = replace(samples, order=order_rows(times, samples.is_new, samples.groups))
+        samples = replace(
+            samples, order=order_rows(times, samples.is_new, samples.weights, samples.groups)
+        )
         return EdgeTests.of_samples(columns, samples, test, seed), times
     if reference is not None:
         raise ValueError("reference names a sample, but neither y nor domain gives the labels.")

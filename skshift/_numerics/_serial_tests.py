@@ -1,0 +1,175 @@
+"""Whether rows depend on each other in time, judged from their scores."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+from scipy.special import chdtrc, ndtr
+
+from skshift._data import MAX_TICKS, Bools, Floats, Ints, TimeOrder
+from skshift._numerics._codes import totals_by
+from skshift._numerics._dependence import INDEPENDENT, Dependence, time_blocks
+from skshift._numerics._persistence import Persistence
+
+#: Rows count as dependent if their ticks' sums are too large at this level, or if persistence has
+#: these log odds. Independent rows pass either in about 4% of series, and then lose some power.
+#: Stricter values miss more slow drift (the same benchmark).
+_LEVEL, _LOG_ODDS = 0.01, 0.5
+#: Among no more ticks than this, any persistence also shows in the size of their sums, which is
+#: then the only evidence taken, at this level.
+_FEW_TICKS, _FEW_TICKS_LEVEL = 32, 0.025
+#: Between eight blocks, independent rows vary less than the first number times their due in 99% of
+#: samples. If one sample does, and the other varies over the second number, no one drift explains
+#: both, and the other sample is taken to have changed in its course. A lower number flags smaller
+#: such changes, and more weak drift (benchmarks.time_order).
+_UNREST_BLOCKS, _CALM, _UNSETTLED = 8, 2.6, 15
+#: Series after the first, such as the spread's, need evidence this many times stronger.
+_LATER_SERIES = 8
+
+
+def contrast_scores(features: Floats, weights: Floats, is_new: Bools) -> Floats:
+    """What each row adds to the difference between the samples' means of each feature."""
+    shares = weights / np.bincount(is_new, weights)[1 * is_new]
+    means = np.array([totals_by(1 * is_new, shares * feature) for feature in features])
+    return (features - means.take(1 * is_new, axis=1)) * np.where(is_new, shares, -shares)
+
+
+def _by_stretch(values: Floats, ticks: Ints) -> list[Floats]:
+    """The values of ``ticks``, which are in order, for each stretch that has any."""
+    return [part for part in np.split(values, [np.searchsorted(ticks, MAX_TICKS)]) if len(part)]
+
+
+def _within_ticks(scores: Floats, ticks: Ints, n_means: int) -> tuple[float, float]:
+    """R = Σ (a tick's sum)² / Σ score², and the p-value that it exceeds 1 only by chance.
+
+    For independent scores it has the variance v = 2 Σ_ticks ((Σ score²)² − Σ score⁴) / (Σ score²)²,
+    and is taken as χ² on 2 / v degrees of freedom. Centring takes ``n_means`` ticks from both.
+    """
+    squares = scores**2 / (scores @ scores)
+    sums, by_tick = totals_by(ticks, scores), totals_by(ticks, squares)
+    variance = 2 * (by_tick @ by_tick - squares @ squares)
+    left = 1 - n_means / np.count_nonzero(np.bincount(ticks))
+    if variance < 1e-12 or left <= 0:
+        return 1.0, 1.0
+    ratio, freedom = sums @ sums / (scores @ scores) / left, left * 2 / variance
+    return float(ratio), float(chdtrc(freedom, freedom * ratio))
+
+
+def _between_neighbours(scores: Floats, ticks: Ints) -> float:
+    """The p-value of z = Σ p / √Σ p², over the products p of neighbouring rows in one tick."""
+    products = scores[1:] * scores[:-1] * (ticks[1:] == ticks[:-1])
+    return float(ndtr(-products.sum() / np.sqrt(products @ products + 1e-300)))
+
+
+def _unrest(scores: Floats, weights: Floats, groups: Ints | None, order: TimeOrder) -> Floats:
+    """How many times their due the means of eight blocks vary, in each of two stretches.
+
+    It is NaN for a stretch that is under half as long as the other, as that could not show a drift.
+    """
+    blocks = time_blocks(order, weights, 2 * _UNREST_BLOCKS)
+    units = np.arange(len(scores)) if groups is None or order.crosses_groups else groups
+    due = totals_by(blocks // _UNREST_BLOCKS, scores * totals_by(units, scores)[units], 2)
+    sums = totals_by(blocks, scores, 2 * _UNREST_BLOCKS).reshape(2, -1)
+    counts = np.count_nonzero(np.bincount(blocks, minlength=sums.size).reshape(2, -1), axis=1)
+    seen = np.sum(sums**2, axis=1) * counts / np.maximum(counts - 1, 1)
+    unrest = seen / (due + 1e-20 * due.sum() + 1e-300)
+    lengths = np.bincount(np.unique(order.ticks) // MAX_TICKS, minlength=2)
+    return np.where(2 * lengths >= lengths.max(), unrest, np.nan)
+
+
+def _of_series(
+    scores: Floats, weights: Floats, groups: Ints | None, order: TimeOrder, strictness: float
+) -> Dependence:
+    if not (size := np.abs(scores).max()):
+        return INDEPENDENT
+    scores, ticks, of_groups = scores / size, order.ticks, 1.0
+    units, unit_ticks = scores, ticks
+    if groups is not None:
+        sums = totals_by(groups, scores)
+        of_groups = max(sums @ sums / (scores @ scores), 1e-12)
+        if not order.crosses_groups and sums.any():
+            units, unit_ticks = sums, np.full(len(sums), ticks[0])
+            unit_ticks[groups] = ticks
+    ratio, pvalue = _within_ticks(units, unit_ticks, order.n_stretches)
+    if order.times.orders_ties and groups is None:  # a few dates alone show little
+        pvalue = min(pvalue, _LATER_SERIES * _between_neighbours(scores, ticks))
+    masses = totals_by(ticks, weights)
+    filled = np.flatnonzero(masses)
+    by_tick = totals_by(ticks, scores)
+    persistence = Persistence.of(_by_stretch(by_tick[filled] / np.sqrt(masses[filled]), filled))
+
+    found = Dependence(of_groups)
+    if len(filled) <= _FEW_TICKS < np.count_nonzero(units):
+        is_dependent = pvalue < _FEW_TICKS_LEVEL / strictness
+    else:
+        lasts = persistence.log_odds > _LOG_ODDS + np.log(strictness)
+        is_dependent = lasts or pvalue < _LEVEL / strictness
+    if is_dependent:
+        found = Dependence.of(
+            persistence, max(ratio, 1) * (1 if order.crosses_groups else of_groups)
+        )
+    if not order.crosses_groups:
+        return found
+    # Blocks of time cannot see what a group's rows share across them, so that variance is added
+    # (two-way clustering: Cameron, Gelbach and Miller, 2011).
+    of_time = found.inflation if found.in_time else 1.0
+    factor = 1 + max(of_groups - 1, 0) / of_time
+    return Dependence(of_time * factor, found.in_time, found.excesses, factor)
+
+
+def _of_each(
+    scores: Floats, weights: Floats, groups: Ints | None, order: TimeOrder, is_new: Bools | None
+) -> list[Dependence]:
+    """A contrast of samples that share their time can persist only if their values do too."""
+    found = []
+    for k, series in enumerate(scores):
+        measure = partial(
+            _of_series,
+            weights=weights,
+            groups=groups,
+            order=order,
+            strictness=_LATER_SERIES if k else 1,
+        )
+        own = measure(series)
+        if own.in_time and is_new is not None and order.n_stretches == 1:
+            is_real = measure(np.where(is_new, series, -series)).in_time
+            own = own if is_real else own.timeless()
+        found.append(own)
+    return found
+
+
+def persists(stretches: Sequence[Floats]) -> bool:
+    """Whether the sums of a few successive blocks show persistence by themselves."""
+    return Persistence.of(stretches).log_odds > _LOG_ODDS
+
+
+def measure_dependence(
+    scores: Floats,
+    weights: Floats,
+    groups: Ints | None,
+    order: TimeOrder,
+    is_new: Bools | None = None,
+) -> Dependence:
+    """The strongest dependence in any row of ``scores``, each of which sums to 0 in a stretch.
+
+    With ``is_new`` they contrast two samples.
+    """
+    found = _of_each(scores, weights, groups, order, is_new)
+    if not any(each.in_time for each in found):
+        return found[0]
+    if order.n_stretches == 2:
+        # A change that begins or ends within a sample looks like drift, but an unchanged process
+        # would drift in both. The calm sample then says what the rows are like.
+        unrest = np.array([_unrest(series, weights, groups, order) for series in scores])
+        is_calm = ((unrest < _CALM) & (unrest[:, ::-1] > _UNSETTLED)).any(axis=0)
+        if is_calm.any():
+            own = order.ticks // MAX_TICKS == is_calm.argmax()
+            found = _of_each(scores * own, weights, groups, order, is_new)
+    return max(found, key=lambda each: (each.in_time, each.inflation))
+
+
+def centred_scores(values: Floats, weights: Floats, order: TimeOrder) -> Floats:
+    """Each row's weight times its value's distance from the mean of its stretch."""
+    stretch = order.ticks // MAX_TICKS
+    means = totals_by(stretch, weights * values) / (totals_by(stretch, weights) + 1e-300)
+    return weights * (values - means[stretch])
