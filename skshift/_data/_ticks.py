@@ -15,7 +15,7 @@ from skshift._data._time import Times
 #: sums, so this bounds only time.
 MAX_TICKS = 512
 #: The least ticks of a short sample beside a long one, whose ticks are otherwise as long as its
-#: own.
+#: own. So few dates also show little by themselves, and the order within them is then used too.
 _MIN_TICKS = 32
 #: Rows of one date stay together if each sample has this many dates, the fewest that a test can
 #: compare. With fewer, a date's rows are spread over ticks, so that its effect shows as
@@ -32,18 +32,21 @@ class TimeOrder:
 
     Samples that follow each other are two *stretches*, and the second's ticks start at
     ``MAX_TICKS``. Samples that share their time are one, so that what they share cancels. A group
-    lies in one tick, unless the groups run across time: the order then ``crosses_groups``.
+    lies in one tick, unless the groups run across time: the order then ``crosses_groups``. Where
+    ticks are whole dates and the table orders a date's rows, ``fine_ticks`` follow that order too.
     """
 
     ticks: Ints
     n_stretches: int
     crosses_groups: bool
     times: Times
+    fine_ticks: Ints | None = None
 
     def take(self, rows: NDArray[Any] | slice) -> "TimeOrder":
         assert self.times.values is not None
         times = self.times._replace(values=self.times.values[rows])
-        return replace(self, ticks=self.ticks[rows], times=times)
+        fine = None if self.fine_ticks is None else self.fine_ticks[rows]
+        return replace(self, ticks=self.ticks[rows], times=times, fine_ticks=fine)
 
 
 def _places(times: Floats, samples: list[Bools]) -> Floats:
@@ -70,6 +73,14 @@ def _pool(places: Floats, weights: Floats, n_ticks: int) -> Ints:
     return np.minimum(starts.astype(np.intp), n_ticks - 1)[codes]
 
 
+def _ticks(places: Floats, weights: Floats, stretches: list[Bools]) -> Ints:
+    ticks, longest = np.empty(len(places), dtype=np.intp), max(s.sum() for s in stretches)
+    for k, stretch in enumerate(stretches):
+        n_ticks = max(_MIN_TICKS, min(MAX_TICKS, longest) * stretch.sum() // longest)
+        ticks[stretch] = k * MAX_TICKS + _pool(places[stretch], weights[stretch], n_ticks)
+    return ticks
+
+
 def order_rows(
     times: Times, is_new: Bools | None, weights: Floats, groups: Ints | None
 ) -> TimeOrder | None:
@@ -90,8 +101,11 @@ def order_rows(
             s.sum() * places[s].var() for s in stretches
         )
         places = places if crosses_groups else middles
-    ticks, longest = np.empty(len(places), dtype=np.intp), max(s.sum() for s in stretches)
-    for k, stretch in enumerate(stretches):
-        n_ticks = max(_MIN_TICKS, min(MAX_TICKS, longest) * stretch.sum() // longest)
-        ticks[stretch] = k * MAX_TICKS + _pool(places[stretch], weights[stretch], n_ticks)
-    return TimeOrder(ticks, len(stretches), bool(crosses_groups), times)
+    ticks, fine = _ticks(places, weights, stretches), None
+    if (
+        times.orders_ties
+        and groups is None
+        and len(np.unique(ticks)) <= _MIN_TICKS * len(stretches)
+    ):
+        fine = _ticks(np.floor(places) * len(places) + np.arange(len(places)), weights, stretches)
+    return TimeOrder(ticks, len(stretches), bool(crosses_groups), times, fine)

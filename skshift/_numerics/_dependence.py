@@ -37,9 +37,11 @@ class Dependence:
     of_groups: float = 1.0
 
     @classmethod
-    def of(cls, persistence: Persistence, inflation: float = 1.0) -> "Dependence":
+    def of(cls, persistence: Persistence, inflation: float, n_ticks: int) -> "Dependence":
+        """``n_ticks`` in all stretches bound the blocks that can be made."""
         n_stretches = len(persistence.sizes)
-        excesses = tuple(persistence.excess(count // n_stretches) for count in _BLOCK_COUNTS)
+        counts = (-(-min(count, n_ticks) // n_stretches) for count in _BLOCK_COUNTS)
+        excesses = tuple(persistence.excess(count) for count in counts)
         return cls(inflation * persistence.inflation, True, excesses)
 
     def timeless(self) -> "Dependence":

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
-from scipy.special import chdtrc, ndtr
+from scipy.special import chdtrc
 
 from skshift._data import MAX_TICKS, Bools, Floats, Ints, TimeOrder
 from skshift._numerics._codes import totals_by
@@ -34,9 +34,13 @@ def contrast_scores(features: Floats, weights: Floats, is_new: Bools) -> Floats:
     return (features - means.take(1 * is_new, axis=1)) * np.where(is_new, shares, -shares)
 
 
-def _by_stretch(values: Floats, ticks: Ints) -> list[Floats]:
-    """The values of ``ticks``, which are in order, for each stretch that has any."""
-    return [part for part in np.split(values, [np.searchsorted(ticks, MAX_TICKS)]) if len(part)]
+def _persistence(scores: Floats, weights: Floats, ticks: Ints) -> Persistence:
+    """Of the ticks' sums over the roots of their weights, which vary alike in independent rows."""
+    masses = totals_by(ticks, weights)
+    filled = np.flatnonzero(masses)
+    standard = totals_by(ticks, scores)[filled] / np.sqrt(masses[filled])
+    stretches = np.split(standard, [np.searchsorted(filled, MAX_TICKS)])
+    return Persistence.of([stretch for stretch in stretches if len(stretch)])
 
 
 def _within_ticks(scores: Floats, ticks: Ints, n_means: int) -> tuple[float, float]:
@@ -55,10 +59,21 @@ def _within_ticks(scores: Floats, ticks: Ints, n_means: int) -> tuple[float, flo
     return float(ratio), float(chdtrc(freedom, freedom * ratio))
 
 
-def _between_neighbours(scores: Floats, ticks: Ints) -> float:
-    """The p-value of z = Σ p / √Σ p², over the products p of neighbouring rows in one tick."""
-    products = scores[1:] * scores[:-1] * (ticks[1:] == ticks[:-1])
-    return float(ndtr(-products.sum() / np.sqrt(products @ products + 1e-300)))
+def _shows_dependence(persistence: Persistence, pvalue: float, strictness: float) -> bool:
+    return persistence.log_odds > _LOG_ODDS + np.log(strictness) or pvalue < _LEVEL / strictness
+
+
+def _moves_within_dates(
+    scores: Floats, weights: Floats, order: TimeOrder, strictness: float
+) -> bool:
+    """Whether rows depend on each other beyond what the means of their dates explain."""
+    assert order.fine_ticks is not None
+    means = totals_by(order.ticks, scores) / (totals_by(order.ticks, weights) + 1e-300)
+    inner = scores - weights * means[order.ticks]
+    if inner @ inner < 1e-12 * (scores @ scores):
+        return False
+    pvalue = _within_ticks(inner, order.fine_ticks, int(np.count_nonzero(means)))[1]
+    return _shows_dependence(_persistence(inner, weights, order.fine_ticks), pvalue, strictness)
 
 
 def _unrest(scores: Floats, weights: Floats, groups: Ints | None, order: TimeOrder) -> Floats:
@@ -73,7 +88,7 @@ def _unrest(scores: Floats, weights: Floats, groups: Ints | None, order: TimeOrd
     counts = np.count_nonzero(np.bincount(blocks, minlength=sums.size).reshape(2, -1), axis=1)
     seen = np.sum(sums**2, axis=1) * counts / np.maximum(counts - 1, 1)
     unrest = seen / (due + 1e-20 * due.sum() + 1e-300)
-    lengths = np.bincount(np.unique(order.ticks) // MAX_TICKS, minlength=2)
+    lengths = np.bincount(np.flatnonzero(np.bincount(order.ticks)) // MAX_TICKS, minlength=2)
     return np.where(2 * lengths >= lengths.max(), unrest, np.nan)
 
 
@@ -91,23 +106,23 @@ def _of_series(
             units, unit_ticks = sums, np.full(len(sums), ticks[0])
             unit_ticks[groups] = ticks
     ratio, pvalue = _within_ticks(units, unit_ticks, order.n_stretches)
-    if order.times.orders_ties and groups is None:  # a few dates alone show little
-        pvalue = min(pvalue, _LATER_SERIES * _between_neighbours(scores, ticks))
-    masses = totals_by(ticks, weights)
-    filled = np.flatnonzero(masses)
-    by_tick = totals_by(ticks, scores)
-    persistence = Persistence.of(_by_stretch(by_tick[filled] / np.sqrt(masses[filled]), filled))
-
-    found = Dependence(of_groups)
-    if len(filled) <= _FEW_TICKS < np.count_nonzero(units):
+    persistence = _persistence(scores, weights, ticks)
+    n_ticks = sum(persistence.sizes)
+    if n_ticks <= _FEW_TICKS < np.count_nonzero(units):
         is_dependent = pvalue < _FEW_TICKS_LEVEL / strictness
     else:
-        lasts = persistence.log_odds > _LOG_ODDS + np.log(strictness)
-        is_dependent = lasts or pvalue < _LEVEL / strictness
+        is_dependent = _shows_dependence(persistence, pvalue, strictness)
+    # A few dates cannot say how long a drift lasts, but the rows within them can.
+    if order.fine_ticks is not None and _moves_within_dates(
+        scores, weights, order, 1 if is_dependent else strictness * _LATER_SERIES
+    ):
+        is_dependent, persistence = True, _persistence(scores, weights, order.fine_ticks)
+        ratio = _within_ticks(scores, order.fine_ticks, order.n_stretches)[0]
+
+    found = Dependence(of_groups)
     if is_dependent:
-        found = Dependence.of(
-            persistence, max(ratio, 1) * (1 if order.crosses_groups else of_groups)
-        )
+        inflation = max(ratio, 1) * (1 if order.crosses_groups else of_groups)
+        found = Dependence.of(persistence, inflation, n_ticks)
     if not order.crosses_groups:
         return found
     # Blocks of time cannot see what a group's rows share across them, so that variance is added
@@ -159,12 +174,13 @@ def measure_dependence(
         return found[0]
     if order.n_stretches == 2:
         # A change that begins or ends within a sample looks like drift, but an unchanged process
-        # would drift in both. The calm sample then says what the rows are like.
+        # would drift in both. The calm sample then says what the rows are like, and being
+        # calm, it needs clear evidence to count as dependent.
         unrest = np.array([_unrest(series, weights, groups, order) for series in scores])
         is_calm = ((unrest < _CALM) & (unrest[:, ::-1] > _UNSETTLED)).any(axis=0)
         if is_calm.any():
             own = order.ticks // MAX_TICKS == is_calm.argmax()
-            found = _of_each(scores * own, weights, groups, order, is_new)
+            found = [_of_series(s * own, weights, groups, order, _LATER_SERIES**2) for s in scores]
     return max(found, key=lambda each: (each.in_time, each.inflation))
 
 

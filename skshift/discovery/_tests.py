@@ -220,5 +220,5 @@ def read_tests(
     codes = read_groups(groups, len(frame))
     columns, times = read_columns(frame, names, categorical), read_times(frame, time, names, None)
     return EdgeTests(
-        columns, None, weights, codes, test, seed, order_rows(times, None, codes)
+        columns, None, weights, codes, test, seed, order_rows(times, None, weights, codes)
     ), times
