@@ -2,13 +2,15 @@
 
 import re
 from collections.abc import Collection, Hashable
-from typing import NamedTuple
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 from pandas.api.types import infer_dtype
 
-from skshift._data._arrays import Bools, Floats, Name
+from skshift._data._arrays import Bools, Floats, Ints, Name
 from skshift._data._column import has_order, read_column
 from skshift._data._numbers import DATES, as_floats
 from skshift._data._table import one_column, require_columns
@@ -41,11 +43,14 @@ def _as_dates(series: pd.Series) -> Floats | None:
     if isinstance(series.dtype, pd.CategoricalDtype):
         levels = _as_dates(series.dtype.categories.to_series())
         return None if levels is None else np.append(levels, np.nan)[series.cat.codes]
-    if series.dtype.kind not in "OMU" or not (head := series.iloc[:_GLANCE].dropna()).size:
+    if series.dtype.kind not in "OMU":
         return None
-    if infer_dtype(head) in DATES and (kind := infer_dtype(series.dropna())) in DATES:
+    head = series.array[:_GLANCE].dropna()
+    if not len(head):
+        return None
+    if not isinstance(head[0], str) and (kind := infer_dtype(series.dropna())) in DATES:
         return as_floats(series, kind)
-    if isinstance(head.iloc[0], str) and _ISO_DATE.match(head.iloc[0]):
+    if isinstance(head[0], str) and _ISO_DATE.match(head[0]):
         codes, texts = pd.factorize(series)
         dates = pd.to_datetime(pd.Series(texts), format="ISO8601", errors="coerce", utc=True)
         return np.append(as_floats(dates, "datetime64"), np.nan)[codes]
@@ -87,31 +92,44 @@ def _complete_dates(series: pd.Series, samples: list[Bools]) -> Floats | None:
     return dates
 
 
-def _sort_ranks(series: pd.Series, samples: list[Bools]) -> Floats | None:
+def _may_be_sorted(first_rows: NDArray[Any]) -> bool:
+    """Whether numbers only rise or only fall; or texts stand together, with several rows each."""
+    if first_rows.dtype.kind in "biuf":
+        return not (
+            (first_rows[1:] > first_rows[:-1]).any() and (first_rows[1:] < first_rows[:-1]).any()
+        )
+    texts = [str(value) for value in first_rows]
+    n_runs = 1 + sum(a != b for a, b in pairwise(texts))
+    return n_runs == len(set(texts)) and 2 * (n_runs - 1) < len(texts)
+
+
+def _sort_ranks(series: pd.Series, samples: list[Bools], glances: list[Ints]) -> Floats | None:
     """Numbers for a column by which the samples are sorted, rising or falling; else None.
 
-    Text is sorted if each value's rows stand together, and values have several rows.
+    ``glances`` are each sample's first rows.
     """
-    if series.dtype.kind in "biuf":
+    is_number = series.dtype.kind in "biuf"
+    if not is_number and series.dtype.kind not in "OU":
+        return None
+    first_rows = (series.array.take(rows) for rows in glances)
+    if not any(
+        _may_be_sorted(
+            each.to_numpy(float, na_value=np.nan) if is_number else each.to_numpy(object)
+        )
+        for each in first_rows
+    ):
+        return None
+    if is_number:
         values = series.to_numpy(float, na_value=np.nan)
         values = np.where(np.isinf(values), np.nan, values)
-    elif infer_dtype(series.iloc[:_GLANCE], skipna=True) in ("string", "categorical", "boolean"):
-        if not any(_stand_together(series.iloc[np.flatnonzero(s)[:_GLANCE]]) for s in samples):
-            return None
-        values = pd.factorize(series.astype(str))[0].astype(float)
     else:
-        return None
+        values = pd.factorize(series.astype(str))[0].astype(float)
     n_values = []
     for sample in samples:
         own = values[sample & ~np.isnan(values)]
         rises, falls = np.count_nonzero(own[1:] > own[:-1]), np.count_nonzero(own[1:] < own[:-1])
         n_values.append(0 if rises and falls else 1 + rises + falls)
     return values if min(n_values) > 1 or max(n_values) >= _SORTED_VALUES else None
-
-
-def _stand_together(series: pd.Series) -> bool:
-    codes = pd.factorize(series.astype(str))[0]
-    return bool((np.diff(codes) >= 0).all() and 2 * codes.max() < len(codes))
 
 
 def _tells_time(values: Floats, samples: list[Bools]) -> bool:
@@ -129,8 +147,9 @@ def _row_order(frame: pd.DataFrame, names: Collection[Name], samples: list[Bools
     another column orders both samples alike, so that what follows that column cancels.
     """
     found = Times(np.arange(len(frame), dtype=float), "the order of the rows")
+    glances = [np.flatnonzero(sample)[:_GLANCE] for sample in samples]
     for name, series in frame.items():
-        if (ranks := _sort_ranks(series, samples)) is None:
+        if (ranks := _sort_ranks(series, samples, glances)) is None:
             continue
         if name not in names:
             is_shared = len(samples) == 2 and not _tells_time(ranks, samples)
@@ -162,9 +181,9 @@ def _orders_ties(
     if not all((np.diff(times[sample]) >= 0).all() for sample in samples):
         return False
     rows = np.flatnonzero(times == times[len(times) // 4])
-    whole = [np.ones(len(rows), dtype=bool)]
+    whole, glance = [np.ones(len(rows), dtype=bool)], [np.arange(len(rows))[:_GLANCE]]
     compared = (series for name, series in frame.iloc[rows].items() if name in names)
-    return len(rows) > 1 and all(_sort_ranks(series, whole) is None for series in compared)
+    return len(rows) > 1 and all(_sort_ranks(series, whole, glance) is None for series in compared)
 
 
 def read_times(
