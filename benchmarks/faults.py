@@ -21,29 +21,30 @@ from benchmarks.fault_list import FAULTS, Fault
 ROOT = Path(__file__).resolve().parents[1]
 NOT_COPIED = shutil.ignore_patterns(".*", "__pycache__", "_build", "auto_examples", "generated")
 
-ATTRIBUTIONS = [
-    "oracles/test_two_sample_intervals.py",
-    "oracles/test_linear_attributions.py",
-    "oracles/test_table_attributions.py",
-    "attribution/test_intervals.py",
-    "attribution/test_overlap.py",
-    "attribution/test_rows.py",
-    "attribution/test_balance.py",
-    "attribution/test_checks.py",
-]
-ROBUST = ["oracles/test_robust_scores.py", "attribution/test_robust.py"]
+CHANGE = "oracles/test_two_sample_intervals.py"
+LINEAR, TABLES = "oracles/test_linear_attributions.py", "oracles/test_table_attributions.py"
+INTERVALS, BALANCE = "attribution/test_intervals.py", "attribution/test_balance.py"
+CHECKS, OVERLAP = "attribution/test_checks.py", "attribution/test_overlap.py"
+ROBUST = ["oracles/test_robust_scores.py", INTERVALS, "attribution/test_robust.py"]
 PVALUES = ["oracles/test_pvalues.py", "independence"]
 #: The paths within ``tests`` that run first, by the first key that a fault's file starts with.
 NEAREST = {
+    "_attribution/_attribute": [BALANCE, CHECKS, INTERVALS],
+    "_attribution/_bootstrap": [INTERVALS, TABLES],
+    "_attribution/_change": [CHANGE],
     "_attribution/_robust": ROBUST,
     "_attribution/_stages": ROBUST,
-    "_causal": ["causal", *ATTRIBUTIONS],
-    "_comparison": [*PVALUES, "attribution/test_orientations.py", "attribution/test_overlap.py"],
+    "_attribution/_totals": [CHANGE, TABLES],
+    "_attribution": [INTERVALS, CHECKS, BALANCE, LINEAR],
+    "_causal": ["causal", INTERVALS, TABLES],
+    "_comparison": [*PVALUES, "attribution/test_orientations.py", OVERLAP],
+    "_data": ["data", CHANGE, INTERVALS, "independence/test_weights_and_groups.py"],
     "_independence": PVALUES,
-    "_learners": ["learners", *ATTRIBUTIONS],
+    "_learners": ["learners", INTERVALS, LINEAR],
+    "_numerics": [CHANGE, LINEAR, TABLES, INTERVALS, OVERLAP, BALANCE, CHECKS],
     "_overlap/_area": [*PVALUES, "attribution/test_robust.py"],
+    "_overlap": [OVERLAP, CHECKS, INTERVALS, BALANCE],
     "_tilting": ["oracles/test_stressed_values.py", "tilting", "stress"],
-    "": ATTRIBUTIONS,
 }
 
 
