@@ -4,7 +4,7 @@
 
 Each fault of ``benchmarks.fault_list`` is made alone, in a copy of the checkout that has no
 ``../shared``. The tests nearest to it run first, and the first failure ends the run. A survivor
-costs the whole suite, about six minutes, or under one with ``--nearest``.
+costs the whole suite, about six minutes, or about one with ``--nearest``.
 """
 
 import argparse
@@ -25,26 +25,28 @@ CHANGE = "oracles/test_two_sample_intervals.py"
 LINEAR, TABLES = "oracles/test_linear_attributions.py", "oracles/test_table_attributions.py"
 INTERVALS, BALANCE = "attribution/test_intervals.py", "attribution/test_balance.py"
 CHECKS, OVERLAP = "attribution/test_checks.py", "attribution/test_overlap.py"
-ROBUST = ["oracles/test_robust_scores.py", INTERVALS, "attribution/test_robust.py"]
-PVALUES = ["oracles/test_pvalues.py", "independence"]
+TERMS, WEIGHTINGS = "oracles/test_error_terms.py", "oracles/test_weightings.py"
+ROBUST = [WEIGHTINGS, "oracles/test_robust_scores.py", INTERVALS, "attribution/test_robust.py"]
+PVALUES = ["oracles/test_decisions.py", "oracles/test_pvalues.py", "independence"]
+STRESSED = ["oracles/test_small_stress_samples.py", "oracles/test_stressed_values.py"]
 #: The paths within ``tests`` that run first, by the first key that a fault's file starts with.
 NEAREST = {
     "_attribution/_attribute": [BALANCE, CHECKS, INTERVALS],
-    "_attribution/_bootstrap": [INTERVALS, TABLES],
+    "_attribution/_bootstrap": [INTERVALS, BALANCE, TABLES],
     "_attribution/_change": [CHANGE],
     "_attribution/_robust": ROBUST,
     "_attribution/_stages": ROBUST,
-    "_attribution/_totals": [CHANGE, TABLES],
-    "_attribution": [INTERVALS, CHECKS, BALANCE, LINEAR],
-    "_causal": ["causal", INTERVALS, TABLES],
+    "_attribution/_totals": [TERMS, CHANGE, TABLES],
+    "_attribution": [TERMS, INTERVALS, CHECKS, BALANCE, LINEAR],
+    "_causal": [WEIGHTINGS, "causal", INTERVALS, TABLES],
     "_comparison": [*PVALUES, "attribution/test_orientations.py", OVERLAP],
-    "_data": ["data", CHANGE, INTERVALS, "independence/test_weights_and_groups.py"],
+    "_data": [WEIGHTINGS, "data", CHANGE, INTERVALS, "independence/test_weights_and_groups.py"],
     "_independence": PVALUES,
-    "_learners": ["learners", INTERVALS, LINEAR],
-    "_numerics": [CHANGE, LINEAR, TABLES, INTERVALS, OVERLAP, BALANCE, CHECKS],
-    "_overlap/_area": [*PVALUES, "attribution/test_robust.py"],
-    "_overlap": [OVERLAP, CHECKS, INTERVALS, BALANCE],
-    "_tilting": ["oracles/test_stressed_values.py", "tilting", "stress"],
+    "_learners": [TERMS, WEIGHTINGS, "learners", INTERVALS, LINEAR],
+    "_numerics": [TERMS, CHANGE, LINEAR, TABLES, INTERVALS, OVERLAP, BALANCE, CHECKS],
+    "_overlap/_area": [WEIGHTINGS, *PVALUES, "attribution/test_robust.py"],
+    "_overlap": [WEIGHTINGS, OVERLAP, CHECKS, INTERVALS, BALANCE],
+    "_tilting": [*STRESSED, "tilting", "stress"],
 }
 
 
