@@ -57,8 +57,8 @@ INTERVALS = [
     ),
     Fault(
         "_numerics/_replicates.py",
-        "np.maximum(total - noise,",
-        "np.maximum(total + noise,",
+        "np.maximum(total - unshared,",
+        "np.maximum(total + unshared,",
         "the replicates' noise is added, not taken out",
     ),
     Fault(
@@ -463,8 +463,8 @@ WEIGHTS = [
     ),
     Fault(
         "_attribution/_residuals.py",
-        "own = study.samples.weights[index]",
-        "own = np.ones(len(index))",
+        "weights = study.samples.weights[index]",
+        "weights = np.ones(len(index))",
         "the rows' check ignores the weights",
     ),
     Fault(
@@ -481,8 +481,8 @@ WEIGHTS = [
     ),
     Fault(
         "_attribution/_robust.py",
-        "entries = (study.samples.weights[index],",
-        "entries = (np.ones(len(index)),",
+        "study.samples.weights[index], (bucket",
+        "np.ones(len(index)), (bucket",
         "the robust corrections ignore the weights",
     ),
     Fault(

@@ -30,7 +30,7 @@ from skshift._data._table import (
     require_columns,
     users_table,
 )
-from skshift._data._ticks import MAX_TICKS, TimeOrder, order_rows
+from skshift._data._ticks import MAX_TICKS, TimeOrder, order_rows, without_time
 from skshift._data._time import Times, read_times
 
 __all__ = [
@@ -73,4 +73,5 @@ __all__ = [
     "two_values",
     "users_table",
     "usual_range",
+    "without_time",
 ]

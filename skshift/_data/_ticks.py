@@ -1,5 +1,6 @@
 """Rows in time order, pooled into ticks: the steps along which dependence is measured."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -7,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from skshift._data._arrays import Bools, Floats, Ints
+from skshift._data._arrays import Bools, Floats, Ints, Name
 from skshift._data._profile import GOLDEN
 from skshift._data._time import Times
 
@@ -109,3 +110,13 @@ def order_rows(
     ):
         fine = _ticks(np.floor(places) * len(places) + np.arange(len(places)), weights, stretches)
     return TimeOrder(ticks, len(stretches), bool(crosses_groups), times, fine)
+
+
+def without_time(names: Sequence[Name], time: Name | None, order: TimeOrder | None) -> list[Name]:
+    """The columns that become nodes where there is no graph.
+
+    One that is named as ``time`` does not, nor do dates by which the samples follow each other.
+    """
+    if order is not None and order.times.are_dates and order.n_stretches == 2:
+        time = order.times.column
+    return [name for name in names if name != time or name == "auto"] or list(names)

@@ -1,7 +1,7 @@
 """When each row happened: by a date, a named column, or its place in the table."""
 
 import re
-from collections.abc import Collection, Hashable
+from collections.abc import Collection, Hashable, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -103,7 +103,7 @@ def _may_be_sorted(first_rows: NDArray[Any]) -> bool:
     return n_runs == len(set(texts)) and 2 * (n_runs - 1) < len(texts)
 
 
-def _sort_ranks(series: pd.Series, samples: list[Bools], glances: list[Ints]) -> Floats | None:
+def _sort_ranks(series: pd.Series, samples: list[Bools], glances: Sequence[Ints]) -> Floats | None:
     """Numbers for a column by which the samples are sorted, rising or falling; else None.
 
     ``glances`` are each sample's first rows.

@@ -29,6 +29,7 @@ from skshift._data import (
     read_samples,
     read_times,
     require_columns,
+    without_time,
 )
 from skshift._parallel import spawn_seeds
 from skshift._parameters import check_choice, check_count, check_fraction
@@ -139,19 +140,16 @@ class TwoSampleEstimator(TransformerMixin, BaseEstimator, metaclass=ABCMeta):
             raise ValueError("X has no columns to compare, besides the sample label.")
         learn = isinstance(self.graph, str) and self.graph == "learn"
         graph = None if self.graph is None or learn else read_graph(self.graph, names)
-        if graph is None and self.time != "auto":
-            names = [name for name in names if name != self.time] or names
         if graph is not None:
             wanted = set(graph.columns)
             names = [name for name in names if name in wanted]
         if not samples.weights.all():
             frame, samples = frame[samples.weights > 0], samples.take(samples.weights > 0)
+        times = read_times(frame, self.time, names, samples.is_new)
+        order = order_rows(times, samples.is_new, samples.weights, samples.groups)
+        samples = replace(samples, order=order)
+        names = without_time(names, self.time, order) if graph is None else names
         columns = read_columns(frame, names, self._categorical(graph, names), samples.is_new, X)
-        others = frame if self.domain is None else frame.loc[:, frame.columns != self.domain]
-        times = read_times(others, self.time, names, samples.is_new)
-        samples = replace(
-            samples, order=order_rows(times, samples.is_new, samples.weights, samples.groups)
-        )
         [seed] = spawn_seeds(self.random_state, 1)
         if learn:
             test = self.test if isinstance(self.test, str) else "residual"

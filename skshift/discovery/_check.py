@@ -126,6 +126,7 @@ def check_graph(
         time=time,
         test=test,
         seed=spawn_seeds(random_state, 1)[0],
+        has_graph=True,
     )
     tests.warn_if_few_rows(stacklevel=3)
     dispatch: _JobOptions = {"n_jobs": n_jobs, "verbose": verbose}

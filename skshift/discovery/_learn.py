@@ -51,7 +51,8 @@ def learn_graph(
     Parameters
     ----------
     X : DataFrame or array
-        Each column but `domain` becomes a node. Numbers, categories and missing values may mix.
+        Each column but `domain` and `time` becomes a node. Numbers, categories and missing values
+        may mix.
     y : array-like, default=None
         Each row's sample label, if `X` stacks two samples. The label acts as a further root, so
         a shift does not pass for an edge, and a changed mechanism helps to direct its edges. It
@@ -141,7 +142,6 @@ def learn_graph(
     names = [name for name in frame.columns if domain is None or name != domain]
     if not names:
         raise ValueError("X has no columns to learn a graph of.")
-    knowledge = Knowledge(names, tiers, required, forbidden)
     tests, _ = read_tests(
         frame,
         names,
@@ -154,7 +154,9 @@ def learn_graph(
         time=time,
         test=test,
         seed=spawn_seeds(random_state, 1)[0],
+        has_graph=False,
     )
+    knowledge = Knowledge(list(tests.columns), tiers, required, forbidden)
     return _learn(Search(tests, knowledge, alpha, max_sets, n_jobs, verbose), orient_by_shift)
 
 

@@ -1,8 +1,8 @@
 """A table as a source of independence tests, with the sample label as one more column."""
 
 import warnings
-from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from enum import Enum
 from functools import cached_property
 
@@ -24,6 +24,7 @@ from skshift._data import (
     read_samples,
     read_times,
     read_weights,
+    without_time,
 )
 from skshift._independence import IndependenceTester
 from skshift._learners import fit_identity
@@ -188,7 +189,7 @@ def _bin(column: Column) -> Ints:
 
 def read_tests(
     frame: pd.DataFrame,
-    names: Collection[Hashable],
+    names: Sequence[Hashable],
     y: ColumnLike | None,
     *,
     domain: Hashable | None,
@@ -199,26 +200,23 @@ def read_tests(
     time: Hashable | None,
     test: str,
     seed: int,
+    has_graph: bool,
 ) -> tuple[EdgeTests, Times]:
     """Read the named columns as one sample, or as two if `y` or `domain` gives a label."""
     if test not in ("residual", "kci"):
         raise ValueError(f"test must be 'residual' or 'kci'; got {test!r}.")
-    categorical = as_names(categorical)
     if y is not None or domain is not None:
         samples = read_samples(frame, y, domain, reference, sample_weight, groups)
-        columns = read_columns(frame, names, categorical, samples.is_new)
-        times = read_times(frame, time, names, samples.is_new)
-        samples = replace(
-            samples, order=order_rows(times, samples.is_new, samples.weights, samples.groups)
-        )
-        return EdgeTests.of_samples(columns, samples, test, seed), times
-    if reference is not None:
+        is_new, weights, codes = samples.is_new, samples.weights, samples.groups
+    elif reference is not None:
         raise ValueError("reference names a sample, but neither y nor domain gives the labels.")
-    if not len(frame):
+    elif not len(frame):
         raise ValueError("X is empty: it has no rows.")
-    weights = read_weights(sample_weight, len(frame))
-    codes = read_groups(groups, len(frame))
-    columns, times = read_columns(frame, names, categorical), read_times(frame, time, names, None)
-    return EdgeTests(
-        columns, None, weights, codes, test, seed, order_rows(times, None, weights, codes)
-    ), times
+    else:
+        is_new, weights = None, read_weights(sample_weight, len(frame))
+        codes = read_groups(groups, len(frame))
+    times = read_times(frame, time, names, is_new)
+    order = order_rows(times, is_new, weights, codes)
+    names = names if has_graph else without_time(names, time, order)
+    columns = read_columns(frame, names, as_names(categorical), is_new)
+    return EdgeTests(columns, is_new, weights, codes, test, seed, order), times

@@ -8,7 +8,14 @@ from scipy import stats
 from skshift import DistributionChangeAttributor
 from skshift._data import Column
 from skshift._learners import fit_linear
-from skshift._numerics import MULTIPLIERS, N_FOLDS, FoldedRows, Replicated, step_variance
+from skshift._numerics import (
+    MULTIPLIERS,
+    N_FOLDS,
+    FoldedRows,
+    FoldLayout,
+    Replicated,
+    step_variance,
+)
 
 
 def margins(why):
@@ -35,7 +42,7 @@ def test_noise_in_the_replicates_is_not_taken_for_sampling_error():
     rng = np.random.default_rng(0)
     effects, noise = rng.normal(size=(400, N_FOLDS)), rng.normal(0, 4, (2, 400, N_FOLDS))
     noise[..., 0] = 0
-    found = replicated(effects, noise).estimate(N_FOLDS).variances
+    found = replicated(effects, noise).estimate(FoldLayout(N_FOLDS), []).variances
     assert found.mean() == pytest.approx(variance_of_sum(effects).mean(), rel=0.05)
 
 
@@ -43,13 +50,15 @@ def test_noise_in_the_estimate_adds_the_variance_of_a_mean_of_two_runs():
     rng = np.random.default_rng(0)
     effects, noise = rng.normal(size=(50, N_FOLDS)), rng.normal(0, 8, (2, 50, 1))
     expected = variance_of_sum(effects) + noise[..., 0].var(axis=0, ddof=1) / 2
-    np.testing.assert_allclose(replicated(effects, noise).estimate(N_FOLDS).variances, expected)
+    np.testing.assert_allclose(
+        replicated(effects, noise).estimate(FoldLayout(N_FOLDS), []).variances, expected
+    )
 
 
 def test_a_sum_of_estimates_from_the_same_rows_counts_their_covariance():
     first, own = np.random.default_rng(0).normal(size=(2, 5, N_FOLDS))
     second = own - 0.7 * first
-    found = (replicated(first) + replicated(second)).estimate(N_FOLDS).variances
+    found = (replicated(first) + replicated(second)).estimate(FoldLayout(N_FOLDS), []).variances
     np.testing.assert_allclose(found, variance_of_sum(first + second))
 
 
@@ -70,7 +79,11 @@ def test_replicates_of_many_coefficients_have_the_true_variance():
         X = rng.normal(size=(n_rows, n_parents))
         fit = fit_linear([Column(*each) for each in enumerate(X.T)], rng.normal(size=n_rows), rows)
         runs = fit.predictor.predict(list(X.T[:, None]), N_FOLDS).T
-        found.append(Replicated.of_runs(np.array([runs, runs])).estimate(N_FOLDS).variances.mean())
+        found.append(
+            Replicated.of_runs(np.array([runs, runs]))
+            .estimate(FoldLayout(N_FOLDS), [])
+            .variances.mean()
+        )
         expected.append((n_parents + 1) / n_rows)  # the mean leverage, for noise of variance 1
     assert np.mean(found) == pytest.approx(np.mean(expected), rel=0.12)
 

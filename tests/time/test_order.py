@@ -7,7 +7,7 @@ import pytest
 
 from benchmarks.time_order import CHAIN, two_weeks
 from skshift import MechanismChangeDetector, stack_samples
-from skshift.discovery import check_graph
+from skshift.discovery import check_graph, learn_graph
 
 
 def detect(X, y, graph=CHAIN, **options):
@@ -59,6 +59,8 @@ def test_a_named_column_may_hold_numbers_and_is_no_node_without_a_graph(days):
     numbered = X.assign(when=X.when.dt.day)
     pd.testing.assert_series_equal(detect(numbered, y, time="when").pvalues_, detect(X, y).pvalues_)
     assert list(detect(numbered, y, None, time="when").changed_.index) == list("abc")
+    assert list(detect(X, y, None).changed_.index) == list("abc")
+    assert set(learn_graph(X, y).nodes) == set("abc")
 
 
 def test_rows_are_in_their_own_order_without_one_date_column(days):
