@@ -2,6 +2,7 @@
 
 from skshift._attribution._answer import answer
 from skshift._attribution._game import ROW_COUNT
+from skshift._attribution._marks import warn_of_extrapolation
 from skshift._attribution._question import ask, choose_target, default_graph
 from skshift._attribution._rows import explain_rows
 from skshift._attribution._settings import Settings
@@ -14,4 +15,5 @@ __all__ = [
     "choose_target",
     "default_graph",
     "explain_rows",
+    "warn_of_extrapolation",
 ]

@@ -50,7 +50,7 @@ def answer(
     study, (graphs, exhaustive) = question.study, oriented
     games = []
     for each in graphs:
-        candidates = {node: [study.factorisation(each, node)] for node in each.nodes}
+        candidates = study.factorisations([each], each.nodes)
         roles = Roles.of(study, each, question.measure.columns)
         games.append((roles, detect_changes(cache, candidates, rule)))
 

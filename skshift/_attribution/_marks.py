@@ -1,5 +1,6 @@
 """Which values rest on extrapolation or get no interval, and why."""
 
+import warnings
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -9,6 +10,7 @@ import pandas as pd
 from skshift._attribution._game import Game
 from skshift._comparison import Detection, FitCache, overlaps
 from skshift._data import Name
+from skshift.exceptions import ExtrapolationWarning
 
 
 class Mark(NamedTuple):
@@ -55,3 +57,15 @@ def with_marks(table: pd.DataFrame, marks: Sequence[Mark]) -> pd.DataFrame:
     table.loc[[bool(found) and found[0].withholds for found in own], ["low", "high"]] = np.nan
     table.insert(3, "extrapolated", [any(m.column is not None for m in found) for found in own])
     return table
+
+
+def warn_of_extrapolation(table: pd.DataFrame, marks: Sequence[Mark]) -> None:
+    if table["extrapolated"].any():
+        apart = dict.fromkeys(mark.column for mark in marks if mark.column is not None)
+        warnings.warn(
+            f"The attributions of {table.index[table['extrapolated']].tolist()} rest on "
+            f"extrapolation: one sample lacks values of {list(apart)} that the other has. See "
+            "the columns `extrapolated` and `detail` of summary().",
+            ExtrapolationWarning,
+            stacklevel=4,
+        )

@@ -1,7 +1,11 @@
 """Two samples on one graph: their rows, which mechanisms changed, and each one's causal model."""
 
 from skshift._comparison._cache import FitCache, Workers
-from skshift._comparison._description import MechanismDescription, describe_mechanism
+from skshift._comparison._description import (
+    MechanismDescription,
+    describe_mechanism,
+    parents_to_describe,
+)
 from skshift._comparison._detection import (
     CHANGED,
     NOT_DETECTED,
@@ -35,5 +39,6 @@ __all__ = [
     "fit_causal_models",
     "fit_users_learners",
     "overlaps",
+    "parents_to_describe",
     "score_mechanisms",
 ]

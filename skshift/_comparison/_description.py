@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from skshift._comparison._detection import Detection
 from skshift._comparison._tabulation import (
     NodeSamples,
     balance_parents,
@@ -49,6 +50,18 @@ class MechanismDescription:
     others: Names
     is_balanced: bool
     missing: dict[Name, tuple[float, float]]
+
+
+def parents_to_describe(detection: Detection, node: Name, given: Mapping[Name, Any]) -> Names:
+    """The parents that a column was tested on, among which those ``given`` must be."""
+    parents_of = {name: each.given for each in detection.nodes.values() for name in each.members}
+    if node in detection.nodes and node not in parents_of:
+        *first, last = sorted(map(repr, detection.nodes[node].members))
+        members = " and ".join(filter(None, [", ".join(first), last]))
+        raise ValueError(f"`node` names the block {node!r}. Name one of its columns: {members}.")
+    require_columns([node], parents_of, "`node`")
+    require_columns(given, parents_of[node], f"`given` takes parents of {node!r}, but")
+    return parents_of[node]
 
 
 def describe_mechanism(

@@ -1,6 +1,6 @@
 """The rows of both samples, with everything about them that does not depend on a question."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -143,6 +143,16 @@ class Study:
     def factorisation(self, graph: CausalGraph, node: Name) -> Factorisation:
         given = (name for parent in graph.parents(node) for name in graph.members(parent))
         return Factorisation(self.ordered(graph.members(node)), self.ordered(given))
+
+    def factorisations(
+        self, graphs: Sequence[CausalGraph], nodes: Iterable[Name]
+    ) -> dict[Name, list[Factorisation]]:
+        return {node: [self.factorisation(graph, node) for graph in graphs] for node in nodes}
+
+    def given_all_others(self) -> dict[Name, list[Factorisation]]:
+        everything = self.ordered(self.columns)
+        others = {name: tuple(n for n in everything if n != name) for name in self.columns}
+        return {name: [Factorisation((name,), given)] for name, given in others.items()}
 
     def ancestry(self, graph: CausalGraph, names: Iterable[Name]) -> list[Name]:
         """The nodes that these columns depend on, their own included, causes first."""

@@ -1,6 +1,5 @@
 """Each mechanism's contribution to the change in a statistic."""
 
-import warnings
 from collections.abc import Hashable, Iterable, Mapping
 from copy import copy
 from dataclasses import fields
@@ -20,6 +19,7 @@ from skshift._attribution import (
     choose_target,
     default_graph,
     explain_rows,
+    warn_of_extrapolation,
 )
 from skshift._comparison import CHANGED, NOT_DETECTED, fit_users_learners
 from skshift._estimators._detector import MechanismChangeDetector
@@ -37,7 +37,6 @@ from skshift._types import (
     TableLike,
     TestLike,
 )
-from skshift.exceptions import ExtrapolationWarning
 from skshift.graph import CausalGraph, GraphLike
 from skshift.statistics import ModelScore, StatisticLike, read_statistic
 
@@ -262,7 +261,7 @@ class DistributionChangeAttributor(TwoSampleEstimator):
         self.unexplained_ = float(self.observed_change_ - self.attributions_.sum())
         self.effective_rows_ = self.detector_.effective_rows_.copy()
         self.orientations_ = self._answer.orientations
-        self._warn_of_extrapolation()
+        warn_of_extrapolation(table, self._answer.marks)
         return self
 
     def _unfitted_detector(self) -> MechanismChangeDetector:
@@ -277,18 +276,6 @@ class DistributionChangeAttributor(TwoSampleEstimator):
         if self.method == "robust":
             used -= set(self.mechanisms or ())  # its regressions use the common learners alone
         return [node for node in self.graph_.nodes if node not in used]
-
-    def _warn_of_extrapolation(self) -> None:
-        table, marks = self._answer.table, self._answer.marks
-        if table["extrapolated"].any():
-            apart = dict.fromkeys(mark.column for mark in marks if mark.column is not None)
-            warnings.warn(
-                f"The attributions of {table.index[table['extrapolated']].tolist()} rest on "
-                f"extrapolation: one sample lacks values of {list(apart)} that the other has. See "
-                "the columns `extrapolated` and `detail` of summary().",
-                ExtrapolationWarning,
-                stacklevel=4,
-            )
 
     def explain(
         self, statistic: StatisticLike | None = None, *, target: Hashable | None = None

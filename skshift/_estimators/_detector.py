@@ -13,12 +13,12 @@ from skshift._atomic import all_or_nothing
 from skshift._comparison import (
     CHANGED,
     UNTESTABLE,
-    Factorisation,
     FitCache,
     MechanismDescription,
     describe_mechanism,
     detect_changes,
     fit_users_learners,
+    parents_to_describe,
     score_mechanisms,
 )
 from skshift._data import (
@@ -228,16 +228,9 @@ class MechanismChangeDetector(TwoSampleEstimator):
         self._adopt(reading, graph or CausalGraph(nodes=list(study.columns)))
         self._orientations = self.graph_.orientations(self.max_orientations, study.seed)
         if graph is None:
-            everything = study.ordered(study.columns)
-            candidates = {
-                name: [Factorisation((name,), tuple(n for n in everything if n != name))]
-                for name in self.graph_.nodes
-            }
+            candidates = study.given_all_others()
         else:
-            candidates = {
-                node: [study.factorisation(each, node) for each in self._orientations[0]]
-                for node in graph.nodes
-            }
+            candidates = study.factorisations(self._orientations[0], graph.nodes)
         self._detection = detect_changes(self._cache, candidates, reading.rule)
         self.pvalues_ = self._detection.table["pvalue"].copy()
         self.changed_ = (self._detection.table["status"] == CHANGED).rename("changed")
@@ -419,18 +412,7 @@ class MechanismChangeDetector(TwoSampleEstimator):
         """
         check_is_fitted(self)
         frame, given = as_frame(X), given or {}
-        parents_of = {
-            n: each.given for each in self._detection.nodes.values() for n in each.members
-        }
-        if node in self.graph_.blocks and node not in parents_of:
-            *first, last = map(repr, self.graph_.members(node))
-            members = " and ".join(filter(None, [", ".join(first), last]))
-            raise ValueError(
-                f"`node` names the block {node!r}. Name one of its columns: {members}."
-            )
-        require_columns([node], parents_of, "`node`")
-        require_columns(given, parents_of[node], f"`given` takes parents of {node!r}, but")
-        names = [node, *parents_of[node]]
+        names = [node, *parents_to_describe(self._detection, node, given)]
         require_columns(names, frame.columns, "The graph")
         samples = read_samples(frame, y, self.domain, self.labels_[0], sample_weight)
         fitted = self._reading.study.columns
