@@ -1,7 +1,11 @@
 """Why did this number change, and what if this mean moved?"""
 
 from skshift._data import stack_samples
-from skshift._estimators import DistributionChangeAttributor, MechanismChangeDetector
+from skshift._estimators import (
+    DistributionChangeAttributor,
+    MechanismChangeDetector,
+    MechanismChangeMonitor,
+)
 from skshift._stress import MeanStressExplainer, StressScenario
 from skshift.graph import CausalGraph
 
@@ -10,6 +14,7 @@ __all__ = [
     "DistributionChangeAttributor",
     "MeanStressExplainer",
     "MechanismChangeDetector",
+    "MechanismChangeMonitor",
     "StressScenario",
     "stack_samples",
 ]

@@ -2,16 +2,20 @@
 
 from skshift._attribution._answer import answer
 from skshift._attribution._game import ROW_COUNT
+from skshift._attribution._network import Network
 from skshift._attribution._question import ask, choose_target, default_graph
 from skshift._attribution._rows import explain_rows
 from skshift._attribution._settings import Settings
+from skshift._attribution._simulation import uniforms
 
 __all__ = [
     "ROW_COUNT",
+    "Network",
     "Settings",
     "answer",
     "ask",
     "choose_target",
     "default_graph",
     "explain_rows",
+    "uniforms",
 ]

@@ -4,6 +4,7 @@ from skshift._comparison._cache import FitCache, Workers
 from skshift._comparison._description import MechanismDescription, describe_mechanism
 from skshift._comparison._detection import (
     CHANGED,
+    INVARIANT,
     NOT_DETECTED,
     UNTESTABLE,
     DecisionRule,
@@ -19,6 +20,7 @@ from skshift._comparison._study import Factorisation, Study
 
 __all__ = [
     "CHANGED",
+    "INVARIANT",
     "NOT_DETECTED",
     "UNTESTABLE",
     "DecisionRule",

@@ -17,6 +17,7 @@ from skshift._data._support import MAX_LISTED, Support
 from skshift._data._table import (
     as_names,
     in_table_order,
+    one_column,
     parents_table,
     read_columns,
     require_columns,
@@ -42,6 +43,7 @@ __all__ = [
     "in_table_order",
     "independent_units",
     "like_input",
+    "one_column",
     "parents_table",
     "read_columns",
     "read_groups",

@@ -2,5 +2,6 @@
 
 from skshift._estimators._attributor import DistributionChangeAttributor
 from skshift._estimators._detector import MechanismChangeDetector
+from skshift._estimators._monitor import MechanismChangeMonitor
 
-__all__ = ["DistributionChangeAttributor", "MechanismChangeDetector"]
+__all__ = ["DistributionChangeAttributor", "MechanismChangeDetector", "MechanismChangeMonitor"]

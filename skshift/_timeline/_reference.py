@@ -1,0 +1,181 @@
+"""Everything that is fitted on the reference, and the reading of a later period against it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from skshift._attribution import ROW_COUNT
+from skshift._comparison import FitCache, LearnerChoice, Study, Workers
+from skshift._data import Floats, Ints, Name, Names, Samples, read_columns
+from skshift._numerics import effective_count
+from skshift._timeline._changes import NodeSeries
+from skshift._timeline._contributions import Contributions, PeriodContributions
+from skshift._timeline._coverage import Coverage
+from skshift._timeline._responses import period_parts
+from skshift._timeline._rows import PeriodRows, TimedRows, beyond_chance, twin_share
+from skshift._timeline._watch import MIN_PERIODS, NodeReading, NodeWatch, volume_series
+from skshift._types import Learner, MechanismsLike, TableLike
+from skshift.graph import CausalGraph
+from skshift.statistics import Statistic
+
+#: From this many periods, folds are whole periods, so that no fit is chosen for following their
+#: effects. Fewer folds could not judge a fit, and rows are dealt instead.
+_FOLDED_PERIODS = 6
+#: A mechanism gets a fit of its own in a period where a score is this many standard deviations from
+#: the reference. Less costs time; more lets a changed slope pass for its parent's doing.
+_DEPARTURE = 3.5
+
+
+@dataclass(frozen=True, eq=False)
+class MonitorSettings:
+    """The monitor's parameters as they were read. Without a ``target``, it only detects."""
+
+    graph: CausalGraph
+    target: Name | None
+    statistic: Statistic
+    regressor: Learner | None
+    classifier: Learner | None
+    mechanisms: MechanismsLike | None
+    categorical: Names
+    invariant: Names
+    alpha: float
+    confidence_level: float
+    seed: int
+
+
+@dataclass(frozen=True, eq=False)
+class PeriodRecord:
+    """All that is kept of a period. Its size does not depend on the period's rows.
+
+    ``size`` is their effective count and ``total`` their weight. ``n_repeated`` counts those that
+    equal another, where chance does not explain it.
+    """
+
+    n_rows: int
+    size: float
+    total: float
+    readings: tuple[NodeReading, ...]
+    contributions: PeriodContributions | None
+    is_partial: bool = False
+    is_unfinished: bool = False
+    n_repeated: int = 0
+
+
+class Reference:
+    """The schema, the scores of each watched node, and the model that contributions come from."""
+
+    def __init__(
+        self,
+        settings: MonitorSettings,
+        rows: TimedRows,
+        periods: Ints,
+        phases: Floats,
+        n_periods: int,
+        source: TableLike,
+        workers: Workers,
+    ) -> None:
+        graph, parts = settings.graph, period_parts(periods)
+        self.settings, self.n_periods = settings, n_periods
+        columns = read_columns(rows.frame, None, settings.categorical, None, source)
+        learners = LearnerChoice.read(
+            settings.regressor, settings.classifier, settings.mechanisms, graph, columns
+        )
+        weights = rows.weights / rows.weights.mean() if np.ptp(rows.weights) else np.ones(len(rows))
+        groups = periods if len(parts) >= _FOLDED_PERIODS else None
+        samples = Samples(np.zeros(len(rows), dtype=bool), weights, groups)
+        self.study = study = Study.of(columns, samples, graph, learners, settings.seed)
+
+        self.coverage = Coverage.of([phases[part] for part in parts])
+        self.twin_share = twin_share(rows.kinds())
+        self.nodes = tuple(node for node in graph.nodes if node not in settings.invariant)
+        self._watches = workers.run(
+            NodeWatch,
+            [(study.factorisation(graph, node),) for node in self.nodes],
+            (study, periods, phases),
+            "Fitting the reference",
+            study.is_small(len(self.nodes)),
+        )
+
+        def take(part: slice) -> PeriodRows:
+            own = {name: column.take(part) for name, column in study.columns.items()}
+            known = {name: column.values for name, column in own.items()}
+            return PeriodRows(own, known, rows.weights[part], phases[part])
+
+        # The data may begin midway through a period, whose total is then no measure of the others.
+        begins_late = self.coverage.begins_late(phases[parts[0]]) and len(parts) > MIN_PERIODS
+        whole = parts[begins_late:]
+        self._held = np.bincount(periods, minlength=n_periods) > 0
+        self._sizes, self._totals = np.zeros((2, n_periods))
+        for part in whole:
+            self._sizes[periods[part.start]] = effective_count(rows.weights[part])
+            self._totals[periods[part.start]] = rows.weights[part].sum()
+        self.contributions = None
+        if settings.target is not None:
+            self.contributions = Contributions(
+                FitCache(study, workers),
+                graph,
+                settings.statistic,
+                settings.target,
+                settings.invariant,
+                take(slice(None)),
+                [take(part) for part in whole],
+                settings.confidence_level,
+            )
+
+    @property
+    def has_volume(self) -> bool:
+        """Whether the statistic is a total, so that the number of rows is watched too."""
+        return self.contributions is not None and ROW_COUNT in self.contributions.names
+
+    @property
+    def watched(self) -> Names:
+        return (*self.nodes, *[ROW_COUNT] * self.has_volume)
+
+    def read_period(self, rows: TimedRows, phases: Floats) -> PeriodRecord:
+        """Score a later period and share out its change. No other later period matters to this."""
+        contributions = self.contributions
+        if not len(rows):
+            readings = (NodeReading((), "the period has no rows"),) * len(self.nodes)
+            return PeriodRecord(
+                0, 0.0, 0.0, readings, contributions and contributions.of_empty_period()
+            )
+        period = PeriodRows.read(rows, phases, self.study.columns, self.settings.categorical)
+        readings = tuple(watch.read(period, self.study) for watch in self._watches)
+        found = None
+        if contributions is not None:
+            departing, exact = [], []
+            for node, watch, reading in zip(self.nodes, self._watches, readings, strict=True):
+                if watch.follows_formula(reading):
+                    exact.append(node)
+                elif watch.departure(reading) > _DEPARTURE:
+                    departing.append(node)
+            found = contributions.of_period(period, departing, exact)
+        n_repeated = round(twin_share(rows.kinds()) * len(rows))
+        # A period with more rows has more twins in proportion.
+        usual = self.twin_share * max(1.0, len(rows) * self._held.sum() / self.study.n_rows)
+        repeats = beyond_chance(n_repeated // 2, len(rows), usual, self.study.n_rows)
+        return PeriodRecord(
+            len(rows),
+            effective_count(rows.weights),
+            float(rows.weights.sum()),
+            readings,
+            found,
+            self.coverage.is_partial(phases),
+            self.coverage.is_unfinished(phases),
+            n_repeated * repeats,
+        )
+
+    def series(self, records: Sequence[PeriodRecord]) -> list[NodeSeries]:
+        """The scores of each watched node, through the reference and these later periods."""
+        whole = [bool(record.n_rows) and not record.is_partial for record in records]
+        found = [
+            watch.series(self._held, [record.readings[k] for record in records], whole)
+            for k, watch in enumerate(self._watches)
+        ]
+        if self.has_volume:
+            totals = np.append(self._totals, [record.total for record in records])
+            sizes = np.append(self._sizes, [record.size for record in records])
+            tested = np.append(self._sizes > 0, whole).astype(bool)
+            found.append(volume_series(totals, sizes, tested, self.n_periods))
+        return found
