@@ -182,6 +182,8 @@ class ChangeFinder:
             return history
         codes, places = levels[periods], np.arange(len(periods))
         promising = self._promising(periods, codes, first, last)
+        if levels[-1]:
+            promising[[score.aspect.follows_level for score in self._node.scores]] = False
         if not promising.any():
             return history
         logs = np.full(promising.shape, -1e300)

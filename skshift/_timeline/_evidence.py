@@ -25,7 +25,7 @@ _SHARES = (0.5, 0.85, 0.98)
 #: The autocorrelations ρ with their prior chances, which leave the rest to λ = 0. More weight on
 #: high ones withstands slow wandering, and delays the finding of small steps (the designs with
 #: autocorrelation in benchmarks.monitor).
-_CORRELATIONS = {0.0: 0.25, 0.4: 0.2, 0.7: 0.15, 0.9: 0.1}
+_CORRELATIONS = {0.0: 0.35, 0.4: 0.2, 0.7: 0.08, 0.9: 0.01}
 #: Each shape's λ, ρ and prior chance.
 _SHARE, _RHO, _PRIOR = np.array(
     [(0.0, 0.0, 1 - sum(_CORRELATIONS.values()))]

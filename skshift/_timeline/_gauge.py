@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from skshift._data import Column, Floats, Ints, Parents
 from skshift._numerics import effective_count
 from skshift._timeline._parents import ParentTerms
-from skshift._timeline._responses import DEPENDENCE, RowResponses, period_parts
+from skshift._timeline._responses import DEPENDENCE, SCALE, RowResponses, period_parts
 from skshift._timeline._variation import Aspect, ScoreSeries, tail_scale
 
 #: A period's own variance of row scores is averaged with the reference's, which counts as this many
@@ -117,6 +117,7 @@ class Gauge:
                 floor_share=floor,
                 bias=0.0 if m else abs(biases[k]),
                 exposure=self._terms.exposure,
+                follows_level=not centred and bool(m or kinds[k] == SCALE),
             )
             for k, m, tail, floor in zip(
                 self._responses, self._modifiers, tails, floors, strict=True

@@ -23,7 +23,8 @@ class Aspect:
     ``row_tail`` is the ``tail_scale`` of one row. ``floor_share`` is the part of the stated
     sampling variance that rows within periods vouch for: none where each period has one row.
     ``bias`` is how far later scores may be off as a whole, and ``exposure`` is as in
-    ``ParentTerms``.
+    ``ParentTerms``. A score that ``follows_level`` is also moved by a change of level, as spread
+    is where a period has too few rows to be centred.
     """
 
     kind: str
@@ -32,6 +33,7 @@ class Aspect:
     floor_share: float
     bias: float
     exposure: Floats
+    follows_level: bool = False
 
 
 def tail_scale(deviations: Floats, errors: float = 0.0) -> Floats:

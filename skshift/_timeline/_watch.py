@@ -35,7 +35,7 @@ from skshift._timeline._variation import Aspect, ScoreSeries
 MIN_PERIODS = 3
 #: The share of a node's evidence that goes to each kind of change, as far as the node has it.
 #: Halving one costs about 0.15 standard deviations of the smallest change that is found.
-_KIND_SHARES = {LOCATION: 0.5, MIX: 0.5, SCALE: 0.2, DEPENDENCE: 0.2, MISSINGNESS: 0.1}
+_KIND_SHARES = {LOCATION: 0.6, MIX: 0.6, SCALE: 0.15, DEPENDENCE: 0.15, MISSINGNESS: 0.1}
 #: A state that the reference never showed has this much of the weight of one that it did.
 _UNSEEN_WEIGHT = 0.2
 #: A node is tested in a period if the reference speaks for at least this share of its rows. With

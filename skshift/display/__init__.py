@@ -10,6 +10,7 @@ from skshift.display._stress_images import StressImageDisplay
 from skshift.display._stress_ranks import StressComparisonDisplay, StressRankingDisplay
 from skshift.display._stress_report import write_stress_report
 from skshift.display._stress_weights import StressConcentrationDisplay, StressDistributionDisplay
+from skshift.display._timeline import TimelineDisplay
 from skshift.display._waterfall import WaterfallDisplay
 
 __all__ = [
@@ -24,6 +25,7 @@ __all__ = [
     "StressImageDisplay",
     "StressMapDisplay",
     "StressRankingDisplay",
+    "TimelineDisplay",
     "WaterfallDisplay",
     "write_attribution_report",
     "write_detection_report",
