@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from skshift._data import Bools, Floats, Ints
-from skshift._timeline._evidence import log_bayes_factors, log_sum
+from skshift._timeline._evidence import WindowEvidence, log_sum, weigh_windows
 from skshift._timeline._variation import ScoreSeries
 
 #: A change starts in the k-th period after the reference with the chance h / ((k + h) (k + h + 1)),
@@ -22,6 +22,9 @@ _MEMORY = 150
 #: Windows whose plain t statistic is below this are not weighed, which saves nearly all the time.
 #: Leaving windows out can only lower the evidence, and an alarm takes a t of about 5.
 _PROMISING = 3.5
+#: This share of alpha goes to t tests of each newest period alone. They find a sudden change at once
+#: at two thirds of the size that the Bayes factor needs, which then waits a little longer for others.
+_SUDDEN = 0.2
 #: A change ends once a return is this many times as likely as its lasting. Less would cut a small
 #: lasting change into pieces; more would be slow to close a spike.
 _RETURN_ODDS = 20
@@ -66,10 +69,12 @@ class NodeHistory:
 
 
 class ChangeFinder:
-    """Extends a node's history. An alarm needs evidence of ``n_nodes`` / ``alpha``.
+    """Extends a node's history. Each of ``n_nodes`` has an equal part of ``alpha``.
 
-    The evidence is the mean of the Bayes factors over scores and windows under their priors, and so
-    is a martingale as each of them is. Its p-value, ``n_nodes`` over it, allows for every period.
+    The evidence E is the mean of the Bayes factors over scores and windows under their priors, and
+    so is a martingale as each of them is: 1 / E is a p-value that allows for every period. So is
+    the newest period's own p-value over its prior chance, as those chances add up to 1. The two
+    share the node's part of alpha.
     """
 
     def __init__(self, node: NodeSeries, alpha: float, n_nodes: int) -> None:
@@ -101,10 +106,10 @@ class ChangeFinder:
         in_memory = (index < self._n_reference) | (index >= len(levels) - _MEMORY)
         return np.flatnonzero(self._node.tested[index] & in_memory & ~mixed)
 
-    def _evidence(self, score: int, periods: Ints, levels: Ints, windows: Bools) -> Floats:
+    def _evidence(self, score: int, periods: Ints, levels: Ints, windows: Bools) -> WindowEvidence:
         seen = self._precisions[score, periods] > 0
         series = self._node.scores[score]
-        return log_bayes_factors(series, periods[seen], levels[seen], windows[:, seen])
+        return weigh_windows(series, periods[seen], levels[seen], windows[:, seen])
 
     def _with_return(self, history: NodeHistory) -> NodeHistory:
         """End the present change if its score is back at the reference's level, or the last one.
@@ -133,7 +138,8 @@ class ChangeFinder:
         if back == own:
             return history
         windows = (codes == own) & (periods <= inside[:, None])
-        logs = self._evidence(change.score, periods, np.where(codes == own, back, codes), windows)
+        undone = np.where(codes == own, back, codes)
+        logs = self._evidence(change.score, periods, undone, windows).log_factors
         odds = logs[:-1] - logs[-1] - np.log(np.arange(1, len(inside)) + 2)
         if log_sum(odds) < np.log(_RETURN_ODDS):
             return history
@@ -186,14 +192,19 @@ class ChangeFinder:
             promising[[score.aspect.follows_level for score in self._node.scores]] = False
         if not promising.any():
             return history
-        logs = np.full(promising.shape, -1e300)
+        logs, alone = np.full(promising.shape, -1e300), np.full(len(promising), np.inf)
+        newest = int(np.flatnonzero(first == places[-1])[0])
         for score in np.flatnonzero(promising.any(axis=1)):
-            some = promising[score]
+            some, share = promising[score], self._node.shares[score]
             windows = (places >= first[some, None]) & (places <= last[some, None])
             found = self._evidence(score, periods, codes, windows)
-            logs[score, some] = found + priors[some] + np.log(self._node.shares[score])
-        pvalue = self._n_nodes * np.exp(min(-log_sum(logs), 0.0))
-        if pvalue > self._alpha or pvalue >= 1:
+            logs[score, some] = found.log_factors + priors[some] + np.log(share)
+            if some[newest] and periods[-1] == now:
+                pvalue = found.pvalues[np.count_nonzero(some[:newest])]
+                alone[score] = pvalue / (share * np.exp(priors[newest]) * _SUDDEN)
+        gradual = np.exp(min(-log_sum(logs), 0.0)) / (1 - _SUDDEN)
+        pvalue = self._n_nodes * min(gradual, alone.min())
+        if pvalue > self._alpha:
             return history
 
         best = log_sum(logs, axis=0).argmax()

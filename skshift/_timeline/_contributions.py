@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -28,6 +29,9 @@ _REFIT_ROWS = 50
 #: Numbers are stranded if more than this share of a period's rows, plus this many over the
 #: reference's rows, lie beyond its reach. So many may lie there by chance.
 _STRANDED_SHARE, _STRANDED_ROWS = 0.01, 4
+#: Contributions are marked as extrapolated if more than this share of the rows is stranded. It
+#: changes no value. Less would mark the tail of every shifted parent.
+_MARKED_SHARE = 0.05
 #: Rows of each sample that say whether one line fits both. More would see slighter curves.
 _LINEAR_ROWS = 4_000
 
@@ -39,6 +43,20 @@ class PeriodContributions:
     value: float
     table: Floats
     extrapolated: frozenset[Name] = frozenset()
+
+
+class _Stranded(NamedTuple):
+    """Where a period's parents leave the reference, by the members of each factor.
+
+    No fit reaches a new level, nor a new number unless the factor is ``linear``. ``levels`` lists
+    the parents with the first, and ``values`` those with either. The ``marked`` nodes have
+    contributions that rest on such rows.
+    """
+
+    levels: dict[Names, list[SeenValues]]
+    values: dict[Names, list[SeenValues]]
+    linear: list[Names]
+    marked: set[Name]
 
 
 class Contributions:
@@ -145,27 +163,22 @@ class Contributions:
         )
         return not np.isnan(compare_linear_fits(child, parents, self._both(rows).take(kept)))
 
-    def _stranded(
-        self, rows: PeriodRows, exact: Collection[Name]
-    ) -> tuple[dict[Names, list[SeenValues]], set[Name]]:
-        """By factor, the parents' values that no line carries over to; and the nodes that have any.
-
-        A new level is always among them, since no fit reaches it.
-        """
+    def _stranded(self, rows: PeriodRows, exact: Collection[Name]) -> _Stranded:
         chance = _STRANDED_SHARE + _STRANDED_ROWS / self._study.n_rows
         shares = {name: seen.lacks(rows.known[name]).mean() for name, seen in self._seen.items()}
-        unseen, marked = {}, set()
+        found = _Stranded({}, {}, [], set())
         for factor in self._game.model.conditionals:
             seen = [self._seen[name] for name in factor.parents if factor.node not in exact]
             levels = [s for s in seen if s.counts is not None and shares[s.name]]
             numbers = [s for s in seen if s.counts is None and shares[s.name] > chance]
-            if numbers or any(shares[s.name] > _STRANDED_SHARE for s in levels):
-                marked.add(factor.node)
+            if any(shares[s.name] > _MARKED_SHARE for s in levels + numbers):
+                found.marked.update([factor.node, *self._graph.ancestors(factor.node)])
             if numbers and self._is_linear(rows, (*factor.members, *factor.parents)):
                 numbers = []
-            if levels or numbers:
-                unseen[factor.members] = levels + numbers
-        return unseen, marked
+                is_users = self._study.learners.is_users(factor.members[0])
+                found.linear.extend([] if is_users else [factor.members])
+            found.levels[factor.members], found.values[factor.members] = levels, levels + numbers
+        return found
 
     def _in_place(self, names: Names, values: Floats, absent: float = 0.0) -> Floats:
         found = dict(zip(names, values, strict=True))
@@ -218,8 +231,9 @@ class Contributions:
         players = tuple(node for node in self._players if node not in exact)
         refitted = [node for node in players if node in departing and len(rows) >= _REFIT_ROWS]
         own = self._game.refit(rows, refitted, measure)
-        unseen, marked = self._stranded(rows, exact)
-        shares = self._game.play(rows, measure, players, total, own, unseen)
+        stranded = self._stranded(rows, exact)
+        game = self._game.straightened(stranded.linear)
+        shares = game.play(rows, measure, players, total, own, stranded.values)
         estimate = self._estimate(shares, effective_count(rows.weights), measure.gap)
 
         # 2. Simulation leaves a little of the change over, which goes to the least certain values.
@@ -232,16 +246,13 @@ class Contributions:
 
         # 3. Beyond the reference's numbers, nothing tells a curve from a change of mechanism. The
         #    intervals also hold the reading in which its fit carries on there.
-        levels = {
-            members: [s for s in seen if s.counts is not None] for members, seen in unseen.items()
-        }
-        if levels != unseen:
-            other = self._game.play(rows, measure, players, total, own, levels, with_fits=False)
+        if stranded.levels != stranded.values:
+            other = game.play(rows, measure, players, total, own, stranded.levels, with_fits=False)
             readings.append(self._estimate(other, effective_count(rows.weights), 0.0).values)
         moves = np.vstack([values, *readings]) - values
         limits += moves.min(axis=0), moves.max(axis=0)
-        above = {name for node in marked for name in (node, *self._graph.ancestors(node))}
-        return PeriodContributions(value, np.column_stack([values, limits.T]), frozenset(above))
+        table = np.column_stack([values, limits.T])
+        return PeriodContributions(value, table, frozenset(stranded.marked))
 
     def _play_plainly(self, rows: PeriodRows, total: float) -> Estimate:
         return self._game.play(rows, self._measure, self._players, total, {}, {}, False).of_rows

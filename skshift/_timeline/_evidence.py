@@ -15,7 +15,10 @@ with a chance of at most α, however long one watches (Ville, 1939). That is exa
 on average over the prior of λ and ρ; benchmarks.monitor measures other cases.
 """
 
+from typing import NamedTuple
+
 import numpy as np
+from scipy.special import stdtr
 
 from skshift._data import Bools, Floats, Ints
 from skshift._timeline._variation import ScoreSeries
@@ -68,7 +71,16 @@ def _log_likelihood(squares: Floats, freedom: int, least: Floats) -> Floats:
     return -0.5 * (freedom * np.log(scale) + squares / scale)
 
 
-def log_bayes_factors(series: ScoreSeries, periods: Ints, levels: Ints, windows: Bools) -> Floats:
+class WindowEvidence(NamedTuple):
+    """For each window, its log Bayes factor, and its p-value were it the only one looked at."""
+
+    log_factors: Floats
+    pvalues: Floats
+
+
+def weigh_windows(
+    series: ScoreSeries, periods: Ints, levels: Ints, windows: Bools
+) -> WindowEvidence:
     """The evidence for a change in each of ``windows``, which are masks of these ``periods``.
 
     Periods with the same code in ``levels`` share an unknown level.
@@ -80,8 +92,8 @@ def log_bayes_factors(series: ScoreSeries, periods: Ints, levels: Ints, windows:
     columns = np.column_stack([known, series.loadings[periods], later, scores, windows.T])
     n_levels, n_nuisance = known.shape[1], known.shape[1] + len(aspect.exposure) + 1
     freedom = len(periods) - n_levels
-    if freedom < 1:
-        return np.zeros(len(windows))
+    if freedom < 2:
+        return WindowEvidence(np.zeros(len(windows)), np.ones(len(windows)))
 
     # 1. Take out the autocorrelation. The fit's errors, scaled to variance 1, are further terms.
     whitened, log_volume = _whiten(columns, periods, white)
@@ -108,4 +120,14 @@ def log_bayes_factors(series: ScoreSeries, periods: Ints, levels: Ints, windows:
     changed = _log_likelihood(remaining, freedom, least) - 0.5 * np.log1p(_SIZES**2 * information)
     changed += log_weights[:, None, None] + np.log(_SIZE_PRIOR)
     unchanged = _log_likelihood(total, freedom, least)[:, 0, 0] + log_weights
-    return log_sum(changed, axis=(0, 2)) - log_sum(unchanged)
+    log_factors = log_sum(changed, axis=(0, 2)) - log_sum(unchanged)
+
+    # 4. Each shape gives t = u / √(I c), with c fitted beside a free level for the window. The
+    #    p-value averages over the shapes, by their posterior chances beside that level.
+    information = np.maximum(information, 1e-300)
+    gains = np.minimum(fit**2 / information, (1 - 1e-13) * total)
+    logs = _log_likelihood(total - gains, freedom - 1, least) - 0.5 * np.log(information)
+    logs += log_weights[:, None, None]
+    t = np.sqrt(gains / np.maximum((total - gains) / (freedom - 1), least))
+    pvalues = np.sum(np.exp(logs - log_sum(logs, axis=0)) * 2 * stdtr(freedom - 1, -t), axis=0)
+    return WindowEvidence(log_factors, pvalues[:, 0])

@@ -29,8 +29,8 @@ from skshift._timeline._rows import PeriodRows, recoded, recoding
 
 #: Chances of levels that are computed at a time, which bounds memory.
 _CHUNK_VALUES = 2_000_000
-#: A change seen in this many rows that the reference speaks for is carried to the other rows.
-#: Fewer would spread their noise over the whole period.
+#: A change seen in this many rows that the reference speaks for, and in most, is carried to the
+#: other rows. Fewer would spread their noise, or the misfit at an edge, over the whole period.
 _CARRYING_ROWS = 10
 
 
@@ -66,7 +66,7 @@ class ReplayedFactor:
         self._is_new_level = child.is_categorical & (y < 0)
         self._stranded, self._carried = self._lacks(real)[0], 0.0
         seen = ~self._stranded & ~np.isnan(y)
-        if unseen and not self._is_discrete and seen.sum() >= _CARRYING_ROWS:
+        if unseen and not self._is_discrete and seen.sum() >= max(_CARRYING_ROWS, len(y) / 2):
             errors = y - self._old.expect(self._known(real))[0][0]
             self._carried = float(np.average(errors[seen], weights=rows.weights[seen]))
 

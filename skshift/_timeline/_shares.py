@@ -7,9 +7,9 @@ from functools import lru_cache
 import numpy as np
 
 from skshift._attribution import ROW_COUNT, uniforms
-from skshift._causal import CausalModel, Conditional, Hint
+from skshift._causal import CausalModel, Conditional, Hint, Learners, fit_mechanism
 from skshift._comparison import Factorisation, FitCache, Study, Workers, fit_causal_models
-from skshift._data import Bools, Column, Floats, Name, Names, Samples
+from skshift._data import Bools, Column, Floats, Name, Names, Samples, Support
 from skshift._measures import Measure
 from skshift._numerics import MULTIPLIERS, N_FOLDS, Estimate, Replicated, assign_folds
 from skshift._shapley import CoalitionPlan, plan_coalitions
@@ -115,6 +115,17 @@ class PeriodGame:
             return {}
         model = fit_model(FitCache(self._study_of(rows), Workers()), wanted, measure)
         return {factor.members: factor for factor in model.conditionals}
+
+    def straightened(self, members: Collection[Names]) -> "PeriodGame":
+        """The game with linear mechanisms for these factors, which carry on beyond the reference."""
+        study, factors = self.study, list(self.model.conditionals)
+        for k, factor in enumerate(factors):
+            if factor.members in members:
+                child, *parents = study.take((*factor.members, *factor.parents), study.by_fold)
+                rows = study.rows(study.by_fold)
+                line = fit_mechanism(child, parents, rows, Support(), Learners(linear=True))
+                factors[k] = replace(factor, mechanism=line)
+        return replace(self, model=CausalModel(tuple(factors)))
 
     def play(
         self,
