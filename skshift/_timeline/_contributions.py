@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from skshift._attribution import ROW_COUNT
-from skshift._comparison import FitCache
+from skshift._comparison import FitCache, Workers
 from skshift._data import Floats, Ints, Name, Names, Samples
 from skshift._independence import compare_linear_fits
 from skshift._measures import Measure
@@ -102,27 +102,34 @@ class Contributions:
         if not np.isfinite(self.value):
             raise ValueError(f"`statistic` is {self.value} in the reference.")
 
-        # Ordinary variation: the same game for each of the reference's periods.
-        some = periods[:: -(-len(periods) // _MEASURED_PERIODS)]
-        tasks = [(whole, total), *((rows, rows.weights.sum()) for rows in some)]
-        small = study.is_small(len(tasks))
-        base, *each = cache.workers.run(
-            Contributions._play_plainly, tasks, (self,), "Reference periods", small
+        self._n_periods = len(periods)
+        self._measure_variation(
+            whole, periods[:: -(-len(periods) // _MEASURED_PERIODS)], cache.workers
         )
-        self._baseline = np.nan_to_num(base.values)
-        valued = [
-            (e, rows) for e, rows in zip(each, some, strict=True) if np.isfinite(e.values).all()
-        ]
-        self._freedom, self._n_periods = max(len(valued) - 1, 1), len(periods)
+
+    def _measure_variation(
+        self, whole: PeriodRows, periods: Sequence[PeriodRows], workers: Workers
+    ) -> None:
+        """Play the game for the whole reference, and for each of these periods of it."""
+        tasks = [(whole, self._game.total, True)]
+        tasks += [(rows, rows.weights.sum(), False) for rows in periods]
+        small = self._study.is_small(len(tasks))
+        base, *each = workers.run(Contributions._play, tasks, (self,), "Reference periods", small)
+        assert base.of_fits is not None
+        self._baseline, self._of_fits = np.nan_to_num(base.of_rows.values), base.of_fits
+        values, variances, _ = np.array([shares.of_rows for shares in each]).swapaxes(0, 1)
+        valued = np.isfinite(values).all(axis=1)
+        self._freedom = max(int(valued.sum()) - 1, 1)
         self._between = self._sampling = self._by_row = np.full(len(self.names), np.nan)
-        if len(valued) > 1:
-            values = np.array([e.values for e, _ in valued]) - self._baseline
-            variances = np.array([e.variances for e, _ in valued])
-            sizes = np.array([effective_count(rows.weights) for _, rows in valued])
-            self._sampling, self._by_row = variances.mean(axis=0), sizes @ variances / len(sizes)
-            self._between = np.maximum(
-                np.sum(values**2, axis=0) / self._freedom - self._sampling, 0
-            )
+        if valued.sum() > 1:
+            sizes = np.array([effective_count(rows.weights) for rows in periods])[valued, None]
+            self._sampling = variances[valued].mean(axis=0)
+            self._by_row = np.mean(sizes * variances[valued], axis=0)
+            spread = np.sum((values[valued] - self._baseline) ** 2, axis=0) / self._freedom
+            self._between = np.maximum(spread - self._sampling, 0)
+
+    def _play(self, rows: PeriodRows, total: float, closely: bool) -> PeriodShares:
+        return self._game.play(rows, self._measure, self._players, total, {}, {}, closely)
 
     def _both(self, rows: PeriodRows) -> Samples:
         old = self._study.samples.weights
@@ -180,9 +187,13 @@ class Contributions:
             found.levels[factor.members], found.values[factor.members] = levels, levels + numbers
         return found
 
-    def _in_place(self, names: Names, values: Floats, absent: float = 0.0) -> Floats:
-        found = dict(zip(names, values, strict=True))
-        return np.array([found.get(name, absent) for name in self.names])
+    def _placed(self, names: Names, estimate: Estimate) -> Estimate:
+        """An estimate for some of the players, with an exact 0 for the others."""
+        placed = Estimate.exact(np.zeros(len(self.names)))
+        places = [self.names.index(name) for name in names]
+        for whole, part in zip(placed, estimate, strict=True):
+            whole[places] = part
+        return placed
 
     def _estimate(self, shares: PeriodShares, size: float, gap: float) -> Estimate:
         """The contributions, with the variance τ² + the period's sampling error + the fits'.
@@ -190,26 +201,30 @@ class Contributions:
         τ² is what the reference's periods vary by beyond their sampling error. It was measured
         together with that error, so both have the few degrees of freedom of those periods.
         """
-        plays = self._in_place(shares.names, np.ones(len(shares.names)))
-        values = self._in_place(shares.names, shares.of_rows.values) - plays * self._baseline
-        own, of_fits = (self._in_place(shares.names, e.variances) for e in shares.errors)
-        freedoms = (self._in_place(shares.names, e.freedom, np.inf) for e in shares.errors)
-        sampling = (_PRIOR_ROWS * self._by_row / size + (size - 1) * own) / (_PRIOR_ROWS + size - 1)
+        plays = np.array([name in shares.names for name in self.names])
+        own = self._placed(shares.names, shares.of_rows)
+        fits = (
+            self._of_fits if shares.of_fits is None else self._placed(shares.names, shares.of_fits)
+        )
+        sampling = _PRIOR_ROWS * self._by_row / size + (size - 1) * own.variances
+        sampling = plays * sampling / (_PRIOR_ROWS + size - 1)
         # Folds of whole periods already show the period effects in the reference's mean.
-        between = self._between * (1 + (self._study.samples.groups is None) / self._n_periods)
+        between = (
+            plays * self._between * (1 + (self._study.samples.groups is None) / self._n_periods)
+        )
         measured = np.minimum(sampling, self._sampling)
-        freedom = np.full(len(values), float(self._freedom))
-        estimate = Estimate(values, plays * (between + measured), freedom)
-        estimate = estimate.widened(plays * (sampling - measured), next(freedoms))
+        freedom = np.full(len(plays), float(self._freedom))
+        estimate = Estimate(own.values - plays * self._baseline, between + measured, freedom)
+        estimate = estimate.widened(sampling - measured, own.freedom)
         steps = np.array([step_variance(gap, sd) for sd in np.sqrt(estimate.variances)])
-        return estimate.widened(of_fits, next(freedoms)).widened(steps)
+        return estimate.widened(plays * fits.variances, fits.freedom).widened(steps)
 
     def of_empty_period(self) -> PeriodContributions:
         """No rows have a total of 0, all of which is down to their count, and no other statistic."""
         table = np.full((len(self.names), 3), np.nan)
         if not self._measure.is_total:
             return PeriodContributions(np.nan, table)
-        table[:, 0] = self._in_place((ROW_COUNT,), np.array([-self.value]))
+        table[:, 0] = [-self.value if name == ROW_COUNT else 0.0 for name in self.names]
         return PeriodContributions(0.0, table)
 
     def of_period(
@@ -233,7 +248,8 @@ class Contributions:
         own = self._game.refit(rows, refitted, measure)
         stranded = self._stranded(rows, exact)
         game = self._game.straightened(stranded.linear)
-        shares = game.play(rows, measure, players, total, own, stranded.values)
+        closely = bool(stranded.marked) or any(node in departing for node in players)
+        shares = game.play(rows, measure, players, total, own, stranded.values, closely)
         estimate = self._estimate(shares, effective_count(rows.weights), measure.gap)
 
         # 2. Simulation leaves a little of the change over, which goes to the least certain values.
@@ -247,15 +263,12 @@ class Contributions:
         # 3. Beyond the reference's numbers, nothing tells a curve from a change of mechanism. The
         #    intervals also hold the reading in which its fit carries on there.
         if stranded.levels != stranded.values:
-            other = game.play(rows, measure, players, total, own, stranded.levels, with_fits=False)
+            other = game.play(rows, measure, players, total, own, stranded.levels, closely=False)
             readings.append(self._estimate(other, effective_count(rows.weights), 0.0).values)
         moves = np.vstack([values, *readings]) - values
         limits += moves.min(axis=0), moves.max(axis=0)
         table = np.column_stack([values, limits.T])
         return PeriodContributions(value, table, frozenset(stranded.marked))
-
-    def _play_plainly(self, rows: PeriodRows, total: float) -> Estimate:
-        return self._game.play(rows, self._measure, self._players, total, {}, {}, False).of_rows
 
 
 def _summarise(measure: Measure, values: Sequence[Floats], weights: Floats) -> Floats:

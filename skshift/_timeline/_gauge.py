@@ -22,17 +22,19 @@ _MODIFIED_STATES = 4
 #: only the held-out period has leaves the fit defined.
 _RIDGE_ROWS = 1e-3
 
+#: An indicator whose variance is below this is a rare count, whatever its few rows show of its tail.
+_RARE = 0.1
+
 
 class GaugeReading(NamedTuple):
-    """One period's mean ``scores``, their sampling ``variances``, and their ``trends`` within it.
+    """What one period shows.
 
-    ``loadings``, by modifier and term, say how an error in the reference's fit moves the scores.
+    The lines of ``table`` are the mean scores, their sampling variances, the effective count of
+    rows, and the scores' trends within the period. ``loadings``, by modifier and term, say how an
+    error in the reference's fit moves the scores.
     """
 
-    scores: Floats
-    variances: Floats
-    sizes: Floats
-    trends: Floats
+    table: Floats
     loadings: NDArray[np.float32]
 
 
@@ -70,32 +72,23 @@ class Gauge:
         self._centred, self._is_indicator = centred, rows.responses.variances is not None
         basis, modifiers = self._terms.basis(values, n_rows), self._terms.modifiers(values, n_rows)
         self.n_terms = len(basis)
+        # Most numbers have one state only, and nothing to compute for as long as that holds.
+        self._is_blank = len(kinds) == 1 and not values and not rows.responses.values.any()
 
         # Each score is a pair of a response and a modifier, of which the first is the constant.
         n_modified = min(len(kinds) - 1, _MODIFIED_STATES) if self._is_indicator else 1
-        named = [(k, m) for m, name in enumerate(self._terms.modified_by, 1) if name is not None
-                 for k in range(n_modified)]  # fmt: skip
-        self._responses, self._modifiers = np.array([(k, 0) for k in range(len(kinds))] + named).T
+        pairs = [(k, 0) for k in range(len(kinds))]
+        for m, name in enumerate(self._terms.modified_by, start=1):
+            pairs += [(k, m) for k in range(n_modified) if name is not None]
+        self._responses, self._modifiers = np.array(pairs).T
 
         parts = period_parts(rows.periods)
         residuals = self._regress(rows, basis, parts)
-        lines = [self._row_scores(r, modifiers[:, p], rows.weights[p])[0] for r, p in
-                 zip(residuals, parts, strict=True)]  # fmt: skip
-        deviations = np.hstack([x - self._mean(x, rows.weights[p]) for x, p in
-                                zip(lines, parts, strict=True)])  # fmt: skip
-        within = np.sum(deviations**2, axis=1) / max(n_rows - len(parts), 1)
-        if not centred:
-            deviations = np.hstack(lines) - self._mean(np.hstack(lines), rows.weights)
-        self._row_variances = within if centred else np.mean(deviations**2, axis=1)
-        tails = tail_scale(deviations)
-        floors = np.minimum(within / np.maximum(self._row_variances, 1e-300), 1)
-        if self._is_indicator:
-            # What no row has shown may still have the chance 1 / rows, and comes in jumps of 1.
-            self._row_variances = np.zeros(len(within))
-            self._least = 1 / effective_count(rows.weights)
-            tails, floors = np.maximum(tails, 0.5 * (within < 0.1)), np.ones(len(floors))
-        else:
-            self._least = 1e-12
+        lines = [
+            self._row_scores(own, modifiers[:, part], rows.weights[part])[0]
+            for own, part in zip(residuals, parts, strict=True)
+        ]
+        tails, floors = self._measure_rows(lines, [rows.weights[part] for part in parts])
 
         variances = rows.responses.variances
         self.reference = {
@@ -146,6 +139,24 @@ class Gauge:
             residuals.append(left - share * self._mean(left, weights[part]))
         return residuals
 
+    def _measure_rows(
+        self, lines: Sequence[Floats], weights: Sequence[Floats]
+    ) -> tuple[Floats, Floats]:
+        """Set the variance of one row's scores; return their tails and floors, as in ``Aspect``."""
+        whole = np.concatenate(weights)
+        deviations = np.hstack([x - self._mean(x, w) for x, w in zip(lines, weights, strict=True)])
+        within = np.sum(deviations**2, axis=1) / max(len(whole) - len(lines), 1)
+        if not self._centred:
+            deviations = np.hstack(lines) - self._mean(np.hstack(lines), whole)
+        self._row_variances = within if self._centred else np.mean(deviations**2, axis=1)
+        if not self._is_indicator:
+            self._least = 1e-12
+            floors = np.minimum(within / (self._row_variances + self._least), 1)
+            return tail_scale(deviations), floors
+        # What no row has shown may still have the chance 1 / rows. A rare count has the tail ½.
+        self._least = 1 / effective_count(whole)
+        return np.maximum(tail_scale(deviations), 0.5 * (within < _RARE)), np.ones(len(within))
+
     def _row_scores(
         self, residuals: Floats, modifiers: Floats, weights: Floats
     ) -> tuple[Floats, Floats]:
@@ -192,12 +203,17 @@ class Gauge:
         loadings = (used * (weights / weights.sum())) @ basis.T
         sizes = np.full(len(scores), size)
         trends = trends * (self._modifiers == 0)
-        return GaugeReading(scores, variances / size, sizes, trends, loadings.astype(np.float32))
+        table = np.array([scores, variances / size, sizes, trends])
+        return GaugeReading(table, loadings.astype(np.float32))
 
     def read(
         self, responses: RowResponses, inputs: Parents, weights: Floats, phases: Floats
     ) -> GaugeReading:
         """Score the rows of a later period."""
+        if self._is_blank and not responses.values.any():
+            size = effective_count(weights)
+            table = np.array([[0.0], [self._least / size], [size], [0.0]])
+            return GaugeReading(table, np.empty((1, 0), dtype=np.float32))
         basis = self._terms.basis(inputs, len(weights))
         fitted = self._coefficients[:, :1] + self._coefficients[:, 1:] @ basis
         terms = basis, self._terms.modifiers(inputs, len(weights))
@@ -207,29 +223,21 @@ class Gauge:
 
     def departure(self, reading: GaugeReading) -> float:
         """The most standard deviations of ordinary variation by which a score lies from 0."""
-        return float(np.nanmax(np.abs(reading.scores) / np.sqrt(self._between + reading.variances)))
+        scores, variances = reading.table[:2]
+        return float(np.fmax.reduce(np.abs(scores) / np.sqrt(self._between + variances)))
 
     def surges(self, parents: Parents) -> list[NDArray[np.bool_]]:
         return self._terms.surges(parents)
 
     def series(self, n_reference: int, later: Sequence[GaugeReading | None]) -> list[ScoreSeries]:
         """Each score through the reference and these periods, with NaN where one has no rows."""
-        gap = np.full(len(self.aspects), np.nan)
         shape = len(self._terms.modified_by) + 1, self.n_terms
-        absent = GaugeReading(gap, gap, gap, gap, np.zeros(shape, dtype=np.float32))
-        readings = [*map(self.reference.get, range(n_reference)), *later]
-        scores, variances, sizes, trends, loadings = (
-            np.array(field) for field in zip(*(each or absent for each in readings), strict=True)
-        )
+        absent = GaugeReading(np.full((4, len(self.aspects)), np.nan), np.zeros(shape, np.float32))
+        readings = [
+            each or absent for each in (*map(self.reference.get, range(n_reference)), *later)
+        ]
+        tables, loadings = (np.array(field) for field in zip(*readings, strict=True))
         return [
-            ScoreSeries.of(
-                aspect,
-                n_reference,
-                scores[:, k],
-                variances[:, k],
-                sizes[:, k],
-                trends[:, k],
-                loadings[:, self._modifiers[k]],
-            )
+            ScoreSeries.of(aspect, n_reference, tables[:, :, k].T, loadings[:, self._modifiers[k]])
             for k, aspect in enumerate(self.aspects)
         ]

@@ -1,19 +1,19 @@
 """Everything that is fitted on the reference, and the reading of a later period against it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from skshift._attribution import ROW_COUNT
 from skshift._comparison import FitCache, LearnerChoice, Study, Workers
-from skshift._data import Floats, Ints, Name, Names, Samples, read_columns
+from skshift._data import Name, Names, Samples, read_columns
 from skshift._numerics import effective_count
 from skshift._timeline._changes import NodeSeries
 from skshift._timeline._contributions import Contributions, PeriodContributions
 from skshift._timeline._coverage import Coverage
 from skshift._timeline._responses import period_parts
-from skshift._timeline._rows import PeriodRows, TimedRows, beyond_chance, twin_share
+from skshift._timeline._rows import PeriodRows, PlacedRows, beyond_chance, twin_share
 from skshift._timeline._watch import MIN_PERIODS, NodeReading, NodeWatch, volume_series
 from skshift._types import Learner, MechanismsLike, TableLike
 from skshift.graph import CausalGraph
@@ -23,8 +23,9 @@ from skshift.statistics import Statistic
 #: effects. Fewer folds could not judge a fit, and rows are dealt instead.
 _FOLDED_PERIODS = 6
 #: A mechanism gets a fit of its own in a period where a score is this many standard deviations from
-#: the reference. Less costs time; more lets a changed slope pass for its parent's doing.
-_DEPARTURE = 3.5
+#: the reference, or the second number if an ancestor departs too. Less costs time; more misplaces
+#: what a changed slope and a shifted parent do together.
+_DEPARTURE, _DEPARTURE_BELOW = 3.5, 2.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,13 +69,12 @@ class Reference:
     def __init__(
         self,
         settings: MonitorSettings,
-        rows: TimedRows,
-        periods: Ints,
-        phases: Floats,
+        placed: PlacedRows,
         n_periods: int,
         source: TableLike,
         workers: Workers,
     ) -> None:
+        rows, periods, phases = placed.rows, placed.periods, placed.phases
         graph, parts = settings.graph, period_parts(periods)
         self.settings, self.n_periods = settings, n_periods
         columns = read_columns(rows.frame, None, settings.categorical, None, source)
@@ -87,7 +87,7 @@ class Reference:
         self.study = study = Study.of(columns, samples, graph, learners, settings.seed)
 
         self.coverage = Coverage.of([phases[part] for part in parts])
-        self.twin_share = twin_share(rows.kinds())
+        self.twin_share = twin_share(placed.kinds)
         self.nodes = tuple(node for node in graph.nodes if node not in settings.invariant)
         self._watches = workers.run(
             NodeWatch,
@@ -132,9 +132,9 @@ class Reference:
     def watched(self) -> Names:
         return (*self.nodes, *[ROW_COUNT] * self.has_volume)
 
-    def read_period(self, rows: TimedRows, phases: Floats) -> PeriodRecord:
+    def read_period(self, placed: PlacedRows) -> PeriodRecord:
         """Score a later period and share out its change. No other later period matters to this."""
-        contributions = self.contributions
+        rows, phases, contributions = placed.rows, placed.phases, self.contributions
         if not len(rows):
             readings = (NodeReading((), "the period has no rows"),) * len(self.nodes)
             return PeriodRecord(
@@ -144,14 +144,11 @@ class Reference:
         readings = tuple(watch.read(period, self.study) for watch in self._watches)
         found = None
         if contributions is not None:
-            departing, exact = [], []
-            for node, watch, reading in zip(self.nodes, self._watches, readings, strict=True):
-                if watch.follows_formula(reading):
-                    exact.append(node)
-                elif watch.departure(reading) > _DEPARTURE:
-                    departing.append(node)
-            found = contributions.of_period(period, departing, exact)
-        n_repeated = round(twin_share(rows.kinds()) * len(rows))
+            watched = dict(zip(self.nodes, zip(self._watches, readings, strict=True), strict=True))
+            exact = [node for node, (w, own) in watched.items() if w.follows_formula(own)]
+            departures = {node: w.departure(own) for node, (w, own) in watched.items()}
+            found = contributions.of_period(period, self._departing(departures), exact)
+        n_repeated = round(twin_share(placed.kinds) * len(rows))
         # A period with more rows has more twins in proportion.
         usual = self.twin_share * max(1.0, len(rows) * self._held.sum() / self.study.n_rows)
         repeats = beyond_chance(n_repeated // 2, len(rows), usual, self.study.n_rows)
@@ -165,6 +162,11 @@ class Reference:
             self.coverage.is_unfinished(phases),
             n_repeated * repeats,
         )
+
+    def _departing(self, departures: Mapping[Name, float]) -> set[Name]:
+        clear = {node for node, size in departures.items() if size > _DEPARTURE}
+        below = {node for above in clear for node in self.settings.graph.descendants(above)}
+        return clear | {node for node in below if departures.get(node, 0) > _DEPARTURE_BELOW}
 
     def series(self, records: Sequence[PeriodRecord]) -> list[NodeSeries]:
         """The scores of each watched node, through the reference and these later periods."""

@@ -38,7 +38,8 @@ class ReplayedFactor:
     """One factor of the reference's model, in the levels of a period.
 
     ``own`` is a mechanism fitted on the period, if it has one. ``unseen`` holds the parents at
-    whose new values nothing compares the period with the reference.
+    whose new values nothing compares the period with the reference. Carrying a change from the
+    other rows to those multiplies its sampling error by ``magnification``.
     """
 
     def __init__(
@@ -55,6 +56,7 @@ class ReplayedFactor:
         self._inward = [recoding(rows.columns[name], reference[name]) for name in self.parents]
         self._outward = [recoding(reference[name], rows.columns[name]) for name in self.members]
         self._unseen = {self.parents.index(seen.name): seen for seen in unseen}
+        self.node, self.magnification = factor.node, 1.0
         if not self.parents:
             return
         child = reference[self.members[0]]
@@ -69,6 +71,7 @@ class ReplayedFactor:
         if unseen and not self._is_discrete and seen.sum() >= max(_CARRYING_ROWS, len(y) / 2):
             errors = y - self._old.expect(self._known(real))[0][0]
             self._carried = float(np.average(errors[seen], weights=rows.weights[seen]))
+            self.magnification = rows.weights.sum() / rows.weights[~self._stranded].sum()
 
     def _known(self, parents: Parents) -> list[NDArray[Any]]:
         return [recoded(x, codes) for x, codes in zip(parents, self._inward, strict=True)]
@@ -96,8 +99,8 @@ class ReplayedFactor:
         if self._is_discrete:
             stays = (after == before) | self._is_new_level[batch.rows]
             return np.where(stays | (np.isnan(after) & np.isnan(before)), x, after)
-        return np.where(np.isnan(before) & ~np.isnan(after), after, x + np.where(
-            np.isnan(before), 0.0, after - before))  # fmt: skip
+        without_value = np.where(np.isnan(after), x, after)
+        return np.where(np.isnan(before), without_value, x + (after - before))
 
     def values(
         self, renewed: bool, parents: Parents, batch: "ReplayBatch", u: Floats

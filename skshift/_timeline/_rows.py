@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scipy.special import bdtrc
 
 from skshift._data import Column, Floats, Ints, Name, read_columns, stack_samples
-from skshift._numerics import distinct_rows, joint_codes
+from skshift._numerics import joint_codes
 
 #: Rows count as sent twice if chance would repeat so many less often than this. It is small because
 #: a refusal stops the user, while repeated rows only weigh double.
@@ -41,23 +41,24 @@ class TimedRows:
         weights = np.append(self.weights, later.weights)
         return TimedRows(frame, self.times.append(later.times), weights)
 
-    def order(self) -> Ints:
-        """The rows by time and then by content, so that nothing depends on how the rows came."""
+    def kinds(self) -> Ints:
+        """Rank the rows by time, then by each column and by weight. Equal rows rank alike.
+
+        In this order, nothing depends on how the rows came.
+        """
         ranks = np.unique(self.times.asi8, return_inverse=True)[1]
-        for _, values in self.frame.items():
-            if not len(self) or ranks.max() + 1 == len(self):
+        names = sorted(self.frame.columns, key=repr)
+        for values in (*(self.frame[name] for name in names), pd.Series(self.weights)):
+            if ranks.max() + 1 == len(self):
                 break
             ranks = joint_codes([ranks, _ranks(values)])
-        return np.lexsort((self.weights, ranks))
-
-    def kinds(self) -> Ints:
-        """Equal codes for rows that agree in their time, their weight and every column."""
-        codes = [pd.factorize(values)[0] for _, values in self.frame.items()]
-        return distinct_rows([self.times.asi8, self.weights, *codes])[1]
+        return ranks
 
 
 def _ranks(values: pd.Series) -> Ints:
-    """Each value's place among the distinct ones, whichever dtype holds them; 0 if missing."""
+    """Each value's place among the distinct ones, whichever dtype holds them. Missing is first."""
+    if values.dtype == np.float64:
+        return np.unique(np.nan_to_num(values.to_numpy(), nan=-np.inf), return_inverse=True)[1]
     codes, found = pd.factorize(values)
     distinct = np.asarray(found)
     keys = distinct.astype(str) if distinct.dtype == object else distinct
@@ -66,7 +67,11 @@ def _ranks(values: pd.Series) -> Ints:
 
 def twin_share(kinds: Ints) -> float:
     """The share of rows that equal another, which estimates the chance that a next row will."""
-    return float(np.mean(np.bincount(kinds)[kinds] > 1)) if len(kinds) else 0.0
+    return (
+        float(np.mean(np.bincount(kinds - kinds.min())[kinds - kinds.min()] > 1))
+        if len(kinds)
+        else 0.0
+    )
 
 
 def beyond_chance(n_repeated: int, n_rows: int, share: float, n_seen: int) -> bool:
@@ -75,12 +80,11 @@ def beyond_chance(n_repeated: int, n_rows: int, share: float, n_seen: int) -> bo
     return bool(n_repeated and bdtrc(n_repeated - 1, n_rows, chance) < _CHANCE)
 
 
-def count_resent(rows: TimedRows, sizes: Sequence[int], usual: float | None) -> int:
+def count_resent(kinds: Ints, sizes: Sequence[int], usual: float | None) -> int:
     """How many rows of the last batch were sent before; 0 if chance explains its repeats.
 
-    ``rows`` are batches of these ``sizes``. ``usual`` is the reference's ``twin_share``.
+    ``kinds`` are those of batches of these ``sizes``. ``usual`` is the reference's ``twin_share``.
     """
-    kinds = rows.kinds()
     held, new = kinds[: -sizes[-1]], kinds[-sizes[-1] :]
     n_repeated, share = int(np.isin(new, held).sum()), max(twin_share(held), usual or 0.0)
     if n_repeated == len(new) and not share and (usual is not None or len(new) > 1):
@@ -90,6 +94,21 @@ def count_resent(rows: TimedRows, sizes: Sequence[int], usual: float | None) -> 
         if any(np.array_equal(np.sort(batch), np.sort(new)) for batch in earlier):
             return n_repeated
     return n_repeated * beyond_chance(n_repeated, len(new), share, len(held))
+
+
+@dataclass(frozen=True, eq=False)
+class PlacedRows:
+    """Rows in the order of their ``kinds``, with their periods and how far into those they lie."""
+
+    rows: TimedRows
+    kinds: Ints
+    periods: Ints
+    phases: Floats
+
+    def take(self, part: slice) -> "PlacedRows":
+        frame, times = self.rows.frame.iloc[part], self.rows.times[part]
+        rows = TimedRows(frame, times, self.rows.weights[part])
+        return PlacedRows(rows, self.kinds[part], self.periods[part], self.phases[part])
 
 
 @dataclass(frozen=True, eq=False)

@@ -26,14 +26,16 @@ _FIT_DRAWS, _CROSSINGS = 128, 2
 #: Half of the replicates give each error 15 degrees of freedom, which is more than most references
 #: give the variation between periods.
 _N_REPLICATES = N_FOLDS // 2
-#: Every coalition is valued up to this many, which is six players. Beyond, this many are sampled,
-#: or this many a player. The error of that is counted in the intervals.
-_COALITIONS, _COALITIONS_PER_PLAYER = 64, 8
+#: The coalitions that are valued: at least the first number, and the second for each player. Where
+#: there are more, they are sampled, which is exact if no three players interact; the error is
+#: counted in the intervals. A period in which no mechanism departs needs fewer.
+_CLOSE_BUDGET, _QUICK_BUDGET = (32, 5), (16, 4)
 
 
 @lru_cache(maxsize=8)
-def _plan(n_players: int, seed: int) -> CoalitionPlan:
-    return plan_coalitions(n_players, max(_COALITIONS, _COALITIONS_PER_PLAYER * n_players), seed)
+def _plan(n_players: int, closely: bool, seed: int) -> CoalitionPlan:
+    least, each = _CLOSE_BUDGET if closely else _QUICK_BUDGET
+    return plan_coalitions(n_players, max(least, each * n_players + 2), seed)
 
 
 def _power_of_two(size: float) -> int:
@@ -57,11 +59,7 @@ class PeriodShares:
 
     names: Names
     of_rows: Estimate
-    of_fits: Estimate
-
-    @property
-    def errors(self) -> tuple[Estimate, Estimate]:
-        return self.of_rows, self.of_fits
+    of_fits: Estimate | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -135,9 +133,9 @@ class PeriodGame:
         total: float,
         own: Mapping[Names, Conditional],
         unseen: Mapping[Names, Sequence[SeenValues]],
-        with_fits: bool = True,
+        closely: bool,
     ) -> PeriodShares:
-        """Value the coalitions under replicates of the rows' weights, and then of the fits.
+        """Value the coalitions under replicates of the rows' weights, and ``closely`` of the fits.
 
         Rows stand by fold, so each fold meets a run of Sobol points that is evenly spread itself.
         Reweighting the folds then moves what the rows bring, and hardly what is drawn.
@@ -152,7 +150,7 @@ class PeriodGame:
             for f in self.model.conditionals
         ]
         replay, study = Replay.of(factors, self.model, players), self._study_of(rows)
-        plan = _plan(len(names), study.seed)
+        plan = _plan(len(names), closely, study.seed)
         masks = replay.network.masks(plan.coalitions)
         distinct, places = np.unique(np.array(masks, dtype=object), return_inverse=True)
         owner = [measure.columns[0] in self.nodes[player].members for player in players]
@@ -181,9 +179,13 @@ class PeriodGame:
         values = finish(summaries)
         shares = plan.coefficients @ (values[:, 0] - values[0, 0])
         of_rows = moved(shares, values[:, 1:], min(len(rows), N_FOLDS))
-        of_rows = of_rows.widened(plan.sampling_variance(values[:, 0]))
-        if not with_fits:
-            return PeriodShares(names, of_rows, Estimate.exact(shares))
+        magnified = {factor.node: factor.magnification**2 for factor in factors}
+        variances = of_rows.variances * [magnified.get(name, 1.0) for name in names]
+        of_rows = of_rows._replace(variances=variances).widened(
+            plan.sampling_variance(values[:, 0])
+        )
+        if not closely:
+            return PeriodShares(names, of_rows, None)
 
         # 2. A few of them show how each replicate of the fits moves the values.
         u = self.streams[1]

@@ -10,11 +10,11 @@ import numpy as np
 import pandas as pd
 
 from skshift._comparison import Workers
-from skshift._data import Floats, Ints
+from skshift._data import Ints
 from skshift._timeline._calendar import Calendar, ReferenceLike, in_zone
 from skshift._timeline._changes import ChangeFinder, NodeHistory, NodeSeries
 from skshift._timeline._reference import MonitorSettings, PeriodRecord, Reference
-from skshift._timeline._rows import TimedRows, count_resent
+from skshift._timeline._rows import PlacedRows, TimedRows, count_resent
 from skshift._timeline._watch import MIN_PERIODS
 from skshift._types import TableLike
 
@@ -22,11 +22,11 @@ from skshift._types import TableLike
 _MIN_ROWS = 6
 
 
-def _read_period(reference: Reference, name: str, rows: TimedRows, phases: Floats) -> PeriodRecord:
+def _read_period(reference: Reference, calendar: Calendar, placed: PlacedRows) -> PeriodRecord:
     try:
-        return reference.read_period(rows, phases)
+        return reference.read_period(placed)
     except ValueError as error:
-        raise ValueError(f"In the period of {name}: {error}") from error
+        raise ValueError(f"In the period of {calendar.name(placed.periods[0])}: {error}") from error
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,55 +55,50 @@ class Stream:
     records: tuple[PeriodRecord, ...] = ()
     settled: tuple[NodeHistory, ...] = ()
 
-    def with_rows(self, rows: TimedRows, source: TableLike, workers: Workers) -> "Stream":
+    def with_rows(self, new: TimedRows, source: TableLike, workers: Workers) -> "Stream":
         """The state after these rows, which depends on all rows so far and not on their batches."""
         # 1. Give each row its period. Until the reference is over, earlier rows may still come.
-        n_held = 0 if self.held is None else len(self.held)
+        rows = new
         if self.held is not None:
-            rows = self.held.followed_by(
-                replace(rows, times=in_zone(rows.times, self.held.times.tz))
-            )
+            rows = self.held.followed_by(replace(new, times=in_zone(new.times, self.held.times.tz)))
         calendar = self.calendar if self.records else None
         calendar = calendar or Calendar.of(self.freq, rows.times.min())
         periods, n_reference = calendar.numbers(rows.times), calendar.n_reference(self.end)
-        last, is_new = int(periods.max()), np.arange(len(rows)) >= n_held
+        last, is_new = int(periods.max()), np.arange(len(rows)) >= len(rows) - len(new)
         calendar.require_within_limit(last)
-        is_open = periods < max(n_reference, 1) if not self.records else None
-        if is_open is None:
-            self._refuse_late(calendar, periods)
-            is_open = periods == periods[0]
-        n_joining = int(np.count_nonzero(is_new & is_open))
-        if n_held and n_joining:
-            self._refuse_resent(rows.take(np.flatnonzero(is_open)), n_joining)
 
-        keeps = periods == last if last >= n_reference else np.ones(len(rows), dtype=bool)
-        earlier = self.batch_sizes if keeps[:n_held].all() else ()
-        sizes = (*earlier, *filter(None, [int(np.count_nonzero(keeps & is_new))]))
-        stream = replace(
-            self, calendar=calendar, held=rows.take(np.flatnonzero(keeps)), batch_sizes=sizes
-        )
+        # 2. Refuse rows that come late or twice, and hold those that more may join.
+        if self.records:
+            self._refuse_late(calendar, periods)
+        is_open = periods == periods[0] if self.records else periods < n_reference
+        n_joining, kinds = int(np.count_nonzero(is_new & is_open)), rows.kinds()
+        if n_joining and (is_open & ~is_new).any():
+            self._refuse_resent(kinds[is_open], n_joining)
+        keeps = (periods == last) | (last < n_reference)
+        earlier = self.batch_sizes if keeps[~is_new].all() else ()
+        sizes = (*earlier, int(np.count_nonzero(keeps & is_new)))
+        held = rows.take(np.flatnonzero(keeps))
+        stream = replace(self, calendar=calendar, held=held, batch_sizes=sizes)
         if last < n_reference - 1:
             return stream
 
-        # 2. Fit the reference, unless it has the rows that it had.
-        order = rows.order()
-        periods, phases = periods[order], calendar.phases(rows.times, periods)[order]
-        edges = np.searchsorted(periods, np.arange(max(last, n_reference - 1) + 2))
-        reference = self.reference
-        if reference is None or (not self.records and n_joining):
-            part = slice(edges[n_reference])
-            _require_enough(periods[part], n_reference)
-            given = rows.take(order[part]), periods[part], phases[part]
-            reference = Reference(self.settings, *given, n_reference, source, workers)
+        # 3. Fit the reference, unless it has the rows that it had.
+        order, phases = np.argsort(kinds, kind="stable"), calendar.phases(rows.times, periods)
+        placed = PlacedRows(rows.take(order), kinds[order], periods[order], phases[order])
+        edges = np.searchsorted(placed.periods, np.arange(last + 2))
+        reference, settled = self.reference, self.settled
+        if reference is None or (n_joining and not self.records):
+            leading = placed.take(slice(edges[n_reference]))
+            _require_enough(leading.periods, n_reference)
+            reference = Reference(self.settings, leading, n_reference, source, workers)
+            settled = (NodeHistory(np.zeros(n_reference, dtype=np.intp)),) * len(reference.watched)
 
-        # 3. Read each period that has new rows, or none.
+        # 4. Read each period that is new, or has new rows.
         records = self.records[:-1] if n_joining else self.records
-        parts = {k: slice(*edges[k : k + 2]) for k in range(n_reference + len(records), last + 1)}
-        tasks = [(calendar.name(k), rows.take(order[p]), phases[p]) for k, p in parts.items()]
+        wanted = range(n_reference + len(records), last + 1)
+        tasks = [(calendar, placed.take(slice(*edges[k : k + 2]))) for k in wanted]
         small = reference.study.is_small(len(tasks))
         records += tuple(workers.run(_read_period, tasks, (reference,), "Reading periods", small))
-        start = (NodeHistory(np.zeros(n_reference, dtype=np.intp)),) * len(reference.watched)
-        settled = self.settled if self.records else start
         return replace(stream, reference=reference, records=records, settled=settled)
 
     def decided(self) -> tuple["Stream", list[NodeSeries], list[NodeHistory]]:
@@ -169,12 +164,13 @@ class Stream:
                 "on all rows."
             )
 
-    def _refuse_resent(self, rows: TimedRows, n_new: int) -> None:
+    def _refuse_resent(self, kinds: Ints, n_new: int) -> None:
+        assert self.held is not None
         usual = None if self.reference is None else self.reference.twin_share
-        if count := count_resent(rows, (*self.batch_sizes, n_new), usual):
+        if count := count_resent(kinds, (*self.batch_sizes, n_new), usual):
             raise ValueError(
                 f"{count:,} rows came twice: they equal earlier rows in their time and in every "
-                f"column of the graph. The rows held so far reach {rows.times[:-n_new].max()}. "
+                f"column of the graph. The rows held so far reach {self.held.times.max()}. "
                 "Leave the repeated ones out or, if they are real, call fit on all rows."
             )
 

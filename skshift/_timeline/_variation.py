@@ -89,15 +89,10 @@ class ScoreSeries:
 
     @classmethod
     def of(
-        cls,
-        aspect: Aspect,
-        n_reference: int,
-        scores: Floats,
-        sampling: Floats,
-        sizes: Floats,
-        trends: Floats,
-        loadings: NDArray[np.float32],
+        cls, aspect: Aspect, n_reference: int, table: Floats, loadings: NDArray[np.float32]
     ) -> "ScoreSeries":
+        """``table`` has the lines of a ``GaugeReading``, and one column a period."""
+        scores, sampling, sizes, trends = table
         seen = np.flatnonzero(~np.isnan(scores[:n_reference]))
         shares = sizes[seen] / sizes[seen].sum()
         scores = scores - shares @ scores[seen]

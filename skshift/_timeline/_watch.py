@@ -255,7 +255,6 @@ def volume_series(totals: Floats, counts: Floats, tested: Bools, n_reference: in
     totals, counts = np.where(tested, totals, np.nan), np.where(tested, counts, np.nan)
     aspect = Aspect(LOCATION, "", 0.5, 1.0, 0.0, np.empty(0))
     nothing = np.zeros((len(totals), 0), dtype=np.float32)
-    series = ScoreSeries.of(
-        aspect, n_reference, np.log(totals), 1 / counts, counts, 0 * counts, nothing
-    )
+    table = np.array([np.log(totals), 1 / counts, counts, 0 * counts])
+    series = ScoreSeries.of(aspect, n_reference, table, nothing)
     return NodeSeries([series], np.ones(1), tested)
