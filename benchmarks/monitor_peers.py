@@ -1,4 +1,4 @@
-"""Change points by ruptures and changeforest. It runs in their environment, and cannot import skshift.
+"""Change points by ruptures and changeforest, in their own environment, which lacks skshift.
 
 Each function maps tables, as pairs of values and each row's period, to the periods in which a new
 segment starts.

@@ -22,8 +22,8 @@ _MEMORY = 150
 #: Windows whose plain t statistic is below this are not weighed, which saves nearly all the time.
 #: Leaving windows out can only lower the evidence, and an alarm takes a t of about 5.
 _PROMISING = 3.5
-#: This share of alpha goes to t tests of each newest period alone. They find a sudden change at once
-#: at two thirds of the size that the Bayes factor needs, which then waits a little longer for others.
+#: This share of alpha goes to t tests of each newest period alone. They find a sudden change at
+#: two thirds of the size that the Bayes factor needs, which then waits a little longer for others.
 _SUDDEN = 0.2
 #: A change ends once a return is this many times as likely as its lasting. Less would cut a small
 #: lasting change into pieces; more would be slow to close a spike.

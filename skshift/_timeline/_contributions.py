@@ -21,7 +21,7 @@ from skshift.statistics import Statistic, read_statistic
 #: The variation of contributions is measured on at most this many reference periods. Each costs as
 #: much as a later period, and more would narrow intervals by under 4%.
 _MEASURED_PERIODS = 32
-#: A period's own sampling variance is averaged with the reference's, which counts as this many rows.
+#: A period's own sampling variance is averaged with the reference's, as if of this many rows.
 _PRIOR_ROWS = 4
 #: A mechanism that departs from the reference is fitted afresh on a period of this many rows. Fewer
 #: would give a fit more error than keeping each row's rank under the old mechanism has.
@@ -137,7 +137,7 @@ class Contributions:
         return Samples(np.arange(len(weights)) >= len(old), weights, None, ("reference", "period"))
 
     def _bind(self, rows: PeriodRows) -> tuple[Measure, Floats]:
-        """The statistic's measure for the reference and these rows, and the reference's summaries."""
+        """The statistic's measure for the reference and these rows, and the former's summaries."""
         columns = {
             name: stacked(old, rows.columns[name]) for name, old in self._study.columns.items()
         }
@@ -220,7 +220,7 @@ class Contributions:
         return estimate.widened(plays * fits.variances, fits.freedom).widened(steps)
 
     def of_empty_period(self) -> PeriodContributions:
-        """No rows have a total of 0, all of which is down to their count, and no other statistic."""
+        """An empty period's total is 0, all owing to its row count. It has no other statistic."""
         table = np.full((len(self.names), 3), np.nan)
         if not self._measure.is_total:
             return PeriodContributions(np.nan, table)

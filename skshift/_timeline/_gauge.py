@@ -16,13 +16,13 @@ from skshift._timeline._variation import Aspect, ScoreSeries, tail_scale
 #: A period's own variance of row scores is averaged with the reference's, which counts as this many
 #: rows. Fewer would blunt the test in small periods; more would miss that their noise has grown.
 _PRIOR_ROWS = 10
-#: Dependence on parents is tested for this many states of a column. Each takes a share of the level.
+#: Dependence on parents is tested for this many states of a column. Each takes a share of alpha.
 _MODIFIED_STATES = 4
-#: Each term's coefficient is shrunk as if this many rows had shown it to be 0, so that a level which
-#: only the held-out period has leaves the fit defined.
+#: Each term's coefficient is shrunk as if this many rows had shown it to be 0, so that a level
+#: which only the held-out period has leaves the fit defined.
 _RIDGE_ROWS = 1e-3
 
-#: An indicator whose variance is below this is a rare count, whatever its few rows show of its tail.
+#: An indicator whose variance is below this is a rare count, whatever its rows show of its tail.
 _RARE = 0.1
 
 

@@ -1,4 +1,4 @@
-"""Where the reference has seen a node's parents, and functions of them that scores are fitted on."""
+"""Where the reference has seen a node's parents, and the functions that scores are fitted on."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -20,7 +20,7 @@ _MAX_LEVELS, _LEVEL_ROWS = 48, 3
 #: quantiles in turn. More knots remove more of a fit's bias where a parent shifts, and add noise.
 _VALUES_PER_KNOT, _KNOTS = 25, (0.5, 0.85, 0.15, 0.97, 0.03, 0.7, 0.3)
 #: Dependence is tested on this many levels of a parent, and this many functions of all parents.
-#: More would find changes in small segments, and each takes a share of the level of the test.
+#: More would find changes in small segments, and each takes a share of alpha.
 _MODIFYING_LEVELS, _MAX_MODIFIERS = 6, 16
 #: A modifier is held within these quantiles, so that a parent's tail does not become a score's.
 _MODIFIER_RANGE = (0.02, 0.98)

@@ -7,6 +7,7 @@ poor learner cannot cause an alarm.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -36,7 +37,7 @@ _MANY_ROWS = 3
 
 @dataclass(frozen=True, eq=False)
 class RowResponses:
-    """``values`` by response and row; for indicators, also the ``variances`` that they should have."""
+    """``values`` by response and row; for indicators, also their expected ``variances``."""
 
     values: Floats
     variances: Floats | None = None
@@ -45,7 +46,7 @@ class RowResponses:
 def _in_folds(
     columns: Sequence[Column], rows: FoldedRows
 ) -> tuple[list[Column], FoldedRows, Ints, Ints]:
-    """The columns and rows sorted by fold, as learners need them, with the order and its inverse."""
+    """The columns and rows sorted by fold, as learners need them; the order; its inverse."""
     order = np.argsort(rows.folds, kind="stable")
     return [c.take(order) for c in columns], rows.take(order), order, np.argsort(order)
 
@@ -179,7 +180,7 @@ def has_many_rows(parts: Sequence[slice]) -> bool:
 def period_parts(periods: Ints) -> list[slice]:
     """The rows of each period that has any, where rows are sorted by period."""
     edges = [*np.flatnonzero(np.diff(periods, prepend=-1)).tolist(), len(periods)]
-    return [slice(start, stop) for start, stop in zip(edges, edges[1:], strict=False)]
+    return [slice(start, stop) for start, stop in pairwise(edges)]
 
 
 def state_codes(values: NDArray[Any], special: Floats, has_ordinary: bool) -> Ints:

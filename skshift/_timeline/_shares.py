@@ -115,7 +115,7 @@ class PeriodGame:
         return {factor.members: factor for factor in model.conditionals}
 
     def straightened(self, members: Collection[Names]) -> "PeriodGame":
-        """The game with linear mechanisms for these factors, which carry on beyond the reference."""
+        """The game with linear mechanisms for these factors, which reach beyond the reference."""
         study, factors = self.study, list(self.model.conditionals)
         for k, factor in enumerate(factors):
             if factor.members in members:

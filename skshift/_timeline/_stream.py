@@ -133,7 +133,8 @@ class Stream:
         """Name the first period, of those read since then, whose rows seem to have come twice."""
         for k, record in enumerate(self.records):
             if record.n_repeated and not (k < len(before.records) and record is before.records[k]):
-                assert self.calendar is not None and self.reference is not None
+                assert self.calendar is not None
+                assert self.reference is not None
                 return (
                     f"In the period of {self.calendar.name(self.reference.n_periods + k)}, "
                     f"{record.n_repeated:,} of {record.n_rows:,} rows equal another in their time "
@@ -144,7 +145,8 @@ class Stream:
 
     def require_reference(self) -> None:
         """Refuse rows that end before the reference does."""
-        assert self.calendar is not None and self.held is not None
+        assert self.calendar is not None
+        assert self.held is not None
         if self.reference is None:
             last = int(self.calendar.numbers(self.held.times).max())
             raise ValueError(

@@ -67,7 +67,7 @@ class _ColumnWatch:
         self._numbers: NumberResponses | None = None
         self._formula: Formula | Predictor | None = None
         self._special, named = np.empty(0), (MIX, MIX)
-        number_rows = None
+        self.is_exact, number_rows = False, None
         if not child.is_categorical:
             child, number_rows = self._fit_numbers(study, child, parents, rows, periods, phases)
             named = LOCATION, MISSINGNESS if self._has_ordinary else LOCATION
@@ -145,7 +145,10 @@ class _ColumnWatch:
             expected = self._formula.expected(child, parents)
         else:
             expected = self._formula.predict([parent.values[None] for parent in parents])[0]
-        return deviations(child.values, expected)
+        found = deviations(child.values, expected)
+        # Where a missing parent leaves an exact formula undefined, the child cannot depart from it.
+        is_rule = self.is_exact or isinstance(self._formula, Identity)
+        return np.where(np.isnan(expected), 0.0, found) if is_rule else found
 
     def _states(self, values: NDArray[Any]) -> Ints:
         if self._levels is not None:
