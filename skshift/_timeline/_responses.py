@@ -33,6 +33,9 @@ _HUBER_STEPS = 4
 _SCALE_ROWS, _LEAST_SIZE = 200, 0.05
 #: Periods with this many rows, as a median, are centred on their own. Fewer cannot outvote one.
 _MANY_ROWS = 3
+#: Logarithms are taken unless they lose this many nats. A few rows often hide a long tail, whose
+#: later values would raise alarms, whereas a needless logarithm only blunts a rise.
+_LOG_MARGIN = 1.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -171,6 +174,33 @@ class NumberResponses:
     def __call__(self, y: Floats, parents: Parents, expected: Floats, weights: Floats) -> Floats:
         """The responses of one period's rows."""
         return self._of((y - expected) / self._size(parents, expected), weights)
+
+
+@dataclass(frozen=True)
+class Logarithms:
+    """Takes the logarithm of each column that has a floor: its least value in the reference.
+
+    Below the floor the curve goes on as its tangent, so that 0 and less still have a value.
+    """
+
+    floors: tuple[float | None, ...]
+
+    @classmethod
+    def of(cls, columns: Sequence[Column]) -> "Logarithms":
+        least = (0.0 if c.is_categorical else float(np.fmin.reduce(c.values)) for c in columns)
+        return cls(tuple(value if value > 0 else None for value in least))
+
+    def __call__(self, columns: Parents) -> list[NDArray[Any]]:
+        return [
+            x if floor is None else np.log(np.maximum(x, floor)) + np.minimum(x / floor - 1, 0)
+            for x, floor in zip(columns, self.floors, strict=True)
+        ]
+
+
+def prefers_logarithm(y: Floats, held_out: Floats, held_out_of_log: Floats) -> bool:
+    """Whether normal errors are likelier in log y: −n log(rms error) − Σ log y, against that in y."""
+    plain, logged = np.mean((y - held_out) ** 2), np.mean((np.log(y) - held_out_of_log) ** 2)
+    return bool(len(y) / 2 * np.log(plain / max(logged, 1e-300)) - np.log(y).sum() > -_LOG_MARGIN)
 
 
 def has_many_rows(parts: Sequence[slice]) -> bool:

@@ -21,11 +21,13 @@ from skshift._timeline._responses import (
     MISSINGNESS,
     MIX,
     SCALE,
+    Logarithms,
     NumberResponses,
     RowResponses,
     StateResponses,
     has_many_rows,
     period_parts,
+    prefers_logarithm,
     state_codes,
 )
 from skshift._timeline._rows import PeriodRows
@@ -67,6 +69,7 @@ class _ColumnWatch:
         self._numbers: NumberResponses | None = None
         self._formula: Formula | Predictor | None = None
         self._special, named = np.empty(0), (MIX, MIX)
+        self._logarithms = Logarithms((None,) * (1 + len(given)))
         self.is_exact, number_rows = False, None
         if not child.is_categorical:
             child, number_rows = self._fit_numbers(study, child, parents, rows, periods, phases)
@@ -106,7 +109,7 @@ class _ColumnWatch:
         phases: Floats,
     ) -> tuple[Column, GaugeRows | None]:
         """Return the child less any formula, and the rows of its ordinary values if it has such."""
-        values, function = [p.values for p in parents], study.learners.of(child.name).formula
+        function = study.learners.of(child.name).formula
         if self._formula is None and parents and function is not None:
             self._formula = Formula(function, child, parents)
         elif self._formula is None and parents:
@@ -128,10 +131,19 @@ class _ColumnWatch:
         if parents and self._formula is None and is_exact(y[ordinary], numbers.held_out):
             self._formula = numbers.predictor
             return self._fit_numbers(study, child, parents, rows, periods, phases)
+        if not has_many_rows(parts) and y[ordinary].min() > 0:
+            # Single rows are neither averaged nor held in, so their own scale must tame them.
+            columns = [departures.take(ordinary), *inputs]
+            logarithms = Logarithms.of(columns)
+            taken = zip(columns, logarithms([c.values for c in columns]), strict=True)
+            logged, *given = (column.with_values(x) for column, x in taken)
+            rival = NumberResponses(logged, given, rows.take(ordinary), parts)
+            if prefers_logarithm(y[ordinary], numbers.held_out, rival.held_out):
+                numbers, inputs, self._logarithms = rival, given, logarithms
         self._numbers = numbers
         if len(parents) > 1:
             # The fitted mean stands in for what the parents do together.
-            inputs.append(Column(None, numbers.expect(values, len(y))[ordinary]))
+            inputs.append(Column(None, numbers.expect([x.values for x in inputs], len(ordinary))))
         responses = RowResponses(numbers.reference)
         weights = rows.weights[ordinary]
         return departures, GaugeRows(
@@ -188,9 +200,10 @@ class _ColumnWatch:
         if self._numbers is None or not ordinary.any():
             padded = (*readings, None)[: len(self.gauges)]
             return NodeReading(padded, remark=self._remark(rows, states))
-        inputs, weights = [values[ordinary] for values in parents], weights[ordinary]
+        y, *inputs = self._logarithms([values[ordinary] for values in (y, *parents)])
+        weights = weights[ordinary]
         expected = self._numbers.expect(inputs, len(weights))
-        responses = RowResponses(self._numbers(y[ordinary], inputs, expected, weights))
+        responses = RowResponses(self._numbers(y, inputs, expected, weights))
         inputs += [expected] * (len(inputs) > 1)
         readings.append(self.gauges[1].read(responses, inputs, weights, phases[ordinary]))
         return NodeReading(tuple(readings), remark=self._remark(rows, states))

@@ -110,6 +110,19 @@ def test_few_rows_or_few_reference_periods_will_do(weeks, found, n_rows, referen
     assert found(fit(X, reference=reference)) == [("b", 22, None)]
 
 
+def test_single_rows_with_a_long_tail_are_judged_by_their_logarithms(weeks, found):
+    X = weeks(40, 1, b=-12 * (np.arange(40) >= 34))
+    assert found(fit(X.assign(a=np.exp(X.a), b=np.exp(X.b / 2)), reference=16)) == []
+    X = weeks(40, 1, b=12 * (np.arange(40) >= 34))
+    assert found(fit(X.assign(a=np.exp(X.a), b=np.exp(X.b / 2)), reference=16)) == [("b", 34, None)]
+
+
+def test_a_missing_parent_is_not_held_against_an_identity(weeks, found):
+    X = weeks(14)
+    X["a"] = X.a.mask((X.week >= 10) & (X.index % 2 == 0))
+    assert found(fit(X.assign(c=X.a + X.b), "a -> b -> c; a -> c")) == [("a", 10, None)]
+
+
 def test_a_block_is_one_node_and_an_invariant_node_is_not_tested(weeks, found):
     X = weeks(16, a=2 * (np.arange(16) >= 11), b=3 * (np.arange(16) >= 13))
     X["c"] = np.random.default_rng(1).choice(["x", "y"], len(X))
