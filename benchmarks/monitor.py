@@ -84,6 +84,7 @@ def _event(name, seed, design):
         return X, [step[:3] for step in steps]
     edits = {
         "mid-week step": X.c + 3 * (X.date >= FIRST_DAY + 20 * WEEK + pd.Timedelta(days=3)),
+        "drift of 0.5 sd a week": X.c + later * 0.5 * design.between * (week(X.date) - 19),
         "noise 1.5 times as wide": X.c + later * 1.25**0.5 * rng.standard_normal(len(X)),
         "slope 1.5 to 1.2": X.c - later * 0.3 * X.b,
         "5% missing": X.c.mask(later & (rng.random(len(X)) < 0.05)),
@@ -94,9 +95,9 @@ def _event(name, seed, design):
 def events(designs, seeds):
     names = ["spike of 10 sd", "6 sd for 10 weeks", "8 sd, then 8 more", "8 sd twice"]
     names += ["parent by 2 sd of rows", "parent out of range", "mid-week step"]
-    names += ["noise 1.5 times as wide", "slope 1.5 to 1.2", "5% missing"]
+    names += ["drift of 0.5 sd a week", "noise 1.5 times as wide", "slope 1.5 to 1.2", "5% missing"]
     for name in names:
-        exact, blamed = [], []
+        exact, seen, blamed = [], [], []
         for seed in seeds:
             design = Design("curved") if name.startswith("parent") else Design()
             X, truth = _event(name, seed, design)
@@ -106,8 +107,14 @@ def events(designs, seeds):
                 found.node.tolist() == [row[0] for row in truth]
                 and np.allclose(found[["start", "end"]], wanted, atol=1, equal_nan=True)
             )
+            seen.append((found.node == truth[0][0]).any())
             blamed.append((found.node != truth[0][0]).any())
-        yield {"event": name, "all rows right": np.mean(exact), "other node": np.mean(blamed)}
+        yield {
+            "event": name,
+            "found": np.mean(seen),
+            "all rows right": np.mean(exact),
+            "other node": np.mean(blamed),
+        }
 
 
 def coverage(designs, seeds):

@@ -129,6 +129,8 @@ class MechanismChangeMonitor(BaseEstimator):
     0  sales 2024-04-01 2024-04-01 NaT
     """
 
+    _stream: Stream
+
     def __init__(
         self,
         graph: GraphLike,

@@ -25,6 +25,9 @@ _PROMISING = 3.5
 #: This share of alpha goes to t tests of each newest period alone. They find a sudden change at
 #: two thirds of the size that the Bayes factor needs, which then waits a little longer for others.
 _SUDDEN = 0.2
+#: The prior chance that a change of at least so many periods is a steady drift, not a step. Without
+#: drifts, a trend would pass for autocorrelation; more of them would misdate small steps.
+_DRIFTS, _DRIFT_PERIODS = 0.05, 6
 #: A change ends once a return is this many times as likely as its lasting. Less would cut a small
 #: lasting change into pieces; more would be slow to close a spike.
 _RETURN_ODDS = 20
@@ -37,6 +40,7 @@ class FoundChange(NamedTuple):
     detected: int
     pvalue: float
     score: int
+    is_drift: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,6 +91,7 @@ class ChangeFinder:
         self._floors = np.array(
             [s.aspect.floor_share * s.unit / (s.between + s.unit) for s in node.scores]
         )
+        self._follow_level = np.array([score.aspect.follows_level for score in node.scores])
         self._split = np.any([score.split for score in node.scores], axis=0)
 
     def extend(self, history: NodeHistory, n_periods: int) -> NodeHistory:
@@ -106,7 +111,9 @@ class ChangeFinder:
         in_memory = (index < self._n_reference) | (index >= len(levels) - _MEMORY)
         return np.flatnonzero(self._node.tested[index] & in_memory & ~mixed)
 
-    def _evidence(self, score: int, periods: Ints, levels: Ints, windows: Bools) -> WindowEvidence:
+    def _evidence(
+        self, score: int, periods: Ints, levels: Ints, windows: Bools | Floats
+    ) -> WindowEvidence:
         seen = self._precisions[score, periods] > 0
         series = self._node.scores[score]
         return weigh_windows(series, periods[seen], levels[seen], windows[:, seen])
@@ -180,43 +187,71 @@ class ChangeFinder:
         scales = np.maximum(left / np.maximum(freedom, 1)[:, None], self._floors[:, None])
         return gains > _PROMISING**2 * np.maximum(scales, 1e-12)
 
+    def _weigh(
+        self, periods: Ints, codes: Ints, windows: tuple[Ints, Ints, Floats], promising: Bools
+    ) -> tuple[Floats, Floats, float]:
+        """By score and window, the log of prior × Bayes factor for a step and for a drift; and the
+        newest period's least p-value over its share of alpha.
+
+        A drift rises in a line from its start to the present, and is 1 on average.
+        """
+        (first, last, priors), places = windows, np.arange(len(periods))
+        steps, drifts = np.full((2, *promising.shape), -1e300)
+        newest, alone = int(np.flatnonzero(first == places[-1])[0]), np.inf
+        is_open = last == places[-1]
+        can_drift = is_open & (last - first >= _DRIFT_PERIODS - 1)
+        ramps = np.maximum(periods - periods[first[can_drift], None] + 1, 0.0)
+        ramps *= 2 / ramps[:, -1:]
+        priors_of_steps = priors + np.log1p(-_DRIFTS * can_drift)
+        for score in np.flatnonzero(promising.any(axis=1)).tolist():
+            some, log_share = promising[score], np.log(self._node.shares[score])
+            shapes = (places >= first[some, None]) & (places <= last[some, None])
+            may_drift = can_drift & some[is_open].any()
+            found = self._evidence(
+                score, periods, codes, np.vstack([shapes, ramps[may_drift[can_drift]]])
+            )
+            of_steps, of_drifts = np.split(found.log_factors + log_share, [len(shapes)])
+            steps[score, some] = of_steps + priors_of_steps[some]
+            drifts[score, may_drift] = of_drifts + priors[may_drift] + np.log(_DRIFTS)
+            if some[newest]:
+                chance = np.exp(log_share + priors[newest]) * _SUDDEN
+                alone = min(alone, found.pvalues[np.count_nonzero(some[:newest])] / chance)
+        return steps, drifts, alone
+
     def _with_new_change(self, history: NodeHistory) -> NodeHistory:
         levels, now = history.levels.copy(), len(history.levels) - 1
         periods = self._usable(levels)
         first, last, priors = self._windows(levels, periods)
         if not len(first):
             return history
-        codes, places = levels[periods], np.arange(len(periods))
+        codes = levels[periods]
         promising = self._promising(periods, codes, first, last)
         if levels[-1]:
-            promising[[score.aspect.follows_level for score in self._node.scores]] = False
+            promising[self._follow_level] = False
+            present = history.changes[levels[-1] - 1]
+            promising[present.score] &= not present.is_drift  # its going on is no news
         if not promising.any():
             return history
-        logs, alone = np.full(promising.shape, -1e300), np.full(len(promising), np.inf)
-        newest = int(np.flatnonzero(first == places[-1])[0])
-        for score in np.flatnonzero(promising.any(axis=1)):
-            some, share = promising[score], self._node.shares[score]
-            windows = (places >= first[some, None]) & (places <= last[some, None])
-            found = self._evidence(score, periods, codes, windows)
-            logs[score, some] = found.log_factors + priors[some] + np.log(share)
-            if some[newest] and periods[-1] == now:
-                pvalue = found.pvalues[np.count_nonzero(some[:newest])]
-                alone[score] = pvalue / (share * np.exp(priors[newest]) * _SUDDEN)
-        gradual = np.exp(min(-log_sum(logs), 0.0)) / (1 - _SUDDEN)
-        pvalue = self._n_nodes * min(gradual, alone.min())
+        logs, drifts, alone = self._weigh(periods, codes, (first, last, priors), promising)
+        gradual = np.exp(min(-float(log_sum(np.array([logs, drifts]))), 0.0)) / (1 - _SUDDEN)
+        pvalue = self._n_nodes * min(gradual, alone if periods[-1] == now else 1.0)
         if pvalue > self._alpha:
             return history
 
+        is_drift = bool(log_sum(drifts) > log_sum(logs))
+        logs = drifts if is_drift else logs
         best = log_sum(logs, axis=0).argmax()
         start, score = int(periods[first[best]]), int(logs[:, best].argmax())
-        stop = now + 1 if last[best] == places[-1] else periods[last[best]] + 1
-        changes = list(history.changes)
-        before = levels[start - 1]
+        # A change of level that is likelier than not accounts for the scores that follow it.
+        of_own = np.where(self._follow_level, -np.inf, logs[:, best])
+        score = int(of_own.argmax()) if of_own.max() > 0 else score
+        stop = now + 1 if last[best] == len(periods) - 1 else periods[last[best]] + 1
+        changes, before = list(history.changes), levels[start - 1]
         if before and changes[before - 1].start == start - 1 and self._split[start - 1]:
             # That change began midway through its period, and this is the whole of it.
             changes[before - 1] = changes[before - 1]._replace(score=score)
             levels[start:stop] = before
         else:
-            changes.append(FoundChange(start, now, float(pvalue), score))
+            changes.append(FoundChange(start, now, float(pvalue), score, is_drift))
             levels[start:stop] = len(changes)
         return NodeHistory(levels, tuple(changes))

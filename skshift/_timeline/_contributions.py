@@ -245,9 +245,9 @@ class Contributions:
         # 1. Play the game. A node whose formula gives every row has nothing to contribute.
         players = tuple(node for node in self._players if node not in exact)
         refitted = [node for node in players if node in departing and len(rows) >= _REFIT_ROWS]
-        own = self._game.refit(rows, refitted, measure)
         stranded = self._stranded(rows, exact)
         game = self._game.straightened(stranded.linear)
+        own = game.refit(rows, refitted, measure)
         closely = bool(stranded.marked) or any(node in departing for node in players)
         shares = game.play(rows, measure, players, total, own, stranded.values, closely)
         estimate = self._estimate(shares, effective_count(rows.weights), measure.gap)

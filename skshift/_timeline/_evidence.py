@@ -79,9 +79,9 @@ class WindowEvidence(NamedTuple):
 
 
 def weigh_windows(
-    series: ScoreSeries, periods: Ints, levels: Ints, windows: Bools
+    series: ScoreSeries, periods: Ints, levels: Ints, windows: Bools | Floats
 ) -> WindowEvidence:
-    """The evidence for a change in each of ``windows``, which are masks of these ``periods``.
+    """The evidence for a change in each of ``windows``, which are shapes over these ``periods``.
 
     Periods with the same code in ``levels`` share an unknown level.
     """

@@ -73,10 +73,10 @@ class Gauge:
         basis, modifiers = self._terms.basis(values, n_rows), self._terms.modifiers(values, n_rows)
         self.n_terms = len(basis)
         # Most numbers have one state only, and nothing to compute for as long as that holds.
-        self._is_blank = len(kinds) == 1 and not values and not rows.responses.values.any()
+        self._is_blank = self._is_indicator and not values and not rows.responses.values.any()
 
         # Each score is a pair of a response and a modifier, of which the first is the constant.
-        n_modified = min(len(kinds) - 1, _MODIFIED_STATES) if self._is_indicator else 1
+        n_modified = min(len(kinds) - 2, _MODIFIED_STATES) if self._is_indicator else 1
         pairs = [(k, 0) for k in range(len(kinds))]
         for m, name in enumerate(self._terms.modified_by, start=1):
             pairs += [(k, m) for k in range(n_modified) if name is not None]
@@ -212,7 +212,7 @@ class Gauge:
         """Score the rows of a later period."""
         if self._is_blank and not responses.values.any():
             size = effective_count(weights)
-            table = np.array([[0.0], [self._least / size], [size], [0.0]])
+            table = np.outer([0.0, self._least / size, size, 0.0], np.ones(len(self.aspects)))
             return GaugeReading(table, np.empty((1, 0), dtype=np.float32))
         basis = self._terms.basis(inputs, len(weights))
         fitted = self._coefficients[:, :1] + self._coefficients[:, 1:] @ basis

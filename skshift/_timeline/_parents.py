@@ -100,7 +100,8 @@ class _NumberTerms:
         middle = np.quantile(present, _MODIFIER_RANGE)
         if middle[0] == middle[1]:
             middle = np.array([present.min(), present.max()])
-        return cls(np.median(present), knots, usual_range(present) or (-np.inf, np.inf), middle)
+        usual = usual_range(present) or (-np.inf, np.inf)
+        return cls(float(np.median(present)), knots, usual, middle)
 
     def __call__(self, values: Floats) -> Floats:
         filled = np.where(np.isnan(values), self.centre, values)

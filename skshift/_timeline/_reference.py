@@ -23,9 +23,9 @@ from skshift.statistics import Statistic
 #: effects. Fewer folds could not judge a fit, and rows are dealt instead.
 _FOLDED_PERIODS = 6
 #: A mechanism gets a fit of its own in a period where a score is this many standard deviations from
-#: the reference, or the second number if an ancestor departs too. Less costs time; more misplaces
-#: what a changed slope and a shifted parent do together.
-_DEPARTURE, _DEPARTURE_BELOW = 3.5, 2.0
+#: the reference, or where that times an ancestor's reaches the second number. Less costs time; more
+#: misplaces what a changed slope and a shifted parent do together, which grows with that product.
+_DEPARTURE, _JOINT_DEPARTURE = 3.5, 20.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -138,7 +138,7 @@ class Reference:
         if not len(rows):
             readings = (NodeReading((), "the period has no rows"),) * len(self.nodes)
             return PeriodRecord(
-                0, 0.0, 0.0, readings, contributions and contributions.of_empty_period()
+                0, 0.0, 0.0, readings, contributions.of_empty_period() if contributions else None
             )
         period = PeriodRows.read(rows, phases, self.study.columns, self.settings.categorical)
         readings = tuple(watch.read(period, self.study) for watch in self._watches)
@@ -164,9 +164,15 @@ class Reference:
         )
 
     def _departing(self, departures: Mapping[Name, float]) -> set[Name]:
-        clear = {node for node, size in departures.items() if size > _DEPARTURE}
-        below = {node for above in clear for node in self.settings.graph.descendants(above)}
-        return clear | {node for node in below if departures.get(node, 0) > _DEPARTURE_BELOW}
+        def above(node: Name) -> float:
+            ancestors = self.settings.graph.ancestors(node)
+            return max((departures.get(ancestor, 0.0) for ancestor in ancestors), default=0.0)
+
+        return {
+            node
+            for node, size in departures.items()
+            if size > _DEPARTURE or size * above(node) > _JOINT_DEPARTURE
+        }
 
     def series(self, records: Sequence[PeriodRecord]) -> list[NodeSeries]:
         """The scores of each watched node, through the reference and these later periods."""

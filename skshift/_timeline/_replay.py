@@ -8,7 +8,7 @@ changed. It works with any number of rows, down to one.
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,7 +20,6 @@ from skshift._causal import (
     CausalModel,
     Conditional,
     NumericMechanism,
-    RowBlock,
 )
 from skshift._data import Bools, Column, Floats, Ints, Name, Names, Parents, two_values
 from skshift._numerics import chunks
@@ -34,10 +33,16 @@ _CHUNK_VALUES = 2_000_000
 _CARRYING_ROWS = 10
 
 
+def is_smooth(factor: Conditional) -> bool:
+    """Whether the factor is a number that is a mean plus noise, without steps or point masses."""
+    return isinstance(factor.mechanism, NumericMechanism) and not factor.mechanism.jumps
+
+
 class ReplayedFactor:
     """One factor of the reference's model, in the levels of a period.
 
-    ``own`` is a mechanism fitted on the period, if it has one. ``unseen`` holds the parents at
+    ``own`` is a mechanism fitted on the period, if it has one: of the values or, where the
+    factor ``is_smooth``, of what the reference's mean leaves. ``unseen`` holds the parents at
     whose new values nothing compares the period with the reference. Carrying a change from the
     other rows to those multiplies its sampling error by ``magnification``.
     """
@@ -51,7 +56,7 @@ class ReplayedFactor:
         unseen: Sequence[SeenValues] = (),
     ) -> None:
         self.members, self.parents = factor.members, factor.parents
-        self._old: Any = factor.mechanism
+        self._old = cast(Any, factor.mechanism)
         self._new: Any = None if own is None else own.mechanism
         self._inward = [recoding(rows.columns[name], reference[name]) for name in self.parents]
         self._outward = [recoding(reference[name], rows.columns[name]) for name in self.members]
@@ -64,12 +69,15 @@ class ReplayedFactor:
         real = [rows.columns[name].values[None] for name in self.parents]
         y = rows.known[child.name] if own is None else rows.columns[child.name].values
         given = self._known(real) if own is None else real
-        self._start, self._width = _ranks(self._new or self._old, given, y)
+        mechanism: Any = self._new or self._old
+        self._adds_mean = own is not None and is_smooth(factor)
+        left = y - self._mean(real)[0] if self._adds_mean else y
+        self._start, self._width = _ranks(mechanism, given, left)
         self._is_new_level = child.is_categorical & (y < 0)
         self._stranded, self._carried = self._lacks(real)[0], 0.0
         seen = ~self._stranded & ~np.isnan(y)
         if unseen and not self._is_discrete and seen.sum() >= max(_CARRYING_ROWS, len(y) / 2):
-            errors = y - self._old.expect(self._known(real))[0][0]
+            errors = y - self._mean(real)[0]
             self._carried = float(np.average(errors[seen], weights=rows.weights[seen]))
             self.magnification = rows.weights.sum() / rows.weights[~self._stranded].sum()
 
@@ -85,12 +93,19 @@ class ReplayedFactor:
     def _draw_old(self, parents: Parents, u: Floats, n_replicates: int) -> NDArray[Any]:
         return recoded(self._old.draw(self._known(parents), u, n_replicates), self._outward[0])
 
+    def _mean(self, parents: Parents, n_replicates: int = 1) -> Floats:
+        return self._old.expect(self._known(parents), n_replicates)[0]
+
+    def _draw_new(self, parents: Parents, u: Floats, n_replicates: int) -> NDArray[Any]:
+        values = self._new.draw(parents, u, n_replicates)
+        return values + self._mean(parents, n_replicates) if self._adds_mean else values
+
     def _moved(self, parents: Parents, batch: "ReplayBatch", u: Floats) -> NDArray[Any]:
         """x + F⁻¹(rank | these parents) − F⁻¹(rank | the row's own), for the row's value x."""
         x, own = batch.real[self.members[0]], [batch.real[name] for name in self.parents]
         if all(given is real for given, real in zip(parents, own, strict=True)):
             return x
-        draw = self._draw_old if self._new is None else self._new.draw
+        draw = self._draw_old if self._new is None else self._draw_new
         if self not in batch.unmoved:
             ranks = (self._start[batch.rows] + self._width[batch.rows] * u).clip(0, BELOW_ONE)
             batch.unmoved[self] = ranks, draw(own, ranks, batch.n_replicates)
@@ -108,7 +123,7 @@ class ReplayedFactor:
         """The members' values, as in the period if ``renewed`` and else as in the reference."""
         if not self.parents and renewed:
             return [batch.real[name] for name in self.members]
-        if isinstance(self._old, RowBlock):
+        if len(self.members) > 1:
             return [recoded(*pair) for pair in zip(self._old.pick(u), self._outward, strict=True)]
         if not self._unseen:
             if renewed:

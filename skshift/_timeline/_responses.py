@@ -20,7 +20,9 @@ from skshift._numerics import FoldedRows, commonest_first
 
 #: The kinds of change, as the detector names them.
 LOCATION, SCALE, MIX, MISSINGNESS = "location", "scale", "category mix", "missingness"
-DEPENDENCE = "dependence"
+DEPENDENCE, SHAPE = "dependence", "shape"
+#: The codes of states that the reference lacks: a new value, and a row that is odd in another way.
+NEW, ODD = -1, -2
 #: Up to this many levels are followed one by one, and the rest together. Each costs a fit.
 _MAX_LEVELS = 24
 #: Deviations from a period's centre count up to this many of the reference's mean absolute ones:
@@ -36,6 +38,8 @@ _MANY_ROWS = 3
 #: Logarithms are taken unless they lose this many nats. A few rows often hide a long tail, whose
 #: later values would raise alarms, whereas a needless logarithm only blunts a rise.
 _LOG_MARGIN = 1.0
+#: They hold down to this share of the least value. Less would turn a value near 0 into a wild one.
+_FLOOR = 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,24 +65,24 @@ def _predict(predictor: Predictor, parents: Parents, n_rows: int) -> Floats:
 class StateResponses:
     """For each common state, whether a row is in it less the chance of that given its parents.
 
-    The last response is whether the state is new. In the reference, a state counts as new if one
-    period alone has it, which is how often a period brings new states in the ordinary way.
+    The last two are whether the state is NEW, and ODD. In the reference, a state counts as new if
+    one period alone has it, which is how often a period brings new states in the ordinary way.
     """
 
     def __init__(
         self,
         states: Column,
-        kinds: tuple[str, str],
+        kinds: tuple[str, str, str],
         parents: Sequence[Column],
         rows: FoldedRows,
         periods: Ints,
     ) -> None:
-        """``kinds`` name a change in a state's share, and a new state."""
+        """``kinds`` name a change in a state's share, and the states NEW and ODD."""
         codes, names = states.values, states.levels or ()
         pairs = np.unique(codes * (periods.max() + 1) + periods) // (periods.max() + 1)
-        self._n_periods = np.bincount(pairs, minlength=len(names) + 1)
+        self._n_periods = np.bincount(pairs, minlength=len(names) + 2)
         common = commonest_first(codes)[:_MAX_LEVELS]
-        self._followed = np.full(len(names) + 1, len(common))
+        self._followed = np.full(len(names) + 2, len(common))
         self._followed[common] = np.arange(len(common))
         self._followed[self._n_periods == 0] = -1
         n_states = int(self._followed.max()) + 1
@@ -88,9 +92,9 @@ class StateResponses:
         if n_states == 2 and labels[0] is None:
             labels[1] = None
         self.kinds = [MISSINGNESS if labels[k] is None else kinds[0] for k in self._shown]
-        self.kinds.append(kinds[1])
+        self.kinds += kinds[1:]
         self.details = ["" if labels[k] is None else f"share of {labels[k]!r}" for k in self._shown]
-        self.details.append("")
+        self.details += ["", ""]
         self._mechanism = None
         if n_states > 1:
             child = Column(states.name, self._followed[codes], tuple(range(n_states)))
@@ -102,9 +106,9 @@ class StateResponses:
         if isinstance(self._mechanism, CategoricalMechanism):
             found = self._mechanism.probabilities([values[None] for values in parents])
             chances = np.broadcast_to(found[self._shown, 0], (len(self._shown), len(codes)))
-        is_new = self._n_periods[codes] == in_reference
-        values = np.vstack([(self._followed[codes] == self._shown[:, None]) - chances, is_new])
-        return RowResponses(values, np.vstack([chances * (1 - chances), np.zeros(len(codes))]))
+        unseen = np.array([(self._n_periods[codes] == in_reference) & (codes != ODD), codes == ODD])
+        values = np.vstack([(self._followed[codes] == self._shown[:, None]) - chances, unseen])
+        return RowResponses(values, np.vstack([chances * (1 - chances), np.zeros(unseen.shape)]))
 
 
 class NumberResponses:
@@ -178,7 +182,7 @@ class NumberResponses:
 
 @dataclass(frozen=True)
 class Logarithms:
-    """Takes the logarithm of each column that has a floor: its least value in the reference.
+    """Takes the logarithm of each column that has a floor, below its least value in the reference.
 
     Below the floor the curve goes on as its tangent, so that 0 and less still have a value.
     """
@@ -188,7 +192,7 @@ class Logarithms:
     @classmethod
     def of(cls, columns: Sequence[Column]) -> "Logarithms":
         least = (0.0 if c.is_categorical else float(np.fmin.reduce(c.values)) for c in columns)
-        return cls(tuple(value if value > 0 else None for value in least))
+        return cls(tuple(_FLOOR * value if value > 0 else None for value in least))
 
     def __call__(self, columns: Parents) -> list[NDArray[Any]]:
         return [
@@ -198,9 +202,9 @@ class Logarithms:
 
 
 def prefers_logarithm(y: Floats, held_out: Floats, held_out_of_log: Floats) -> bool:
-    """Whether normal errors are likelier in log y: −n log(rms error) − Σ log y, against that in y."""
+    """Whether normal errors are likelier in log y, where Σ log y enters as the Jacobian."""
     plain, logged = np.mean((y - held_out) ** 2), np.mean((np.log(y) - held_out_of_log) ** 2)
-    return bool(len(y) / 2 * np.log(plain / max(logged, 1e-300)) - np.log(y).sum() > -_LOG_MARGIN)
+    return bool(len(y) / 2 * np.log(plain / (logged + 1e-300)) - np.log(y).sum() > -_LOG_MARGIN)
 
 
 def has_many_rows(parts: Sequence[slice]) -> bool:
@@ -214,8 +218,8 @@ def period_parts(periods: Ints) -> list[slice]:
 
 
 def state_codes(values: NDArray[Any], special: Floats, has_ordinary: bool) -> Ints:
-    """A number's state: its place among ``special`` values, else ordinary, or −1 if it is new."""
-    codes = np.where(has_ordinary & ~np.isnan(values), len(special), -1)
+    """A number's state: its place among ``special`` values, else ordinary, or NEW."""
+    codes = np.where(has_ordinary & ~np.isnan(values), len(special), NEW)
     for code, value in enumerate(special):
         found: Bools = np.isnan(values) if np.isnan(value) else values == value
         codes[found] = code

@@ -46,7 +46,7 @@ class TimedRows:
 
         In this order, nothing depends on how the rows came.
         """
-        ranks = np.unique(self.times.asi8, return_inverse=True)[1]
+        ranks: Ints = np.unique(self.times.asi8, return_inverse=True)[1]
         names = sorted(self.frame.columns, key=repr)
         for values in (*(self.frame[name] for name in names), pd.Series(self.weights)):
             if ranks.max() + 1 == len(self):

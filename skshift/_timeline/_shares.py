@@ -3,23 +3,34 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from typing import cast
 
 import numpy as np
 
 from skshift._attribution import ROW_COUNT, uniforms
-from skshift._causal import CausalModel, Conditional, Hint, Learners, fit_mechanism
-from skshift._comparison import Factorisation, FitCache, Study, Workers, fit_causal_models
-from skshift._data import Bools, Column, Floats, Name, Names, Samples, Support
+from skshift._causal import CausalModel, Conditional, Hint, Learners, Mechanism, fit_mechanism
+from skshift._comparison import (
+    Factorisation,
+    FitCache,
+    LearnerChoice,
+    Study,
+    Workers,
+    fit_causal_models,
+)
+from skshift._data import Column, Floats, Name, Names, Samples, Support
 from skshift._measures import Measure
 from skshift._numerics import MULTIPLIERS, N_FOLDS, Estimate, Replicated, assign_folds
 from skshift._shapley import CoalitionPlan, plan_coalitions
 from skshift._timeline._parents import SeenValues
-from skshift._timeline._replay import Replay, ReplayBatch, ReplayedFactor
+from skshift._timeline._replay import Replay, ReplayBatch, ReplayedFactor, is_smooth
 from skshift._timeline._rows import PeriodRows
 
 #: Draws for a mean: twice a typical period's rows, within these limits. What noise is left is
 #: counted in the intervals, so these trade time against width (benchmarks.monitor).
 _LEAST_DRAWS, _MOST_DRAWS = 1_024, 16_384
+#: Where a mechanism departs, each row of a small period meets this many draws. Which draws a row
+#: meets is otherwise about as large an error as which rows the period has.
+_COPIES = 4
 #: Draws that show how an error in the reference's fit moves the values: this many, or this many
 #: times the root of its rows if that is more, as draws that jump cross less often in a closer fit.
 _FIT_DRAWS, _CROSSINGS = 128, 2
@@ -107,12 +118,29 @@ class PeriodGame:
     def refit(
         self, rows: PeriodRows, nodes: Collection[Name], measure: Measure
     ) -> dict[Names, Conditional]:
-        """The period's own mechanisms of these nodes, by their members. A root needs none."""
-        wanted = {n: parts for n, parts in self.nodes.items() if n in nodes and parts.given}
-        if not wanted:
-            return {}
-        model = fit_model(FitCache(self._study_of(rows), Workers()), wanted, measure)
-        return {factor.members: factor for factor in model.conditionals}
+        """The period's own mechanisms of these nodes, by their members. A root needs none.
+
+        A smooth number's is fitted to what the reference's mean leaves. It then keeps that mean's
+        shape at the parents' values that the period lacks.
+        """
+        study, fitted = self._study_of(rows), {}
+        for factor in self.model.conditionals:
+            if factor.node not in nodes or not factor.parents:
+                continue
+            own, name = study, factor.members[0]
+            if is_smooth(factor):
+                expected = cast(Mechanism, factor.mechanism).expect(
+                    [rows.known[parent][None] for parent in factor.parents]
+                )[0][0]
+                left = Column(name, rows.known[name] - expected)
+                own = replace(
+                    study, columns={**study.columns, name: left}, learners=LearnerChoice()
+                )
+            wanted = {factor.node: Factorisation(factor.members, factor.parents)}
+            [fitted[factor.members]] = fit_model(
+                FitCache(own, Workers()), wanted, measure
+            ).conditionals
+        return fitted
 
     def straightened(self, members: Collection[Names]) -> "PeriodGame":
         """The game with linear mechanisms for these factors, which reach beyond the reference."""
@@ -152,9 +180,10 @@ class PeriodGame:
         replay, study = Replay.of(factors, self.model, players), self._study_of(rows)
         plan = _plan(len(names), closely, study.seed)
         masks = replay.network.masks(plan.coalitions)
-        distinct, places = np.unique(np.array(masks, dtype=object), return_inverse=True)
+        distinct = sorted(set(masks))
+        places = [distinct.index(mask) for mask in masks]
         owner = [measure.columns[0] in self.nodes[player].members for player in players]
-        renewed: Bools = plan.coalitions[:, np.flatnonzero(owner)].any(axis=1)
+        renewed = plan.coalitions[:, np.flatnonzero(owner)].sum(axis=1) > 0
         sizes = np.where(plan.coalitions[:, -1:], total, self.total) ** measure.is_total
 
         def finish(summaries: Floats) -> Floats:
@@ -165,7 +194,9 @@ class PeriodGame:
             return Replicated(values, np.array([moves, moves]), moves[:, :0]).estimate(n_folds)
 
         # 1. Every row takes part, in batches that all meet the same streams.
-        u, n_batches = self.streams[0], -(-len(rows) // self.streams[0].shape[-1])
+        u = self.streams[0]
+        copies = _COPIES if closely and len(rows) < _MOST_DRAWS // _COPIES else 1
+        n_batches = -(-len(rows) * copies // u.shape[-1])
         summaries = np.zeros(())
         for k in range(n_batches):
             batch = ReplayBatch(rows, study.by_fold[k::n_batches], u.shape[-1])
@@ -190,10 +221,10 @@ class PeriodGame:
         # 2. A few of them show how each replicate of the fits moves the values.
         u = self.streams[1]
         batch = ReplayBatch(rows, study.by_fold, u.shape[-1], _N_REPLICATES)
-        weights = rows.weights[None, batch.rows] if np.ptp(rows.weights) else None
+        plain = rows.weights[None, batch.rows] if np.ptp(rows.weights) else None
         found = []
         for columns in replay.run(distinct, batch, u, measure.columns):
             target = np.broadcast_to(columns[0], (_N_REPLICATES, u.shape[-1]))
-            found.append(measure.summarise([target, *columns[1:]], weights))
+            found.append(measure.summarise([target, *columns[1:]], plain))
         n_folds = len(np.unique(self.study.folds))
         return PeriodShares(names, of_rows, moved(shares, finish(np.array(found)), n_folds))

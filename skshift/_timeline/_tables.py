@@ -9,7 +9,7 @@ import pandas as pd
 from skshift._comparison import CHANGED, INVARIANT, NOT_DETECTED, UNTESTABLE
 from skshift._data import Ints, Name
 from skshift._timeline._calendar import Calendar
-from skshift._timeline._changes import NodeHistory, NodeSeries
+from skshift._timeline._changes import FoundChange, NodeHistory, NodeSeries
 from skshift._timeline._reference import PeriodRecord
 from skshift._timeline._stream import Stream
 
@@ -66,23 +66,26 @@ def _table(
     return pd.DataFrame(table)
 
 
-def _describe(series: NodeSeries, score: int, remark: str) -> tuple[str, str]:
-    aspect = series.scores[score].aspect
-    return aspect.kind, "; ".join(filter(None, [aspect.detail, remark]))
+def _describe(series: NodeSeries, change: FoundChange, remark: str) -> tuple[str, str]:
+    aspect = series.scores[change.score].aspect
+    return aspect.kind, "; ".join(
+        filter(None, ["a gradual drift" * change.is_drift, aspect.detail, remark])
+    )
 
 
 def _verdicts(
     series: NodeSeries, history: NodeHistory, obstacles: Sequence[str], remarks: Sequence[str]
 ) -> list[tuple[str, float, str | None, str]]:
     """The status, p-value, kind and detail of each later period."""
-    first, verdicts = series.scores[0].n_reference, []
+    first = series.scores[0].n_reference
+    verdicts: list[tuple[str, float, str | None, str]] = []
     later = zip(history.levels[first:], series.pvalues()[first:], obstacles, remarks, strict=True)
     for level, pvalue, obstacle, remark in later:
         if obstacle:
             verdicts.append((UNTESTABLE, np.nan, None, obstacle))
         elif level:
-            score = history.changes[level - 1].score
-            verdicts.append((CHANGED, pvalue, *_describe(series, score, remark)))
+            change = history.changes[level - 1]
+            verdicts.append((CHANGED, pvalue, *_describe(series, change, remark)))
         else:
             verdicts.append((NOT_DETECTED, pvalue, None, remark))
     return verdicts
@@ -125,7 +128,7 @@ def build_tables(
             verdicts[node] = _verdicts(own, history, obstacles, remarks)
             for position, change in enumerate(history.changes):
                 end = history.end(position, own.tested) or _NEVER
-                described = _describe(own, change.score, remarks[change.start - first])
+                described = _describe(own, change, remarks[change.start - first])
                 changes.append(
                     (node, change.start, change.detected, end, change.pvalue, *described)
                 )

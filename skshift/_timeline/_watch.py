@@ -20,7 +20,10 @@ from skshift._timeline._responses import (
     LOCATION,
     MISSINGNESS,
     MIX,
+    NEW,
+    ODD,
     SCALE,
+    SHAPE,
     Logarithms,
     NumberResponses,
     RowResponses,
@@ -37,7 +40,14 @@ from skshift._timeline._variation import Aspect, ScoreSeries
 MIN_PERIODS = 3
 #: The share of a node's evidence that goes to each kind of change, as far as the node has it.
 #: Halving one costs about 0.15 standard deviations of the smallest change that is found.
-_KIND_SHARES = {LOCATION: 0.6, MIX: 0.6, SCALE: 0.15, DEPENDENCE: 0.15, MISSINGNESS: 0.1}
+_KIND_SHARES = {
+    LOCATION: 0.6,
+    MIX: 0.6,
+    SCALE: 0.15,
+    DEPENDENCE: 0.15,
+    MISSINGNESS: 0.1,
+    SHAPE: 0.1,
+}
 #: A state that the reference never showed has this much of the weight of one that it did.
 _UNSEEN_WEIGHT = 0.2
 #: A node is tested in a period if the reference speaks for at least this share of its rows. With
@@ -45,6 +55,9 @@ _UNSEEN_WEIGHT = 0.2
 _COMPARABLE = 0.5
 #: A node is tested if the reference has this many rows more than the basis has terms.
 _SPARE_ROWS = 4
+#: A value is wild if it lies this many of the reference's ranges from its period's median. A level
+#: holds such values in, so they are counted apart. Less would count the far rows of long tails.
+_WILD = 10
 #: New categories that a detail names.
 _NAMED_LEVELS = 3
 
@@ -68,12 +81,12 @@ class _ColumnWatch:
         self.name, self._given, self._levels = name, given, child.levels
         self._numbers: NumberResponses | None = None
         self._formula: Formula | Predictor | None = None
-        self._special, named = np.empty(0), (MIX, MIX)
+        self._special, named = np.empty(0), (MIX, MIX, MISSINGNESS)
         self._logarithms = Logarithms((None,) * (1 + len(given)))
         self.is_exact, number_rows = False, None
         if not child.is_categorical:
             child, number_rows = self._fit_numbers(study, child, parents, rows, periods, phases)
-            named = LOCATION, MISSINGNESS if self._has_ordinary else LOCATION
+            named = LOCATION, MISSINGNESS if self._has_ordinary else LOCATION, SHAPE
             labels = [None if np.isnan(value) else value for value in self._special.tolist()]
             child = Column(name, self._states(child.values), (*labels, "other values"))
         # A formula that gives every row holds anywhere, so nothing is conditioned on.
@@ -84,7 +97,7 @@ class _ColumnWatch:
         self._seen = [SeenValues.of(parent) for parent in parents]
 
         self._responses = StateResponses(child, named, parents, rows, periods)
-        self._states_given = len(parents) if len(self._responses.kinds) > 1 else 0
+        self._states_given = len(parents) if len(self._responses.kinds) > 2 else 0
         parents = parents[: self._states_given]
         found = self._responses(child.values, [p.values for p in parents], in_reference=True)
         kinds, details = self._responses.kinds, self._responses.details
@@ -122,6 +135,7 @@ class _ColumnWatch:
         atoms = distinct if len(distinct) <= 2 else np.array(Profile.of(y).atoms)
         self._special = np.append(atoms, [np.nan] * bool(missing.any()))
         self._has_ordinary = len(distinct) > len(atoms)
+        self._reach = _WILD * np.ptp(distinct) if self._has_ordinary else np.inf
         ordinary = np.flatnonzero(self._states(y) == len(self._special))
         parts = period_parts(periods[ordinary])
         if len(parts) < MIN_PERIODS or not np.ptp(y[ordinary]):
@@ -194,6 +208,10 @@ class _ColumnWatch:
             return NodeReading((None,) * len(self.gauges), obstacle)
         y, parents = self._less_formula(child, given)[kept], [p.values[kept] for p in given]
         weights, phases, states = rows.weights[kept], rows.phases[kept], self._states(y)
+        if self._levels is not None:
+            states = np.where((states == NEW) & rows.columns[self.name].missing[kept], ODD, states)
+        elif (ordinary := states == len(self._special)).any():
+            states[ordinary & (np.abs(y - np.median(y[ordinary])) > self._reach)] = ODD
         inputs = parents[: self._states_given]
         readings = [self.gauges[0].read(self._responses(states, inputs), inputs, weights, phases)]
         ordinary = states == len(self._special)
@@ -214,6 +232,8 @@ class _ColumnWatch:
             return ""
         column = rows.columns[self.name]
         if column.levels is None:
+            if (states == ODD).any():
+                return f"wild values in {np.mean(states == ODD):.1%} of rows"
             if column.missing.any() and not np.isnan(self._special).any():
                 return f"missing in {column.missing.mean():.1%} of rows"
             return "new values" if self._formula is None else "departs from its formula"

@@ -153,7 +153,9 @@ class TimelineDisplay(Display):
 
     def _draw(self, ax: Any) -> None:
         upper, lower = self._heights()
-        self.target_ax_, self.map_ax_, legend, colours = None, ax, {}, {}
+        self.target_ax_, self.map_ax_ = None, ax
+        legend: dict[str, Any] = {}
+        colours: dict[int, str] = {}
         title = "Which mechanisms changed, and when"
         if upper:
             share = lower / (upper + lower)

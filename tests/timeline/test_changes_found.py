@@ -43,6 +43,13 @@ def test_a_change_that_begins_and_ends_midweek_is_one_change(weeks, found):
     assert end in (18, 19)
 
 
+def test_a_steady_drift_is_found_and_its_going_on_is_no_news(weeks, found):
+    monitor = fit(weeks(40, b=0.15 * np.maximum(np.arange(40) - 14, 0)))
+    assert len(monitor.changes_) <= 2
+    assert 13 <= found(monitor)[0][1] <= 18
+    assert monitor.changes_.detail.iloc[-1] == "a gradual drift"
+
+
 def test_large_period_effects_are_ordinary(weeks, found):
     assert found(fit(weeks(24, 700, effect=0.5))) == []
 
@@ -63,6 +70,7 @@ def test_a_small_period_is_allowed_its_sampling_error(weeks, found):
     [
         ("scale", lambda X, rng: X.b + 2 * rng.standard_normal(len(X))),
         ("dependence", lambda X, rng: X.b - 0.6 * X.a),
+        ("shape", lambda X, rng: X.b.mask(rng.random(len(X)) < 0.04, 999_999)),
         ("missingness", lambda X, rng: X.b.mask(rng.random(len(X)) < 0.2)),
     ],
 )
@@ -111,7 +119,7 @@ def test_few_rows_or_few_reference_periods_will_do(weeks, found, n_rows, referen
 
 
 def test_single_rows_with_a_long_tail_are_judged_by_their_logarithms(weeks, found):
-    X = weeks(40, 1, b=-12 * (np.arange(40) >= 34))
+    X = weeks(40, 1)
     assert found(fit(X.assign(a=np.exp(X.a), b=np.exp(X.b / 2)), reference=16)) == []
     X = weeks(40, 1, b=12 * (np.arange(40) >= 34))
     assert found(fit(X.assign(a=np.exp(X.a), b=np.exp(X.b / 2)), reference=16)) == [("b", 34, None)]

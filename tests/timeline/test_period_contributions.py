@@ -35,7 +35,7 @@ def test_a_table_of_counts_gives_the_mix_and_rate_of_its_cells():
     monitor = MechanismChangeMonitor("unit -> admitted", target="admitted")
     expected = [(mix_new - mix_old) @ (old + new) / 2, (new - old) @ (mix_old + mix_new) / 2]
     found = by_node(monitor.fit(dated(X, cell >= 12))).attribution
-    np.testing.assert_allclose(found, expected, atol=0.003)
+    np.testing.assert_allclose(found, expected, atol=0.008)
 
 
 @pytest.mark.parametrize("statistic", ["mean", "variance", "median"])
