@@ -1,7 +1,7 @@
 """A user's table and labels to typed arrays and back: the only code that knows about dtypes."""
 
 from skshift._data._arrays import Bools, Floats, Ints, Name, Names, Parents
-from skshift._data._column import Column
+from skshift._data._column import Column, read_column
 from skshift._data._libraries import as_frame, as_series, like_input, select_columns, take_rows
 from skshift._data._profile import Profile, few_values, sorted_sample, two_values, usual_range
 from skshift._data._samples import (
@@ -45,6 +45,7 @@ __all__ = [
     "like_input",
     "one_column",
     "parents_table",
+    "read_column",
     "read_columns",
     "read_groups",
     "read_labels",

@@ -11,8 +11,8 @@ and the autocorrelation ρ have a prior. A change adds a normal amount to a wind
 The Bayes factor integrates all of these out, so it honours few degrees of freedom as a t test does,
 and gains more from every period. With the invariant priors on level and scale it is a martingale
 while nothing changes (Pérez-Ortiz, Lardy, de Heide and Grünwald, 2024). It then ever reaches 1 / α
-with a chance of at most α, however long one watches (Ville, 1939). That is exact for normal scores,
-on average over the prior of λ and ρ; benchmarks.monitor measures other cases.
+with a chance of at most α, however long one watches (Ville, 1939). That takes normal scores, well
+above their floor, and holds on average over the prior of λ and ρ. benchmarks.monitor measures it.
 """
 
 from typing import NamedTuple

@@ -82,7 +82,7 @@ class Reference:
             settings.regressor, settings.classifier, settings.mechanisms, graph, columns
         )
         weights = rows.weights / rows.weights.mean() if np.ptp(rows.weights) else np.ones(len(rows))
-        groups = periods if len(parts) >= _FOLDED_PERIODS else None
+        groups = periods.copy() if len(parts) >= _FOLDED_PERIODS else None
         samples = Samples(np.zeros(len(rows), dtype=bool), weights, groups)
         self.study = study = Study.of(columns, samples, graph, learners, settings.seed)
 

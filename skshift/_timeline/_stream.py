@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from skshift._comparison import Workers
-from skshift._data import Ints
+from skshift._data import Ints, read_column
 from skshift._timeline._calendar import Calendar, ReferenceLike, in_zone
 from skshift._timeline._changes import ChangeFinder, NodeHistory, NodeSeries
 from skshift._timeline._reference import MonitorSettings, PeriodRecord, Reference
@@ -79,7 +79,10 @@ class Stream:
         sizes = (*earlier, int(np.count_nonzero(keeps & is_new)))
         held = rows.take(np.flatnonzero(keeps))
         stream = replace(self, calendar=calendar, held=held, batch_sizes=sizes)
-        if last < n_reference - 1:
+        if last < n_reference - 1 or (last < n_reference and not _is_enough(periods)):
+            for name, values in rows.frame.items():
+                # A value that cannot be read must be refused now, or it would spoil later calls.
+                read_column(name, values, name in self.settings.categorical)
             return stream
 
         # 3. Fit the reference, unless it has the rows that it had.
@@ -148,9 +151,12 @@ class Stream:
         assert self.calendar is not None
         assert self.held is not None
         if self.reference is None:
-            last = int(self.calendar.numbers(self.held.times).max())
+            periods = self.calendar.numbers(self.held.times)
+            last, n_reference = int(periods.max()), self.calendar.n_reference(self.end)
+            if last + 1 == n_reference:
+                _require_enough(periods, n_reference)
             raise ValueError(
-                f"`reference` is {self.calendar.n_reference(self.end)} periods, but the rows span "
+                f"`reference` is {n_reference} periods, but the rows span "
                 f"only {last + 1}, from {self.calendar.name(0)} to {self.calendar.name(last)}. "
                 "Shorten `reference` or `freq`, or give the rest to partial_fit as it comes."
             )
@@ -177,9 +183,13 @@ class Stream:
             )
 
 
+def _is_enough(periods: Ints) -> bool:
+    return len(np.unique(periods)) >= MIN_PERIODS and len(periods) >= _MIN_ROWS
+
+
 def _require_enough(periods: Ints, n_reference: int) -> None:
-    n_held = len(np.unique(periods))
-    if n_held < MIN_PERIODS or len(periods) < _MIN_ROWS:
+    if not _is_enough(periods):
+        n_held = len(np.unique(periods))
         raise ValueError(
             f"The reference is too short: {n_held} of its {n_reference} periods hold rows, "
             f"{len(periods):,} in all. Measuring how periods vary takes at least {MIN_PERIODS} "

@@ -86,6 +86,15 @@ def test_a_refused_batch_is_named_and_loses_nothing(table, whole, assert_same, s
     assert_same(monitor.partial_fit(table[table.week > 8]), whole)
 
 
+def test_a_reference_is_collected_without_its_unreadable_batches(weeks, assert_same):
+    X = weeks(5, 2)
+    monitor = MechanismChangeMonitor("a -> b", reference=3).partial_fit(X[:2])
+    with pytest.raises(ValueError, match="'a' holds infinity"):
+        monitor.partial_fit(X[2:4].assign(a=np.inf))
+    assert monitor.partial_fit(X[2:5]).reference_periods_.empty
+    assert_same(monitor.partial_fit(X[5:]), clone(monitor).fit(X))
+
+
 def test_rows_of_few_values_may_repeat_but_a_batch_may_not(weeks):
     X = weeks(9, 280).assign(a=lambda X: X.a > 0, b=lambda X: X.b > 0)
     first, second = X[X.week == 8][::2], X[X.week == 8][1::2]
