@@ -221,10 +221,10 @@ class PeriodGame:
         # 2. A few of them show how each replicate of the fits moves the values.
         u = self.streams[1]
         batch = ReplayBatch(rows, study.by_fold, u.shape[-1], _N_REPLICATES)
-        plain = rows.weights[None, batch.rows] if np.ptp(rows.weights) else None
+        given = rows.weights[None, batch.rows] if np.ptp(rows.weights) else None
         found = []
         for columns in replay.run(distinct, batch, u, measure.columns):
             target = np.broadcast_to(columns[0], (_N_REPLICATES, u.shape[-1]))
-            found.append(measure.summarise([target, *columns[1:]], plain))
+            found.append(measure.summarise([target, *columns[1:]], given))
         n_folds = len(np.unique(self.study.folds))
         return PeriodShares(names, of_rows, moved(shares, finish(np.array(found)), n_folds))
