@@ -187,6 +187,15 @@ class ChangeFinder:
         scales = np.maximum(left / np.maximum(freedom, 1)[:, None], self._floors[:, None])
         return gains > _PROMISING**2 * np.maximum(scales, 1e-12)
 
+    def _has_left(self, score: int, period: int) -> bool:
+        """Whether a score lies a standard deviation beyond all of the reference's periods.
+
+        Half a season is a straight line too, but it stays where the reference has been.
+        """
+        series = self._node.scores[score]
+        seen, value = series.values[series.in_reference], series.values[period]
+        return bool(max(seen.min() - value, value - seen.max()) > np.sqrt(series.ordinary[period]))
+
     def _weigh(
         self, periods: Ints, codes: Ints, windows: tuple[Ints, Ints, Floats], promising: Bools
     ) -> tuple[Floats, Floats, float]:
@@ -206,7 +215,7 @@ class ChangeFinder:
         for score in np.flatnonzero(promising.any(axis=1)).tolist():
             some, log_share = promising[score], np.log(self._node.shares[score])
             shapes = (places >= first[some, None]) & (places <= last[some, None])
-            may_drift = can_drift & some[is_open].any()
+            may_drift = can_drift & some[is_open].any() & self._has_left(score, periods[-1])
             found = self._evidence(
                 score, periods, codes, np.vstack([shapes, ramps[may_drift[can_drift]]])
             )

@@ -50,6 +50,12 @@ def test_a_steady_drift_is_found_and_its_going_on_is_no_news(weeks, found):
     assert monitor.changes_.detail.iloc[-1] == "a gradual drift"
 
 
+def test_a_season_that_the_reference_has_seen_is_no_drift(weeks, found):
+    X = weeks(104, 7)
+    X["a"] = np.cos(2 * np.pi * (X.date.dt.day_of_year - 200) / 365)
+    assert found(fit(X, CausalGraph(nodes=["a"]), reference=52)) == []
+
+
 def test_large_period_effects_are_ordinary(weeks, found):
     assert found(fit(weeks(24, 700, effect=0.5))) == []
 
