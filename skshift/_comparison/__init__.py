@@ -8,6 +8,7 @@ from skshift._comparison._description import (
 )
 from skshift._comparison._detection import (
     CHANGED,
+    INVARIANT,
     NOT_DETECTED,
     UNTESTABLE,
     DecisionRule,
@@ -23,6 +24,7 @@ from skshift._comparison._study import Factorisation, Study
 
 __all__ = [
     "CHANGED",
+    "INVARIANT",
     "NOT_DETECTED",
     "UNTESTABLE",
     "DecisionRule",

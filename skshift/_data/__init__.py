@@ -1,7 +1,7 @@
 """A user's table and labels to typed arrays and back: the only code that knows about dtypes."""
 
 from skshift._data._arrays import Bools, Floats, Ints, Name, Names, Parents
-from skshift._data._column import Column
+from skshift._data._column import Column, read_column
 from skshift._data._libraries import as_frame, as_series, like_input, select_columns, take_rows
 from skshift._data._profile import (
     GOLDEN,
@@ -25,6 +25,7 @@ from skshift._data._support import MAX_LISTED, Support
 from skshift._data._table import (
     as_names,
     in_table_order,
+    one_column,
     parents_table,
     read_columns,
     require_columns,
@@ -56,8 +57,10 @@ __all__ = [
     "in_table_order",
     "independent_units",
     "like_input",
+    "one_column",
     "order_rows",
     "parents_table",
+    "read_column",
     "read_columns",
     "read_groups",
     "read_labels",
