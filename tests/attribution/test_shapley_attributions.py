@@ -162,7 +162,7 @@ def test_sampled_coalitions_are_close_and_keep_the_sum():
 def test_many_undetected_shifts_widen_the_players(players):
     rng, y = np.random.default_rng(0), np.repeat([0, 1], 1000)
     noise = rng.normal(size=(1000, 8))
-    X = pd.DataFrame(np.vstack([noise, noise[::-1] + 0.06])).add_prefix("x")
+    X = pd.DataFrame(np.vstack([noise, rng.permutation(noise) + 0.06])).add_prefix("x")
     graph = [(name, "total") for name in X]
     why = attribute(X.assign(total=X.sum(axis=1)), y, graph, players=players)
     assert not why.detector_.changed_.any()
