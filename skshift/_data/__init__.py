@@ -3,6 +3,7 @@
 from skshift._data._arrays import Bools, Floats, Ints, Name, Names, Parents
 from skshift._data._column import Column, read_column
 from skshift._data._libraries import as_frame, as_series, like_input, select_columns, take_rows
+from skshift._data._numbers import DATES
 from skshift._data._profile import (
     GOLDEN,
     Profile,
@@ -32,9 +33,10 @@ from skshift._data._table import (
     users_table,
 )
 from skshift._data._ticks import MAX_TICKS, TimeOrder, order_rows, without_time
-from skshift._data._time import Times, read_times
+from skshift._data._time import Times, named_time, read_times
 
 __all__ = [
+    "DATES",
     "GOLDEN",
     "MAX_LISTED",
     "MAX_TICKS",
@@ -57,6 +59,7 @@ __all__ = [
     "in_table_order",
     "independent_units",
     "like_input",
+    "named_time",
     "one_column",
     "order_rows",
     "parents_table",

@@ -61,10 +61,15 @@ def _index_levels(frame: pd.DataFrame) -> list[pd.Series]:
     return [pd.Series(frame.index.get_level_values(k)) for k in range(frame.index.nlevels)]
 
 
-def _named_times(frame: pd.DataFrame, name: Hashable) -> Times:
+def named_time(frame: pd.DataFrame, name: Hashable) -> pd.Series:
+    """The column, or else the index level, that ``time`` names."""
     levels = {level.name: level for level in _index_levels(frame) if level.name is not None}
     require_columns([name], [*frame.columns, *levels], "`time`")
-    series = one_column(frame, name) if name in frame.columns else levels[name]
+    return one_column(frame, name) if name in frame.columns else levels[name]
+
+
+def _named_times(frame: pd.DataFrame, name: Hashable) -> Times:
+    series = named_time(frame, name)
     values = dates = _as_dates(series)
     if dates is None and isinstance(series.dtype, pd.CategoricalDtype) and series.dtype.ordered:
         values = series.cat.codes.mask(series.isna()).to_numpy(float)

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import infer_dtype
 
-from skshift._data import Floats, Ints, one_column, require_columns
+from skshift._data import DATES, Floats, Ints, named_time
 
 #: A number of leading periods, or the date on which they end.
 ReferenceLike: TypeAlias = int | str | datetime.date | np.datetime64
@@ -19,7 +19,6 @@ ReferenceLike: TypeAlias = int | str | datetime.date | np.datetime64
 #: The stated limit, counting the reference and empty periods: over five years of days. The tables
 #: are rebuilt at every call, so their cost grows with it.
 MAX_PERIODS = 2_000
-_DATES = {"datetime64", "datetime", "date", "period"}
 _FREQUENCY = re.compile(
     r"(?P<count>[1-9]\d*)?(?:(?P<long>[MQY])[SE]?|(?P<unit>[MQYW]-[A-Z]{3}|W|D|h|min|s))"
 )
@@ -46,9 +45,9 @@ def find_time(frame: pd.DataFrame, time: Hashable) -> Hashable:
     """The name of the column or index level that ``time`` stands for; None for a nameless index."""
     if time is not None and (time != "auto" or time in frame.columns):
         return time
-    if infer_dtype(frame.index, skipna=True) in _DATES:
+    if infer_dtype(frame.index, skipna=True) in DATES:
         return frame.index.name
-    dated = [name for name, values in frame.items() if infer_dtype(values) in _DATES]
+    dated = [name for name, values in frame.items() if infer_dtype(values) in DATES]
     if len(dated) != 1:
         held = f"the date columns {dated}" if dated else "no date column"
         raise ValueError(f"X has no date index and {held}. Name the rows' times in `time`.")
@@ -59,11 +58,8 @@ def _time_series(frame: pd.DataFrame, time: Hashable) -> tuple[pd.Series, str]:
     """The values of that name, and what messages call them."""
     if time is None:
         return frame.index.to_series(), "The index"
-    levels = [name for name in frame.index.names if name is not None]
-    require_columns([time], [*frame.columns, *levels], "`time`")
-    if time in frame.columns:
-        return one_column(frame, time), f"The time column {time!r}"
-    return frame.index.get_level_values(time).to_series(), f"The index {time!r}"
+    role = "The time column" if time in frame.columns else "The index"
+    return named_time(frame, time), f"{role} {time!r}"
 
 
 def _parse(series: pd.Series, role: str) -> pd.DatetimeIndex:
@@ -98,7 +94,7 @@ def read_dates(frame: pd.DataFrame, time: Hashable) -> pd.DatetimeIndex:
         return _parse(series, role).as_unit("us")
     if kind == "period":
         return pd.PeriodIndex(series).to_timestamp().as_unit("us")
-    if kind not in _DATES:
+    if kind not in DATES:
         raise ValueError(
             f"{role} must hold dates, but holds values such as {series.iloc[:1].tolist()[0]!r}. "
             "Convert it with pandas.to_datetime."
