@@ -7,17 +7,15 @@ import pandas as pd
 
 from skshift._attribution._question import Question
 from skshift._attribution._totals import change_count_variance
-from skshift._data import Floats, independent_units
+from skshift._data import Floats
 from skshift._numerics import (
     INDEPENDENT,
     Dependence,
     Replicated,
     contrast_scores,
-    estimate_from_scores,
-    in_blocks,
-    measure_dependence,
+    dependence_of,
+    estimate_by_design,
     step_variance,
-    totals_by,
 )
 
 
@@ -58,10 +56,7 @@ class RowScores:
         ):
             return cls(scores, INDEPENDENT)
         series = _rank_scores(question) if scores is None else scores
-        found = measure_dependence(
-            series[None], samples.weights, samples.groups, samples.order, samples.is_new
-        )
-        return cls(scores, found)
+        return cls(scores, dependence_of(series, samples))
 
 
 def change_interval(
@@ -76,9 +71,7 @@ def change_interval(
         steps = 2 * step_variance(question.measure.gap, change.spread)  # one for each sample
         estimate = change.estimate(study.layout, [rows.dependence]).widened(steps)
     else:
-        samples = in_blocks(study.samples, rows.dependence)
-        units, strata = independent_units(samples)
-        estimate = estimate_from_scores(change.values, totals_by(units, rows.scores)[None], strata)
-        estimate = estimate._replace(variances=samples.excess * estimate.variances)
+        scores = rows.scores[None]
+        estimate = estimate_by_design(change.values, scores, study.samples, rows.dependence)
     low, high = estimate.widened(change_count_variance(question)).limits(confidence)[:, 0].tolist()
     return low, high

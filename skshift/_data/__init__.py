@@ -16,12 +16,16 @@ from skshift._data._profile import (
 from skshift._data._samples import (
     Samples,
     independent_units,
+    named_columns,
+    read_amounts,
     read_groups,
     read_labels,
+    read_row_weights,
     read_samples,
     read_weights,
 )
 from skshift._data._stack import stack_samples
+from skshift._data._summary import by_periods, has_one_row_a_cell, read_denominators
 from skshift._data._support import MAX_LISTED, Support
 from skshift._data._table import (
     as_names,
@@ -55,18 +59,24 @@ __all__ = [
     "as_frame",
     "as_names",
     "as_series",
+    "by_periods",
     "few_values",
+    "has_one_row_a_cell",
     "in_table_order",
     "independent_units",
     "like_input",
+    "named_columns",
     "named_time",
     "one_column",
     "order_rows",
     "parents_table",
+    "read_amounts",
     "read_column",
     "read_columns",
+    "read_denominators",
     "read_groups",
     "read_labels",
+    "read_row_weights",
     "read_samples",
     "read_times",
     "read_weights",

@@ -7,12 +7,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from pandas.api.types import is_scalar
 
 from skshift._data._arrays import Bools, Floats, Ints
 from skshift._data._column import has_order, read_date
 from skshift._data._libraries import as_series
 from skshift._data._table import one_column, require_columns
 from skshift._data._ticks import TimeOrder
+
+#: The stated limit on the rows that a table stands for. Double precision counts that far exactly.
+MAX_COUNT = 1e15
+#: A count within this share of a whole number is one, but for rounding error.
+_WHOLE = 1e-9
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,7 +28,10 @@ class Samples:
     ``weights`` are survey weights with mean 1 in each sample, and ``totals`` their sums before
     that scaling. ``groups`` are codes of clusters, which may span both samples. ``order`` places
     the rows in time, and is None if they are independent. Where groups are blocks of time that are
-    not quite independent, a variance between them is too small by the factor ``excess``.
+    not quite independent, a variance between them is too small by the factor ``excess``. Where
+    they are ``calendar`` periods, their number is no matter of chance.
+
+    With ``counts``, a row stands for that many identical records, and weighs their sum.
     """
 
     is_new: Bools
@@ -32,6 +41,18 @@ class Samples:
     totals: tuple[float, float] = (1.0, 1.0)
     order: TimeOrder | None = None
     excess: float = 1.0
+    counts: Floats | None = None
+    calendar: bool = False
+
+    @property
+    def squares(self) -> Floats:
+        """The sum of the squared weights of each row's records."""
+        return self.weights**2 if self.counts is None else self.weights**2 / self.counts
+
+    def effective_size(self, rows: Bools | slice = slice(None)) -> float:
+        """(Σ w)² / Σ w² over records: how many equal weights they are worth (Kish, 1965)."""
+        total = self.weights[rows].sum()
+        return float(total**2 / self.squares[rows].sum()) if total else 0.0
 
     @property
     def weighted(self) -> bool:
@@ -40,8 +61,10 @@ class Samples:
     def take(self, rows: NDArray[Any] | slice) -> "Samples":
         groups = None if self.groups is None else self.groups[rows]
         order = None if self.order is None else self.order.take(rows)
+        counts = None if self.counts is None else self.counts[rows]
+        is_new, weights = self.is_new[rows], self.weights[rows]
         return replace(
-            self, is_new=self.is_new[rows], weights=self.weights[rows], groups=groups, order=order
+            self, is_new=is_new, weights=weights, groups=groups, order=order, counts=counts
         )
 
 
@@ -68,24 +91,74 @@ def _one_per_row(values: Any, name: str, n_rows: int) -> pd.Series:
     return series
 
 
-def read_weights(sample_weight: Any, n_rows: int) -> Floats:
+def _is_name(argument: Any, frame: pd.DataFrame) -> bool:
+    if isinstance(argument, tuple):
+        return argument in frame.columns
+    return argument is not None and is_scalar(argument)
+
+
+def named_columns(frame: pd.DataFrame, *arguments: Any) -> list[Hashable]:
+    """Of arguments that may each hold values or name a column, the names."""
+    return [argument for argument in arguments if _is_name(argument, frame)]
+
+
+def _argument(frame: pd.DataFrame, argument: Any, parameter: str) -> tuple[Any, str]:
+    """An argument's values, which it may give by a column's name, and what messages call it."""
+    if not _is_name(argument, frame):
+        return argument, parameter
+    require_columns([argument], frame.columns, f"`{parameter}`")
+    return one_column(frame, argument), f"{parameter} (the column {argument!r})"
+
+
+def read_amounts(values: Any, name: str, n_rows: int) -> Floats:
+    """Return finite numbers that are not negative."""
+    series = _one_per_row(values, name, n_rows)
+    amounts = pd.to_numeric(series, errors="coerce").to_numpy(dtype=float, na_value=np.nan)
+    bad = ~np.isfinite(amounts) | (amounts < 0) | (series.dtype.kind in "mM")
+    if bad.any():
+        raise ValueError(
+            f"{name} must hold finite numbers that are not negative, but row {bad.argmax()} holds "
+            f"{series.iloc[[bad.argmax()]].tolist()[0]!r}."
+        )
+    return amounts
+
+
+def read_weights(sample_weight: Any, n_rows: int, name: str = "sample_weight") -> Floats:
     """Return checked weights, or ones."""
     if sample_weight is None:
         return np.ones(n_rows)
-    series = _one_per_row(sample_weight, "sample_weight", n_rows)
-    weights = pd.to_numeric(series, errors="coerce").to_numpy(dtype=float, na_value=np.nan)
-    if not np.isfinite(weights).all() or (weights < 0).any():
-        raise ValueError("sample_weight must hold finite numbers that are not negative.")
+    weights = read_amounts(sample_weight, name, n_rows)
     if not weights.any():
-        raise ValueError("sample_weight is zero for all rows: at least one must be non-zero.")
+        raise ValueError(f"{name} is zero for all rows: at least one must be non-zero.")
     return weights
 
 
-def read_groups(groups: Any, n_rows: int, sort: bool = False) -> Ints | None:
+def _read_counts(values: Any, name: str, n_rows: int) -> Floats:
+    counts = read_weights(values, n_rows, name)
+    if (broken := np.abs(counts - np.rint(counts)) > _WHOLE * counts).any():
+        raise ValueError(
+            f"{name} must hold whole numbers of rows, but row {broken.argmax()} holds "
+            f"{counts[broken.argmax()]}. Pass other amounts as sample_weight, or in `per`."
+        )
+    if counts.sum() > MAX_COUNT:
+        raise ValueError(f"{name} adds up to {counts.sum():.3g}, and the limit is {MAX_COUNT:.0e}.")
+    return np.rint(counts)
+
+
+def read_row_weights(frame: pd.DataFrame, sample_weight: Any, counts: Any) -> Floats:
+    """What each row weighs: its survey weight times its count. Either may name a column."""
+    values, name = _argument(frame, sample_weight, "sample_weight")
+    weights = read_weights(values, len(frame), name)
+    if counts is None:
+        return weights
+    return weights * _read_counts(*_argument(frame, counts, "counts"), len(frame))
+
+
+def read_groups(groups: Any, n_rows: int, sort: bool = False, name: str = "groups") -> Ints | None:
     """Return each row's group as a code, in order of first appearance or sorted."""
     if groups is None:
         return None
-    series = _one_per_row(groups, "groups", n_rows)
+    series = _one_per_row(groups, name, n_rows)
     return pd.factorize(series.to_numpy(), sort=True)[0] if sort else pd.factorize(series)[0]
 
 
@@ -137,6 +210,15 @@ def _find_labels(series: pd.Series, reference: Hashable | None) -> tuple[Hashabl
     return (labels[0], labels[1]) if labels[0] == reference else (labels[1], labels[0])
 
 
+def scale_weights(given: Floats, is_new: Bools) -> tuple[Floats, tuple[float, float]]:
+    """Weights whose positive ones average 1 in each sample, and each sample's sum before that."""
+    weights = np.zeros(len(given))
+    for rows in (~is_new, is_new):
+        part = given[rows] / given[rows].max()  # equal weights of any size become exactly 1
+        weights[rows] = part * (np.count_nonzero(part) / part.sum())
+    return weights, (float(given[~is_new].sum()), float(given[is_new].sum()))
+
+
 def read_samples(
     frame: pd.DataFrame,
     y: Any,
@@ -144,20 +226,26 @@ def read_samples(
     reference: Hashable | None = None,
     sample_weight: Any = None,
     groups: Any = None,
+    counts: Any = None,
 ) -> Samples:
-    """Read the sample label, from ``y`` or the ``domain`` column, with weights and groups."""
+    """Read the sample label, from ``y`` or the ``domain`` column, and the sampling design.
+
+    ``sample_weight``, ``groups`` and ``counts`` may each name a column.
+    """
     if len(frame) == 0:
         raise ValueError("X is empty: it has no rows.")
     labels = _find_labels(_label_series(frame, y, domain), reference)
     is_new = read_labels(frame, y, domain, labels)
-    given = read_weights(sample_weight, len(frame))
-    weights, totals = np.zeros(len(frame)), []
+    given = read_row_weights(frame, sample_weight, counts)
+    repeats, name = None, _argument(frame, sample_weight, "sample_weight")[1]
+    if counts is not None:
+        values, of_counts = _argument(frame, counts, "counts")
+        repeats = _read_counts(values, of_counts, len(frame))
+        name = of_counts if sample_weight is None else f"{name} or {of_counts}"
     for label, rows in zip(labels, (~is_new, is_new), strict=True):
-        part = given[rows]
-        totals.append(float(part.sum()))
-        if not totals[-1]:
-            raise ValueError(f"sample_weight is zero for every row of the class {label!r}.")
-        # Equal weights of any size become exactly 1.
-        part = part / part.max()
-        weights[rows] = part * (np.count_nonzero(part) / part.sum())
-    return Samples(is_new, weights, read_groups(groups, len(frame)), labels, (totals[0], totals[1]))
+        if not given[rows].any():
+            raise ValueError(f"{name} is zero for every row of the class {label!r}.")
+    weights, totals = scale_weights(given, is_new)
+    values, name = _argument(frame, groups, "groups")
+    codes = read_groups(values, len(frame), name=name)
+    return Samples(is_new, weights, codes, labels, totals, counts=repeats)

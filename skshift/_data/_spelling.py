@@ -50,7 +50,7 @@ def check_categories(column: Column, declared: bool, is_new: Bools | None) -> No
         text = _Text(column, counts)
         _refuse_dates_as_text(text, is_new)
         _refuse_numbers_as_text(text)
-    _refuse_identifier(column)
+    _refuse_identifier(column, is_new)
     spellings: dict[Hashable, list[int]] = defaultdict(list)
     for code, level in enumerate(column.levels or ()):
         spellings[_plain(level)].append(code)
@@ -71,9 +71,21 @@ def _plain(level: Hashable) -> Hashable:
     return _WORD_BREAK.sub(" ", text)
 
 
-def _refuse_identifier(column: Column) -> None:
+def _names_segments(column: Column, is_new: Bools | None) -> bool:
+    """Whether most of the smaller sample's levels are in the other too, as products are."""
+    if is_new is None:
+        return False
+    old, new = (
+        np.bincount(column.values[rows & ~column.missing], minlength=column.n_levels) > 0
+        for rows in (~is_new, is_new)
+    )
+    return bool(2 * np.sum(old & new) > min(old.sum(), new.sum()))
+
+
+def _refuse_identifier(column: Column, is_new: Bools | None) -> None:
     n_rows = int((~column.missing).sum())
-    if column.n_levels > _FEW_LEVELS and 2 * column.n_levels >= n_rows:
+    is_sparse = column.n_levels > _FEW_LEVELS and 2 * column.n_levels >= n_rows
+    if is_sparse and not _names_segments(column, is_new):
         raise ValueError(
             f"Column {column.name!r} has {column.n_levels:,} categories in {n_rows:,} rows, so it "
             "looks like an identifier and nothing can be learned about it. Leave it out, or "

@@ -192,14 +192,23 @@ def _orders_ties(
 
 
 def read_times(
-    frame: pd.DataFrame, time: Hashable | None, names: Collection[Name], is_new: Bools | None
+    frame: pd.DataFrame,
+    time: Hashable | None,
+    names: Collection[Name],
+    is_new: Bools | None,
+    counted: bool = False,
 ) -> Times:
-    """Read the parameter ``time``. ``names`` are the columns that are compared or searched."""
+    """Read the parameter ``time``. ``names`` are the columns that are compared or searched.
+
+    The order of ``counted`` rows, which each stand for many, says nothing of those records'.
+    """
     if time is None:
         return Times(None, "none: time=None")
     samples = [np.ones(len(frame), dtype=bool)] if is_new is None else [~is_new, is_new]
     is_auto = isinstance(time, str) and time == "auto"
     times = _find_dates(frame, samples) if is_auto else _named_times(frame, time)
+    if counted:
+        return times or Times(None, "none: the rows are counts, without dates")
     if times is None or times.values is None:
         return _row_order(frame, names, samples)
     return times._replace(orders_ties=_orders_ties(frame, times.values, names, samples))

@@ -20,6 +20,7 @@ from skshift._numerics._dependence import (
     strongest,
     time_blocks,
 )
+from skshift._numerics._design import dependence_of, estimate_by_design
 from skshift._numerics._estimate import Estimate, estimate_from_scores, step_variance
 from skshift._numerics._folds import (
     FAY,
@@ -67,8 +68,10 @@ __all__ = [
     "chunks",
     "commonest_first",
     "contrast_scores",
+    "dependence_of",
     "distinct_rows",
     "effective_count",
+    "estimate_by_design",
     "estimate_from_blocks",
     "estimate_from_scores",
     "even_cut",

@@ -34,31 +34,37 @@ class Estimate(NamedTuple):
         return Estimate(self.values, total, 1 / np.maximum(inverse, 1e-9))
 
 
-def freedom_of(squares: Floats) -> Floats:
+def freedom_of(squares: Floats, counts: Floats | None = None) -> Floats:
     """The degrees of freedom of V = Σ z² along the last axis, as 2 V² / var(V).
 
     With var(V) estimated by Σ z⁴ − V² / n, they are about n for n normal z. They fall to 2 where a
-    few, such as whales or rare events, make up the whole sum.
+    few, such as whales or rare events, make up the whole sum. With ``counts``, each of the
+    ``squares`` is the sum of that many equal ones.
     """
+    counts = np.ones(squares.shape[-1]) if counts is None else counts
     shares = squares / np.maximum(squares.sum(axis=-1, keepdims=True), 1e-300)
-    return 2 / np.maximum(np.sum(shares**2, axis=-1) - 1 / squares.shape[-1], 1e-12)
+    return 2 / np.maximum(shares**2 @ (1 / counts) - 1 / counts.sum(), 1e-12)
 
 
-def estimate_from_scores(values: Floats, scores: Floats, strata: Ints) -> Estimate:
+def estimate_from_scores(
+    values: Floats, scores: Floats, strata: Ints, counts: Floats | None = None
+) -> Estimate:
     """The error of ``values`` that move, to first order, by the sum of each row of ``scores``.
 
-    A column of ``scores`` is the total of one independent unit, in one of ``strata`` (−1 for none).
-    A stratum of n units adds the variance n / (n − 1) × Σ (s − s̄)², on at most n − 1 degrees of
-    freedom. For a difference of two means, this is Welch's t interval.
+    A column of ``scores`` is the total of one independent unit, or of ``counts`` equal ones, in one
+    of ``strata`` (−1 for none). A stratum of n units adds the variance n / (n − 1) × Σ (s − s̄)², on
+    at most n − 1 degrees of freedom. For a difference of two means, this is Welch's t interval.
     """
     estimate = Estimate.exact(values)
-    for stratum in np.unique(strata[strata >= 0]):
-        within = scores[:, strata == stratum]
-        count = within.shape[1]
+    for stratum in np.flatnonzero(np.bincount(strata[strata >= 0])):
+        within = scores.compress(strata == stratum, axis=1)
+        repeats = np.ones(within.shape[1]) if counts is None else counts[strata == stratum]
+        count = repeats.sum()
         # A lone unit has nothing to be compared with, and counts in full.
-        squares = (within - within.mean(axis=1, keepdims=True) * (count > 1)) ** 2
+        mean = within.sum(axis=1, keepdims=True) / count * (count > 1)
+        squares = (within - mean * repeats) ** 2 / repeats
         most = max(count - 1, 1)
-        freedom = np.clip(freedom_of(squares), 1, most)
+        freedom = np.clip(freedom_of(squares, repeats), 1, most)
         estimate = estimate.widened(squares.sum(axis=1) * count / most, freedom)
     return estimate
 

@@ -1,6 +1,6 @@
 """Whether rows depend on each other in time, judged from their scores."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import numpy as np
@@ -43,19 +43,23 @@ def _persistence(scores: Floats, weights: Floats, ticks: Ints) -> Persistence:
     return Persistence.of([stretch for stretch in stretches if len(stretch)])
 
 
-def _within_ticks(scores: Floats, ticks: Ints, n_means: int) -> tuple[float, float]:
+def _within_ticks(
+    scores: Floats, counts: Floats | float, ticks: Ints, n_means: int
+) -> tuple[float, float]:
     """R = Σ (a tick's sum)² / Σ score², and the p-value that it exceeds 1 only by chance.
 
     For independent scores it has the variance v = 2 Σ_ticks ((Σ score²)² − Σ score⁴) / (Σ score²)²,
     and is taken as χ² on 2 / v degrees of freedom. Centring takes ``n_means`` ticks from both.
+    A row's score is the sum of ``counts`` equal ones.
     """
-    squares = scores**2 / (scores @ scores)
+    due = scores @ (scores / counts)
+    squares = scores**2 / (counts * due)
     sums, by_tick = totals_by(ticks, scores), totals_by(ticks, squares)
-    variance = 2 * (by_tick @ by_tick - squares @ squares)
+    variance = 2 * (by_tick @ by_tick - squares @ (squares / counts))
     left = 1 - n_means / np.count_nonzero(np.bincount(ticks))
     if variance < 1e-12 or left <= 0:
         return 1.0, 1.0
-    ratio, freedom = sums @ sums / (scores @ scores) / left, left * 2 / variance
+    ratio, freedom = sums @ sums / due / left, left * 2 / variance
     return float(ratio), float(chdtrc(freedom, freedom * ratio))
 
 
@@ -72,28 +76,36 @@ def _moves_within_dates(
     inner = scores - weights * means[order.ticks]
     if inner @ inner < 1e-12 * (scores @ scores):
         return False
-    pvalue = _within_ticks(inner, order.fine_ticks, int(np.count_nonzero(means)))[1]
+    pvalue = _within_ticks(inner, 1.0, order.fine_ticks, int(np.count_nonzero(means)))[1]
     return _shows_dependence(_persistence(inner, weights, order.fine_ticks), pvalue, strictness)
 
 
-def _unrest(scores: Floats, weights: Floats, groups: Ints | None, order: TimeOrder) -> Floats:
+def _unrest(
+    scores: Floats, weights: Floats, counts: Floats | float, groups: Ints | None, order: TimeOrder
+) -> Floats:
     """How many times their due the means of eight blocks vary, in each of two stretches.
 
     It is NaN for a stretch that is under half as long as the other, as that could not show a drift.
     """
     blocks = time_blocks(order, weights, 2 * _UNREST_BLOCKS)
-    units = np.arange(len(scores)) if groups is None or order.crosses_groups else groups
-    due = totals_by(blocks // _UNREST_BLOCKS, scores * totals_by(units, scores)[units], 2)
+    by_rows = groups is None or order.crosses_groups
+    of_unit = scores / counts if groups is None or by_rows else totals_by(groups, scores)[groups]
+    due = totals_by(blocks // _UNREST_BLOCKS, scores * of_unit, 2)
     sums = totals_by(blocks, scores, 2 * _UNREST_BLOCKS).reshape(2, -1)
-    counts = np.count_nonzero(np.bincount(blocks, minlength=sums.size).reshape(2, -1), axis=1)
-    seen = np.sum(sums**2, axis=1) * counts / np.maximum(counts - 1, 1)
+    filled = np.count_nonzero(np.bincount(blocks, minlength=sums.size).reshape(2, -1), axis=1)
+    seen = np.sum(sums**2, axis=1) * filled / np.maximum(filled - 1, 1)
     unrest = seen / (due + 1e-20 * due.sum() + 1e-300)
     lengths = np.bincount(np.flatnonzero(np.bincount(order.ticks)) // MAX_TICKS, minlength=2)
     return np.where(2 * lengths >= lengths.max(), unrest, np.nan)
 
 
 def _of_series(
-    scores: Floats, weights: Floats, groups: Ints | None, order: TimeOrder, strictness: float
+    scores: Floats,
+    weights: Floats,
+    counts: Floats | float,
+    groups: Ints | None,
+    order: TimeOrder,
+    strictness: float,
 ) -> Dependence:
     if not (size := np.abs(scores).max()):
         return INDEPENDENT
@@ -101,14 +113,14 @@ def _of_series(
     units, unit_ticks = scores, ticks
     if groups is not None:
         sums = totals_by(groups, scores)
-        of_groups = max(sums @ sums / (scores @ scores), 1e-12)
+        of_groups = max(sums @ sums / (scores @ (scores / counts)), 1e-12)
         if not order.crosses_groups and sums.any():
-            units, unit_ticks = sums, np.full(len(sums), ticks[0])
+            units, counts, unit_ticks = sums, 1.0, np.full(len(sums), ticks[0])
             unit_ticks[groups] = ticks
-    ratio, pvalue = _within_ticks(units, unit_ticks, order.n_stretches)
+    ratio, pvalue = _within_ticks(units, counts, unit_ticks, order.n_stretches)
     persistence = _persistence(scores, weights, ticks)
     n_ticks = sum(persistence.sizes)
-    if n_ticks <= _FEW_TICKS < np.count_nonzero(units):
+    if n_ticks <= _FEW_TICKS < np.sum(counts * (units != 0)):
         is_dependent = pvalue < _FEW_TICKS_LEVEL / strictness
     else:
         is_dependent = _shows_dependence(persistence, pvalue, strictness)
@@ -117,7 +129,7 @@ def _of_series(
         scores, weights, order, 1 if is_dependent else strictness * _LATER_SERIES
     ):
         is_dependent, persistence = True, _persistence(scores, weights, order.fine_ticks)
-        ratio = _within_ticks(scores, order.fine_ticks, order.n_stretches)[0]
+        ratio = _within_ticks(scores, 1.0, order.fine_ticks, order.n_stretches)[0]
 
     found = Dependence(of_groups)
     if is_dependent:
@@ -133,18 +145,12 @@ def _of_series(
 
 
 def _of_each(
-    scores: Floats, weights: Floats, groups: Ints | None, order: TimeOrder, is_new: Bools | None
+    scores: Floats, of_series: Callable[..., Dependence], order: TimeOrder, is_new: Bools | None
 ) -> list[Dependence]:
     """A contrast of samples that share their time can persist only if their values do too."""
     found = []
     for k, series in enumerate(scores):
-        measure = partial(
-            _of_series,
-            weights=weights,
-            groups=groups,
-            order=order,
-            strictness=_LATER_SERIES if k else 1,
-        )
+        measure = partial(of_series, strictness=_LATER_SERIES if k else 1)
         own = measure(series)
         if own.in_time and is_new is not None and order.n_stretches == 1:
             is_real = measure(np.where(is_new, series, -series)).in_time
@@ -164,23 +170,26 @@ def measure_dependence(
     groups: Ints | None,
     order: TimeOrder,
     is_new: Bools | None = None,
+    counts: Floats | None = None,
 ) -> Dependence:
     """The strongest dependence in any row of ``scores``, each of which sums to 0 in a stretch.
 
-    With ``is_new`` they contrast two samples.
+    With ``is_new`` they contrast two samples. With ``counts``, each is the sum of so many records'.
     """
-    found = _of_each(scores, weights, groups, order, is_new)
+    repeats = 1.0 if counts is None else counts
+    of_series = partial(_of_series, weights=weights, counts=repeats, groups=groups, order=order)
+    found = _of_each(scores, of_series, order, is_new)
     if not any(each.in_time for each in found):
         return found[0]
     if order.n_stretches == 2:
         # A change that begins or ends within a sample looks like drift, but an unchanged process
         # would drift in both. The calm sample then says what the rows are like, and being
         # calm, it needs clear evidence to count as dependent.
-        unrest = np.array([_unrest(series, weights, groups, order) for series in scores])
+        unrest = np.array([_unrest(series, weights, repeats, groups, order) for series in scores])
         is_calm = ((unrest < _CALM) & (unrest[:, ::-1] > _UNSETTLED)).any(axis=0)
         if is_calm.any():
             own = order.ticks // MAX_TICKS == is_calm.argmax()
-            found = [_of_series(s * own, weights, groups, order, _LATER_SERIES**2) for s in scores]
+            found = [of_series(series * own, strictness=_LATER_SERIES**2) for series in scores]
     return max(found, key=lambda each: (each.in_time, each.inflation))
 
 
