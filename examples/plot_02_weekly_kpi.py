@@ -32,9 +32,9 @@ why.plot()
 
 # %%
 # A campaign brought more visits, of a kind that buys less. But the takings of like visits fell
-# too. Contributions by row show where:
+# too. Contributions by row show which visits that reached:
 this_week = X[X.week == 42]
-why.transform(this_week).groupby(this_week.device).mean().round(2)
+why.transform(this_week).groupby(this_week.device).sum().round()
 
 # %%
 # Mobile visitors pay less often than they did.

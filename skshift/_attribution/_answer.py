@@ -7,13 +7,21 @@ import pandas as pd
 
 from skshift._attribution._attribute import Attribution, attribute
 from skshift._attribution._change import RowScores, change_interval
-from skshift._attribution._game import ROW_COUNT, Roles
-from skshift._attribution._marks import Mark, with_marks
+from skshift._attribution._game import Roles
+from skshift._attribution._marks import Mark, lacks_chance, with_marks
 from skshift._attribution._orientations import Orientations, across_orientations
 from skshift._attribution._question import Question
 from skshift._attribution._settings import Settings
 from skshift._attribution._totals import count_pvalue
-from skshift._comparison import DecisionRule, FitCache, detect_changes
+from skshift._comparison import (
+    CHANGED,
+    NOT_DETECTED,
+    UNTESTABLE,
+    DecisionRule,
+    Detection,
+    FitCache,
+    detect_changes,
+)
 from skshift.graph import CausalGraph
 
 
@@ -30,9 +38,22 @@ class Answer:
     graphs: list[CausalGraph]
     attributions: list[Attribution]
 
-    @property
-    def row_count_pvalue(self) -> float:
-        return count_pvalue(self.question.study.samples)
+    def summary(self, detection: Detection) -> pd.DataFrame:
+        """The table with each node's share and test, the largest contribution first."""
+        table, [change] = self.table.copy(), np.diff(self.question.observed)
+        table.insert(3, "share", table["attribution"] / (change or np.nan) + 0.0)
+        found = detection.table.reindex(table.index)
+        for volume in self.question.volume:
+            pvalue = count_pvalue(self.question.study.samples)
+            status = CHANGED if pvalue <= detection.rule.alpha else NOT_DETECTED
+            status = UNTESTABLE if np.isnan(pvalue) else status
+            found.loc[volume, ["status", "pvalue", "detail"]] = status, pvalue, ""
+        table.insert(4, "status", found["status"])
+        table.insert(5, "pvalue", found["pvalue"])
+        pairs = zip(found["detail"], table.pop("detail"), strict=True)
+        details = ["; ".join(filter(None, (own * (own not in why), why))) for own, why in pairs]
+        table = table.assign(kind=found["kind"], detail=details)
+        return table.iloc[np.argsort(-table["attribution"].abs().to_numpy(), kind="stable")]
 
 
 def answer(
@@ -70,12 +91,12 @@ def answer(
             solved[key] = attribute(question, change, roles, detection, cache, settings)
         attributions.append(solved[key])
 
-    nodes = [*graph.nodes, *[ROW_COUNT] * question.measure.is_total]
+    nodes = [*graph.nodes, *question.volume]
     index = pd.Index(nodes, name="node", tupleize_cols=False)
     table, orientations = across_orientations(graph, graphs, exhaustive, attributions, index)
     marks = [mark for each in solved.values() for mark in each.marks]
     interval = np.nan, np.nan
-    if settings.interval is not None and cache.study.layout.n_filled > 1:
+    if settings.interval is not None and not lacks_chance(cache.study):
         interval = change_interval(question, change, rows, settings.confidence_level)
     table = with_marks(table, marks)
     return Answer(question, table, interval, marks, orientations, settings, graphs, attributions)

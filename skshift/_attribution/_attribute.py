@@ -7,7 +7,8 @@ import numpy as np
 
 from skshift._attribution._balance import balance
 from skshift._attribution._bootstrap import bootstrap_limits
-from skshift._attribution._estimates import Estimates, estimate_game
+from skshift._attribution._cell_table import CellTable, tabulate
+from skshift._attribution._estimates import Estimates, count_game, estimate_game
 from skshift._attribution._game import Game, Roles
 from skshift._attribution._marks import Mark, find_marks
 from skshift._attribution._players import choose_roles, clear_effects, needed_for_remainder
@@ -28,6 +29,7 @@ class Attribution:
     """A value and two limits, which are NaN without an interval, for each of ``names``.
 
     ``added`` is the part of each value that the players' mechanisms do not give by themselves.
+    ``table`` holds the mechanisms, where they are all tables of frequencies.
     """
 
     roles: Roles
@@ -36,6 +38,7 @@ class Attribution:
     limits: Floats
     added: dict[Name, float]
     marks: list[Mark]
+    table: CellTable | None
 
 
 def attribute(
@@ -47,18 +50,24 @@ def attribute(
     settings: Settings,
 ) -> Attribution:
     """Share out the observed ``change`` among the nodes of ``roles``, of which none plays yet."""
-    # 1. The tests choose the players.
+    # 1. The tests choose the players, unless the rows are totals.
     if settings.method == "robust":
         refuse_untestable(roles, detection)
-    game = Game(question, choose_roles(roles, detection, cache, settings.players))
+    table = _cell_table(question, roles, detection, settings)
+    if question.study.samples.summary or (table is not None and _plays_all(question)):
+        settings = replace(settings, players="auto")
+        game = Game(question, choose_roles(roles, detection, cache, "all"))
+    else:
+        game = Game(question, choose_roles(roles, detection, cache, settings.players))
 
     # 2. Estimate every node's effect. Nodes whose effects call for it join, and all is done again.
     in_time = question.study.blocks is not None
     with_errors = settings.interval == "auto" or settings.players != "all" or in_time
-    estimates = estimate_game(game, cache, settings, with_errors)
+    estimate = partial(_estimate, table, cache, settings, with_errors)
+    estimates = estimate(game)
     if joining := _joining(game, estimates, change, settings):
         game = Game(question, game.roles.with_players({*game.roles.players, *joining}))
-        estimates = estimate_game(game, cache, settings, with_errors)
+        estimates = estimate(game)
 
     # 3. Make the table add up. What invariant nodes leave is the user's assumption, not a misfit.
     values: Floats = _reported(estimates, settings) @ estimates.unbalanced.values
@@ -76,7 +85,35 @@ def attribute(
     names = (*game.names, *game.roles.others)
     added = dict(zip(names, (values - estimates.unchecked).tolist(), strict=True))
     shown = _shown(game, detection, names, values, np.array([low, high]), settings)
-    return Attribution(game.roles, *shown, added, find_marks(game, detection, cache))
+    return Attribution(game.roles, *shown, added, find_marks(game, detection, cache, table), table)
+
+
+def _cell_table(
+    question: Question, roles: Roles, detection: Detection, settings: Settings
+) -> CellTable | None:
+    """The game as tables, unless the user asked for a method, learner or rule that they lack.
+
+    A summary has no other way.
+    """
+    study = question.study
+    by_default = settings.method == "auto" and settings.players != "detected"
+    if not (study.samples.summary or (by_default and study.learners.all_default)):
+        return None
+    pooled = [n for n in roles.nodes if n not in detection.findings or detection.is_exact(n)]
+    return tabulate(question, roles, pooled) if len(pooled) < len(roles.nodes) else None
+
+
+def _plays_all(question: Question) -> bool:
+    """Weighted rows may be totals, whose tests have little power."""
+    return question.per is not None or question.study.samples.weighted
+
+
+def _estimate(
+    table: CellTable | None, cache: FitCache, settings: Settings, with_errors: bool, game: Game
+) -> Estimates:
+    if table is None:
+        return estimate_game(game, cache, settings, with_errors)
+    return count_game(game, table, settings)
 
 
 def _joining(game: Game, estimates: Estimates, change: Replicated, settings: Settings) -> set[Name]:

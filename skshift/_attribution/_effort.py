@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from math import ceil, log2, sqrt
 
 from skshift._attribution._network import Network
+from skshift._data import N_FOLDS
 from skshift._measures import Measure
-from skshift._numerics import N_FOLDS
 from skshift._types import CountOrAuto
 
 #: The fewest batches whose spread can measure simulation noise.

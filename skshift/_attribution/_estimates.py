@@ -4,6 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from skshift._attribution._cell_table import CellTable
+from skshift._attribution._cell_values import reweighted_values, row_scores, value_cells
 from skshift._attribution._checks import check_nodes, corrections, own_effects
 from skshift._attribution._game import Game, Roles
 from skshift._attribution._network import Network
@@ -12,8 +14,18 @@ from skshift._attribution._settings import Settings
 from skshift._attribution._simulation import choose_effort, simulate
 from skshift._attribution._totals import count_variances
 from skshift._comparison import FitCache
-from skshift._data import Floats, Name
-from skshift._numerics import N_FOLDS, Dependence, Estimate, FoldLayout, Replicated, strongest
+from skshift._data import N_FOLDS, Floats, Name
+from skshift._numerics import (
+    MULTIPLIERS,
+    Dependence,
+    Estimate,
+    FoldLayout,
+    Replicated,
+    dependence_of,
+    estimate_by_design,
+    strongest,
+    totals_by,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +49,8 @@ class Estimates:
         What the folds are.
     dependences : list
         How each estimate's own rows depend on each other in time.
+    sampling : Estimate or None
+        Their sampling error, where the rows' scores give it more precisely than replicates do.
     """
 
     unbalanced: Replicated
@@ -46,13 +60,14 @@ class Estimates:
     count_variances: Floats
     layout: FoldLayout
     dependences: list[Dependence]
+    sampling: Estimate | None = None
 
     def with_errors(self, coefficients: Floats | None = None) -> Estimate:
         """The estimates with all of their error, or these square combinations of them."""
         combined = (
             self.unbalanced if coefficients is None else self.unbalanced.combine(coefficients)
         )
-        estimate = combined.estimate(self.layout, self.dependences)
+        estimate = self.sampling or combined.estimate(self.layout, self.dependences)
         return estimate.widened(self.further.variances, self.further.freedom)
 
     def of_total(self, total: Replicated) -> Estimate:
@@ -106,6 +121,52 @@ def _gather(
     return Estimates(
         unbalanced, unchecked, passed, further.widened(counts), counts, layout, dependences
     )
+
+
+def _errors_of_scores(game: Game, values: Floats, scores: Floats) -> Estimates:
+    """Estimates for a game's players and other nodes, from what each row adds to them."""
+    study, names = game.question.study, (*game.names, *game.roles.others)
+    dependences = [
+        strongest([of_node, dependence_of(own, study.samples)])
+        for own, of_node in zip(scores, game.dependences(names), strict=True)
+    ]
+    each = zip(values[:, None], scores[:, None], dependences, strict=True)
+    errors = [estimate_by_design(value, own, study.samples, along) for value, own, along in each]
+    by_fold = np.array([totals_by(study.folds, own, N_FOLDS) for own in scores])
+    moves = by_fold @ (MULTIPLIERS[1:] - 1).T
+    counts = count_variances(game, values)
+    return Estimates(
+        unbalanced=Replicated(values, np.array([moves, moves]), np.zeros((len(names), 0))),
+        unchecked=values,
+        passed=np.zeros((len(game.names), len(game.roles.others))),
+        further=Estimate.exact(values).widened(counts),
+        count_variances=counts,
+        layout=study.layout,
+        dependences=dependences,
+        sampling=Estimate(*np.hstack(errors)),
+    )
+
+
+def count_game(game: Game, table: CellTable, settings: Settings) -> Estimates:
+    """The exact values of a game of tables, in which the other nodes play too."""
+    samples, names = game.question.study.samples, (*game.names, *game.roles.others)
+    whole = Game(game.question, game.roles.with_players(names))
+    plan, order = whole.plan(settings.max_coalitions), [whole.names.index(n) for n in names]
+    if samples.summary:
+        coalitions = reweighted_values(whole, table, plan)
+        scores: Floats = np.zeros((len(names), len(samples.is_new)))
+    else:
+        found = value_cells(whole, table, plan)
+        coalitions, scores = found.values, row_scores(table, found, samples)
+    estimates = _errors_of_scores(game, (plan.coefficients @ coalitions)[order], scores[order])
+    further = estimates.further.widened(plan.sampling_variance(coalitions)[order])
+    if not game.roles.others:
+        return replace(estimates, further=further)
+    unchecked, plan = np.zeros(len(names)), game.plan(settings.max_coalitions)
+    if game.names:
+        alone = value_cells(game, table.pooling(game.roles.others), plan)
+        unchecked[: len(game.names)] = plan.coefficients @ alone.values
+    return replace(estimates, further=further, unchecked=unchecked)
 
 
 def estimate_game(game: Game, cache: FitCache, settings: Settings, with_errors: bool) -> Estimates:

@@ -23,8 +23,6 @@ from skshift._shapley import CoalitionPlan, plan_coalitions
 from skshift._types import CountOrAuto
 from skshift.graph import CausalGraph
 
-#: The further player in a total.
-ROW_COUNT = "(row count)"
 #: Up to this many players every coalition is valued. Each one more doubles the cost.
 _ALWAYS_EXACT = 10
 #: Beyond, this many coalitions are sampled, or this many a player. The error of sampling is counted
@@ -88,8 +86,8 @@ class Game:
 
     @property
     def names(self) -> Names:
-        """The players, and for a total the row count as one more."""
-        return (*self.roles.players, *[ROW_COUNT] * self.question.measure.is_total)
+        """The players, and for a total its volume as one more."""
+        return (*self.roles.players, *self.question.volume)
 
     def dependences(self, names: Names) -> list[Dependence]:
         return [self.roles.dependences.get(name, INDEPENDENT) for name in names]
@@ -132,13 +130,17 @@ class Game:
         own = [target in self.roles.nodes[player].members for player in self.roles.players]
         return coalitions[:, np.flatnonzero(own)].sum(axis=1) > 0
 
+    def sizes(self, coalitions: Bools) -> Floats:
+        """What multiplies each coalition's mean: for a total its volume, and else 1."""
+        if not self.question.measure.is_total:
+            return np.ones(len(coalitions))
+        return np.array(self.question.study.samples.totals)[1 * coalitions[:, -1]]
+
     def values(self, summaries: Floats, coalitions: Bools, finish: Finish | None = None) -> Floats:
         """Each coalition's value in each replicate, less that of the first, the empty one."""
         measure = self.question.measure
         values = (finish or measure.finish)(summaries, self.renewed(coalitions))
-        if measure.is_total:
-            totals = np.array(self.question.study.samples.totals)
-            values = values * totals[coalitions[:, -1].astype(int), None]
+        values = values * self.sizes(coalitions)[:, None]
         if not np.isfinite(values).all():
             raise ValueError(
                 f"`statistic` is not finite for {measure.columns[0]!r} under some mix of old and "

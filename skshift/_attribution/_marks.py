@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from skshift._attribution._cell_table import CellTable
 from skshift._attribution._game import Game
-from skshift._comparison import Detection, FitCache, overlaps
+from skshift._comparison import NO_CHANCE, Detection, FitCache, Study, overlaps
 from skshift._data import Name
 from skshift.exceptions import ExtrapolationWarning
 
@@ -22,13 +23,32 @@ class Mark(NamedTuple):
     column: Name | None = None
 
 
-def find_marks(game: Game, detection: Detection, cache: FitCache) -> list[Mark]:
+def _of_lone_segments(game: Game, table: CellTable) -> list[Mark]:
+    new, gone = table.n_lone_segments
+    if not new + gone:
+        return []
+    text = f"segments that appear ({new:,}) or vanish ({gone:,}) count as mix, at their own rates"
+    return [Mark(frozenset(game.roles.nodes), text, False)]
+
+
+def lacks_chance(study: Study) -> str:
+    """Why the rows show nothing of their sampling error, or an empty string."""
+    if study.layout.n_filled < 2:
+        unit = "row" if study.samples.groups is None else "group"
+        return f"one {unit} in a sample shows nothing of its sampling error"
+    return NO_CHANCE * study.samples.summary
+
+
+def find_marks(
+    game: Game, detection: Detection, cache: FitCache, table: CellTable | None
+) -> list[Mark]:
     """Mark each mechanism that is used beyond the rows of a sample, with the players above it."""
     marks = []
-    if cache.study.layout.n_filled < 2:
-        unit = "row" if cache.study.samples.groups is None else "group"
-        text = f"no interval: one {unit} in a sample shows nothing of its sampling error"
-        marks.append(Mark(frozenset([*game.names, *game.roles.others]), text, True))
+    if reason := lacks_chance(cache.study):
+        nodes = frozenset([*game.names, *game.roles.others])
+        marks.append(Mark(nodes, f"no interval: {reason}", True))
+    if table is not None:
+        return marks + _of_lone_segments(game, table) * table.is_ledger
     for node, factorisation in game.roles.nodes.items():
         players = (game.roles.above[node] | {node}).intersection(game.roles.players)
         if (

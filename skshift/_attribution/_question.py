@@ -6,14 +6,16 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from skshift._comparison import Study
-from skshift._data import Floats, Name, require_columns
+from skshift._data import Floats, Name, Names, require_columns
 from skshift._measures import Measure
 from skshift._numerics import MULTIPLIERS, Replicated
 from skshift.graph import CausalGraph
-from skshift.statistics import Statistic
+from skshift.statistics import ModelScore, Statistic
 
 #: The name of the block that holds every column but the target, where there is no graph.
 OTHER_COLUMNS = "(other columns)"
+#: The further player in a total, unless its rows are totals over some column's units.
+ROW_COUNT = "(row count)"
 #: Replicates of the raw rows are taken this many values at a time, which bounds memory.
 _REPLICATE_VALUES = 2_000_000
 
@@ -56,12 +58,21 @@ def _summarise_rows(
 
 @dataclass(frozen=True, eq=False)
 class Question:
-    """A statistic's measure and name, with the ``summaries`` (2, k) of the raw samples."""
+    """A statistic's measure and name, with the ``summaries`` (2, k) of the raw samples.
+
+    ``per`` names the column of units, if the target is a rate.
+    """
 
     study: Study
     measure: Measure
     name: str
     summaries: Floats
+    per: Name | None = None
+
+    @property
+    def volume(self) -> Names:
+        """The name of a total's further player; nothing for another statistic."""
+        return (ROW_COUNT if self.per is None else self.per,) * self.measure.is_total
 
     @classmethod
     def of(cls, study: Study, measure: Measure, name: str) -> "Question":
@@ -84,14 +95,16 @@ class Question:
         return replace(Replicated.of_runs(np.array([changes] * 2)), values=np.diff(self.observed))
 
 
-def ask(study: Study, statistic: Statistic, target: Name) -> Question:
+def ask(study: Study, statistic: Statistic, target: Name, per: Name | None = None) -> Question:
     """Bind a statistic to the rows, and refuse one that has no value in either sample."""
     column = study.columns[target]
     for sample, label in enumerate(study.samples.labels):
         if column.missing[study.samples.is_new == sample].all():
             raise ValueError(f"The target {target!r} is missing in every row of sample {label!r}.")
+    if per is not None and isinstance(statistic, ModelScore):
+        raise ValueError("`per` does not go with a ModelScore. Pass its column as sample_weight.")
     measure = statistic.bind(column, study.columns, study.samples)
-    question = Question.of(study, measure, statistic.name)
+    question = replace(Question.of(study, measure, statistic.name), per=per)
     old, new = question.observed.tolist()
     if not np.isfinite([old, new]).all():
         raise ValueError(f"`statistic` is {old} in the old sample and {new} in the new one.")

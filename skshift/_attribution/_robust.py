@@ -23,10 +23,10 @@ from skshift._attribution._game import Game, Roles
 from skshift._attribution._stage_means import default_means, is_distribution
 from skshift._attribution._stages import Stage, log_chances, no_overlap, stages_of
 from skshift._comparison import Detection, Study, Workers
-from skshift._data import Bools, Floats, Ints, Name
+from skshift._data import N_FOLDS, Bools, Floats, Ints, Name
 from skshift._learners import cross_fit_means, is_linear_in_outcome
 from skshift._measures import Means
-from skshift._numerics import N_FOLDS, Estimate, chunks, estimate_from_blocks, estimate_from_scores
+from skshift._numerics import Estimate, chunks, estimate_from_blocks, estimate_from_scores
 from skshift._shapley import CoalitionPlan
 
 #: Units are pooled into this many buckets a sample, which bounds the memory of their scores. Their

@@ -8,7 +8,6 @@ from skshift._attribution._game import Game
 from skshift._comparison import Study
 from skshift._data import Floats, Name, Names
 from skshift._learners import cross_fit_probability
-from skshift._numerics import effective_count
 from skshift._overlap import SharedArea, fit_chance
 from skshift.exceptions import OverlapError
 
@@ -63,7 +62,7 @@ def log_chances(study: Study, stage: Stage) -> Floats:
         chance = cross_fit_probability(classifier, columns, 1.0 * is_new, rows)
     chance = chance.clip(_LEAST_CHANCE * share, 1 - _LEAST_CHANCE * (1 - share))
     totals = np.bincount(is_new, rows.weights).tolist()
-    shared = SharedArea.of(chance, rows.weights, totals, effective_count(rows.weights))
+    shared = SharedArea.of(chance, rows.weights, totals, rows.effective_size())
     if not shared.allows_reweighting:
         raise no_overlap(stage.nodes[0], stage.history, shared.area)
     return np.log([1 - chance, chance])

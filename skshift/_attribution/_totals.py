@@ -38,10 +38,10 @@ def _uneven_volume(samples: Samples) -> Floats:
         return factors
     for k, rows in enumerate((~samples.is_new, samples.is_new)):
         periods = _periods(samples.order.times, rows)
-        weights = samples.weights[rows][periods >= 0]
+        weights, squares = (each[rows][periods >= 0] for each in (samples.weights, samples.squares))
         volumes = totals_by(renumber(periods[periods >= 0]), weights) if len(weights) else weights
         if len(volumes) >= _MIN_PERIODS:
-            index = volumes.var(ddof=1) / (weights @ weights / len(volumes))
+            index = volumes.var(ddof=1) / (squares.sum() / len(volumes))
             freedom = len(volumes) - 1
             if chdtrc(freedom, freedom * index) < _UNEVEN_LEVEL:
                 # Its few degrees of freedom are allowed for as at the usual 95%.
@@ -54,16 +54,18 @@ def count_variance(samples: Samples, old: float, new: float) -> float:
 
     Independent units, which are rows or groups, arrive at random, so that this is the sum over
     units of the square of what each adds (Campbell's theorem). Equally many groups in both
-    samples, such as seven days, were fixed by design: only their sizes then vary. Days of uneven
-    volume widen it too.
+    samples, such as seven days, were fixed by design, as a calendar's periods are: only their sizes
+    then vary. Days of uneven volume widen it too.
     """
     units, strata = independent_units(samples)
     sizes = np.bincount(samples.is_new, samples.weights)
     scales = np.array([old, new]) * samples.totals / sizes * np.sqrt(_uneven_volume(samples))
     factors = scales[1 * samples.is_new]
+    if samples.groups is None:
+        return float(factors**2 @ samples.squares)
     added = np.bincount(units, factors * samples.weights)
     counts = np.bincount(strata[strata >= 0], minlength=3)
-    if samples.groups is None or counts[0] != counts[1]:
+    if counts[0] != counts[1] and not samples.calendar:
         return float(added @ added)
     parts = (added[strata == stratum] for stratum in range(3))
     return float(sum(len(part) * part.var(ddof=1) for part in parts if len(part) > 1))
@@ -71,6 +73,8 @@ def count_variance(samples: Samples, old: float, new: float) -> float:
 
 def count_pvalue(samples: Samples) -> float:
     """The two-sided p-value that both samples have the same expected number of rows."""
+    if samples.summary:
+        return np.nan
     gap, error = samples.totals[1] - samples.totals[0], np.sqrt(count_variance(samples, -1, 1))
     return float(2 * ndtr(-abs(gap) / error)) if error else float(gap == 0)
 

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from skshift._causal._base import Mechanism
-from skshift._data import Column, Floats, Ints, Parents
+from skshift._data import N_FOLDS, Column, Floats, Ints, Parents
 from skshift._learners import Classifier, Formula, Predictor, fit_probability
-from skshift._numerics import N_FOLDS, Cells, FoldedRows, chunks, even_cut
+from skshift._numerics import Cells, FoldedRows, chunks, even_cut
 
 #: Chances that are computed at a time, which bounds memory.
 _CHUNK_VALUES = 2_000_000

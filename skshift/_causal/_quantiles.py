@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from skshift._data import Floats, Ints
-from skshift._numerics import N_FOLDS, FoldedRows, positions_at
+from skshift._data import N_FOLDS, Floats, Ints
+from skshift._numerics import FoldedRows, positions_at
 
 #: The slices of a replicate's table: this many in all, and at least the second number a stratum.
 #: Means are exact with any number. More would follow a far quantile's move more closely.

@@ -19,13 +19,16 @@ from skshift._comparison._detection import (
 from skshift._comparison._fits import overlaps
 from skshift._comparison._learners import LearnerChoice
 from skshift._comparison._models import fit_causal_models
+from skshift._comparison._rates import amounts_of, as_rates
 from skshift._comparison._score import fit_users_learners, score_mechanisms
 from skshift._comparison._study import Factorisation, Study
+from skshift._comparison._summaries import NO_CHANCE, cells_of, level_codes, read_layout
 
 __all__ = [
     "CHANGED",
     "INVARIANT",
     "NOT_DETECTED",
+    "NO_CHANCE",
     "UNTESTABLE",
     "DecisionRule",
     "Detection",
@@ -35,12 +38,17 @@ __all__ = [
     "MechanismDescription",
     "Study",
     "Workers",
+    "amounts_of",
+    "as_rates",
+    "cells_of",
     "compare_linearly",
     "describe_mechanism",
     "detect_changes",
     "fit_causal_models",
     "fit_users_learners",
+    "level_codes",
     "overlaps",
     "parents_to_describe",
+    "read_layout",
     "score_mechanisms",
 ]

@@ -8,6 +8,7 @@ import pandas as pd
 
 from skshift._comparison._cache import FitCache
 from skshift._comparison._study import Factorisation, Study
+from skshift._comparison._summaries import NO_CHANCE
 from skshift._data import Name, Names
 from skshift._independence import Finding, adjust_pvalues, compare_linear_fits, compare_mechanism
 from skshift._learners import Formula
@@ -85,6 +86,8 @@ def _test_node(study: Study, node: Factorisation, test: TestLike) -> Finding:
 
     A block of m columns has 2m − 1 tests, and its p-value is Bonferroni's.
     """
+    if study.samples.summary:
+        return Finding(np.nan, False, np.nan, None, NO_CHANCE)
     if len(node.members) == 1:
         return _test_column(study, test, node.members[0], node.given)
     found = [(name, _test_column(study, test, name, node.given)) for name in node.members]

@@ -6,9 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from skshift._comparison._learners import LearnerChoice
-from skshift._data import Column, Floats, Ints, Name, Names, Samples, independent_units
+from skshift._data import N_FOLDS, Column, Floats, Ints, Name, Names, Samples, independent_units
 from skshift._numerics import (
-    N_FOLDS,
     FoldedRows,
     FoldLayout,
     assign_folds,
@@ -92,7 +91,8 @@ class Study:
             if node in own and children:
                 last = max(children, key=lambda c: (len(graph.ancestors(c)), precedence[c]))
                 own[node] = _order_levels(own[node], own[last])
-        halves = ((c.values[~samples.is_new], c.values[samples.is_new]) for c in own.values())
+        by_row = (*(column.values for column in own.values()), samples.weights)
+        halves = ((values[~samples.is_new], values[samples.is_new]) for values in by_row)
         copies = all(np.array_equal(*pair, equal_nan=True) for pair in halves)
         samples = replace(samples, order=None) if copies else samples
         folds = assign_folds(samples, seed, copies)
@@ -119,10 +119,14 @@ class Study:
         return replace(self, **vars(folds), origin=(self, folds))
 
     def units(self) -> tuple[Ints, Ints]:
-        """As ``independent_units``, where blocks of time take the place of groups."""
-        if self.blocks is None:
-            return independent_units(self.samples)
-        return independent_units(replace(self.samples, groups=self.blocks))
+        """As ``independent_units``, where blocks of time take the place of groups.
+
+        Parts of counted rows are not independent of each other, but their folds are.
+        """
+        groups = self.samples.groups if self.blocks is None else self.blocks
+        if groups is None and self.samples.counts is not None:
+            groups = self.folds + N_FOLDS * self.samples.is_new.astype(np.intp)
+        return independent_units(replace(self.samples, groups=groups))
 
     @property
     def n_rows(self) -> int:
@@ -172,7 +176,8 @@ class Study:
         return self.by_fold[self.samples.is_new[self.by_fold] == sample]
 
     def rows(self, index: Ints) -> FoldedRows:
-        return FoldedRows(self.samples.weights[index], self.folds[index], self.seed)
+        counts = None if self.samples.counts is None else self.samples.counts[index]
+        return FoldedRows(self.samples.weights[index], self.folds[index], self.seed, counts)
 
     def take(self, names: Iterable[Name], index: Ints | slice) -> list[Column]:
         return [self.columns[name].take(index) for name in names]

@@ -2,6 +2,7 @@
 
 from skshift._data._arrays import Bools, Floats, Ints, Name, Names, Parents
 from skshift._data._column import Column, read_column
+from skshift._data._counts import N_FOLDS, read_records, refuse_blind_test
 from skshift._data._libraries import as_frame, as_series, like_input, select_columns, take_rows
 from skshift._data._numbers import DATES
 from skshift._data._profile import (
@@ -18,14 +19,16 @@ from skshift._data._samples import (
     independent_units,
     named_columns,
     read_amounts,
+    read_design,
     read_groups,
     read_labels,
     read_row_weights,
     read_samples,
     read_weights,
+    scale_weights,
 )
 from skshift._data._stack import stack_samples
-from skshift._data._summary import by_periods, has_one_row_a_cell, read_denominators
+from skshift._data._summary import by_periods, has_one_row_a_cell, read_denominators, read_units
 from skshift._data._support import MAX_LISTED, Support
 from skshift._data._table import (
     as_names,
@@ -36,14 +39,15 @@ from skshift._data._table import (
     require_columns,
     users_table,
 )
-from skshift._data._ticks import MAX_TICKS, TimeOrder, order_rows, without_time
-from skshift._data._time import Times, named_time, read_times
+from skshift._data._ticks import MAX_TICKS, TimeOrder, without_time
+from skshift._data._time import Times, named_time
 
 __all__ = [
     "DATES",
     "GOLDEN",
     "MAX_LISTED",
     "MAX_TICKS",
+    "N_FOLDS",
     "Bools",
     "Column",
     "Floats",
@@ -68,19 +72,22 @@ __all__ = [
     "named_columns",
     "named_time",
     "one_column",
-    "order_rows",
     "parents_table",
     "read_amounts",
     "read_column",
     "read_columns",
     "read_denominators",
+    "read_design",
     "read_groups",
     "read_labels",
+    "read_records",
     "read_row_weights",
     "read_samples",
-    "read_times",
+    "read_units",
     "read_weights",
+    "refuse_blind_test",
     "require_columns",
+    "scale_weights",
     "select_columns",
     "sorted_sample",
     "spread_sample",

@@ -19,6 +19,7 @@ from skshift._data._ticks import TimeOrder
 MAX_COUNT = 1e15
 #: A count within this share of a whole number is one, but for rounding error.
 _WHOLE = 1e-9
+_BY_ROW = ("is_new", "weights", "groups", "counts", "folds")
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +32,9 @@ class Samples:
     not quite independent, a variance between them is too small by the factor ``excess``. Where
     they are ``calendar`` periods, their number is no matter of chance.
 
-    With ``counts``, a row stands for that many identical records, and weighs their sum.
+    With ``counts``, a row stands for that many identical records, and weighs their sum. Once those
+    have been dealt, ``folds`` says where. In a ``summary`` the rows are totals, one for each cell,
+    and show nothing of chance.
     """
 
     is_new: Bools
@@ -42,30 +45,27 @@ class Samples:
     order: TimeOrder | None = None
     excess: float = 1.0
     counts: Floats | None = None
+    folds: Ints | None = None
     calendar: bool = False
+    summary: bool = False
 
     @property
     def squares(self) -> Floats:
         """The sum of the squared weights of each row's records."""
         return self.weights**2 if self.counts is None else self.weights**2 / self.counts
 
-    def effective_size(self, rows: Bools | slice = slice(None)) -> float:
-        """(Σ w)² / Σ w² over records: how many equal weights they are worth (Kish, 1965)."""
-        total = self.weights[rows].sum()
-        return float(total**2 / self.squares[rows].sum()) if total else 0.0
-
     @property
     def weighted(self) -> bool:
-        return bool((self.weights != 1).any())
+        """Whether the records of a sample weigh differently."""
+        if self.counts is None:
+            return bool((self.weights != 1).any())
+        sides = ((self.weights / self.counts)[self.is_new == sample] for sample in (0, 1))
+        return any(len(each) and np.ptp(each) > _WHOLE * each.max() for each in sides)
 
     def take(self, rows: NDArray[Any] | slice) -> "Samples":
-        groups = None if self.groups is None else self.groups[rows]
-        order = None if self.order is None else self.order.take(rows)
-        counts = None if self.counts is None else self.counts[rows]
-        is_new, weights = self.is_new[rows], self.weights[rows]
-        return replace(
-            self, is_new=is_new, weights=weights, groups=groups, order=order, counts=counts
-        )
+        by_row = {name: getattr(self, name) for name in _BY_ROW}
+        taken = {name: values[rows] for name, values in by_row.items() if values is not None}
+        return replace(self, order=None if self.order is None else self.order.take(rows), **taken)
 
 
 def independent_units(samples: Samples) -> tuple[Ints, Ints]:
@@ -210,13 +210,45 @@ def _find_labels(series: pd.Series, reference: Hashable | None) -> tuple[Hashabl
     return (labels[0], labels[1]) if labels[0] == reference else (labels[1], labels[0])
 
 
-def scale_weights(given: Floats, is_new: Bools) -> tuple[Floats, tuple[float, float]]:
-    """Weights whose positive ones average 1 in each sample, and each sample's sum before that."""
+def scale_weights(
+    given: Floats, is_new: Bools, counts: Floats | None = None
+) -> tuple[Floats, tuple[float, float]]:
+    """Weights whose positive ones average 1 in each sample, and each sample's sum before that.
+
+    With ``counts`` they average 1 over both, and the samples weigh as their records do.
+    """
     weights = np.zeros(len(given))
-    for rows in (~is_new, is_new):
+    for rows in filter(np.any, (~is_new, is_new)):
         part = given[rows] / given[rows].max()  # equal weights of any size become exactly 1
-        weights[rows] = part * (np.count_nonzero(part) / part.sum())
+        size = (
+            np.count_nonzero(part) if counts is None else counts[rows] @ (part > 0) / counts.mean()
+        )
+        weights[rows] = part * (size / part.sum())
     return weights, (float(given[~is_new].sum()), float(given[is_new].sum()))
+
+
+def read_design(
+    frame: pd.DataFrame,
+    is_new: Bools,
+    labels: tuple[Hashable, Hashable],
+    sample_weight: Any,
+    groups: Any,
+    counts: Any,
+) -> Samples:
+    """Read the last three arguments, each of which may name a column."""
+    given = read_row_weights(frame, sample_weight, counts)
+    repeats, name = None, _argument(frame, sample_weight, "sample_weight")[1]
+    if counts is not None:
+        values, of_counts = _argument(frame, counts, "counts")
+        repeats = _read_counts(values, of_counts, len(frame))
+        name = of_counts if sample_weight is None else f"{name} or {of_counts}"
+    for label, rows in zip(labels, (~is_new, is_new), strict=True):
+        if rows.any() and not given[rows].any():
+            raise ValueError(f"{name} is zero for every row of the class {label!r}.")
+    weights, totals = scale_weights(given, is_new)
+    values, name = _argument(frame, groups, "groups")
+    codes = read_groups(values, len(frame), name=name)
+    return Samples(is_new, weights, codes, labels, totals, counts=repeats)
 
 
 def read_samples(
@@ -228,24 +260,9 @@ def read_samples(
     groups: Any = None,
     counts: Any = None,
 ) -> Samples:
-    """Read the sample label, from ``y`` or the ``domain`` column, and the sampling design.
-
-    ``sample_weight``, ``groups`` and ``counts`` may each name a column.
-    """
+    """Read the sample label, from ``y`` or the ``domain`` column, and the sampling design."""
     if len(frame) == 0:
         raise ValueError("X is empty: it has no rows.")
     labels = _find_labels(_label_series(frame, y, domain), reference)
     is_new = read_labels(frame, y, domain, labels)
-    given = read_row_weights(frame, sample_weight, counts)
-    repeats, name = None, _argument(frame, sample_weight, "sample_weight")[1]
-    if counts is not None:
-        values, of_counts = _argument(frame, counts, "counts")
-        repeats = _read_counts(values, of_counts, len(frame))
-        name = of_counts if sample_weight is None else f"{name} or {of_counts}"
-    for label, rows in zip(labels, (~is_new, is_new), strict=True):
-        if not given[rows].any():
-            raise ValueError(f"{name} is zero for every row of the class {label!r}.")
-    weights, totals = scale_weights(given, is_new)
-    values, name = _argument(frame, groups, "groups")
-    codes = read_groups(values, len(frame), name=name)
-    return Samples(is_new, weights, codes, labels, totals, counts=repeats)
+    return read_design(frame, is_new, labels, sample_weight, groups, counts)

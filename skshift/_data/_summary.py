@@ -15,23 +15,31 @@ from skshift._data._ticks import order_rows
 _EVEN_STEPS = 0.15
 
 
-def read_denominators(
-    frame: pd.DataFrame, per: Hashable, target: Hashable, samples: Samples
-) -> Floats:
+def read_units(frame: pd.DataFrame, per: Hashable, target: Hashable) -> Floats:
     """Read the column that ``per`` names. Where the target is missing too, a gap is 0 units."""
     require_columns([per], frame.columns, "`per`")
     if per == target:
         raise ValueError(
             f"`per` and `target` both name {per!r}. `per` is the target's denominator."
         )
-    series, name = one_column(frame, per), f"`per` (the column {per!r})"
+    series = one_column(frame, per)
     is_empty = (series.isna() & one_column(frame, target).isna()).to_numpy()
     if is_empty.any():
         series = series.astype(object).mask(is_empty, 0)
-    units = read_amounts(series, name, len(frame))
+    return read_amounts(series, f"`per` (the column {per!r})", len(frame))
+
+
+def read_denominators(
+    frame: pd.DataFrame, per: Hashable, target: Hashable, samples: Samples
+) -> Floats:
+    """The same, where each sample must have some units."""
+    units = read_units(frame, per, target)
     for sample, label in enumerate(samples.labels):
         if not (units * samples.weights)[samples.is_new == sample].any():
-            raise ValueError(f"{name} adds up to zero in the sample {label!r}, so it has no rate.")
+            raise ValueError(
+                f"`per` (the column {per!r}) adds up to zero in the sample {label!r}, which "
+                "therefore has no rate."
+            )
     return units
 
 
@@ -55,7 +63,7 @@ def _is_calendar(times: Floats) -> bool:
 
 
 def by_periods(samples: Samples, cells: Ints) -> Samples:
-    """Make the periods the groups, if the table has one row for each period and cell.
+    """Make the periods the groups, if each has one row for a cell, or equally many rows.
 
     Such rows did not arrive at random: every day has its row for every segment. What varies by
     chance is the days.
@@ -67,7 +75,9 @@ def by_periods(samples: Samples, cells: Ints) -> Samples:
         return samples
     periods = pd.factorize(times.values)[0]
     sides = (times.values[samples.is_new == sample] for sample in (0, 1))
-    if not all(map(_is_calendar, sides)) or not _is_unique(cells, periods, 1 * samples.is_new):
+    if not all(map(_is_calendar, sides)):
+        return samples
+    if np.ptp(np.bincount(periods)) and not _is_unique(cells, periods, 1 * samples.is_new):
         return samples
     order = order_rows(times, samples.is_new, samples.weights, periods)
     return replace(samples, groups=periods, order=order, calendar=True)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skshift._data import Bools, Column, Floats, Parents
-from skshift._numerics import FoldedRows, effective_count
+from skshift._numerics import FoldedRows
 
 #: The rows of each sample that a smooth model is fitted on. Counts and averages use all.
 MODEL_ROWS = 200_000
@@ -52,9 +52,7 @@ class Pair:
     @property
     def sizes(self) -> Floats:
         """The number of unweighted rows that each sample is worth."""
-        return np.array(
-            [effective_count(self.rows.weights[s]) for s in (~self.is_new, self.is_new)]
-        )
+        return np.array([self.rows.take(s).effective_size() for s in (~self.is_new, self.is_new)])
 
     @property
     def horizon(self) -> float:

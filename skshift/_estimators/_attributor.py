@@ -12,7 +12,6 @@ from sklearn.utils.validation import check_is_fitted
 
 from skshift._atomic import all_or_nothing
 from skshift._attribution import (
-    ROW_COUNT,
     Settings,
     answer,
     ask,
@@ -21,9 +20,11 @@ from skshift._attribution import (
     explain_rows,
     warn_of_extrapolation,
 )
-from skshift._comparison import CHANGED, NOT_DETECTED, fit_users_learners
+from skshift._comparison import fit_users_learners
+from skshift._data import Floats, Samples, read_denominators, require_columns
 from skshift._estimators._detector import MechanismChangeDetector
-from skshift._estimators._two_sample import Reading, TwoSampleEstimator
+from skshift._estimators._reading import Reading
+from skshift._estimators._two_sample import TwoSampleEstimator
 from skshift._parallel import resident
 from skshift._parameters import check_choice, check_count, check_fraction
 from skshift._types import (
@@ -63,6 +64,10 @@ class DistributionChangeAttributor(TwoSampleEstimator):
         ``"mean"``, ``"sum"`` (the row count is then a player), ``"median"``, ``"variance"``,
         ``"std"``, ``"skew"``, ``"kl"``, an object of :mod:`skshift.statistics`, or a function of
         an array of the target's values. Missing values of the target are skipped.
+    per : column name, default=None
+        A column of denominators: the target is a total over that many units. ``"mean"`` is then
+        the ratio of the two sums, and the target's mechanism is its rate. With ``"sum"``, volume
+        plays under this column's name.
     method : {"auto", "simulation", "robust"}, default="auto"
         ``"simulation"`` draws from fitted mechanisms, and ``"auto"`` also corrects each by what it
         misses of the rows. ``"robust"`` is the multiply-robust estimator of Quintas-Martinez et
@@ -148,6 +153,7 @@ class DistributionChangeAttributor(TwoSampleEstimator):
         *,
         target: Hashable | None = None,
         statistic: StatisticLike = "mean",
+        per: Hashable | None = None,
         method: Literal["auto", "simulation", "robust"] = "auto",
         players: Literal["auto", "detected", "all"] = "auto",
         interval: Literal["auto", "bca"] | None = "auto",
@@ -177,6 +183,7 @@ class DistributionChangeAttributor(TwoSampleEstimator):
         )  # fmt: skip
         self.target = target
         self.statistic = statistic
+        self.per = per
         self.method = method
         self.players = players
         self.interval = interval
@@ -202,12 +209,33 @@ class DistributionChangeAttributor(TwoSampleEstimator):
             return [*declared, choose_target(self.target, graph, names)]
         return declared
 
+    def _denominator(self) -> list[Hashable]:
+        return [] if self.per is None else [self.per]
+
+    def _units(
+        self,
+        frame: pd.DataFrame,
+        graph: CausalGraph | None,
+        samples: Samples,
+        names: list[Hashable],
+    ) -> Floats | None:
+        if self.per is None:
+            return None
+        require_columns([self.per], frame.columns, "`per`")
+        if self.per in names or self.per == self.target:
+            raise ValueError(
+                f"`per` names {self.per!r}, which is also a node. Leave it out of the graph and of "
+                "`target`: its total is the volume, and its shares are the other nodes' mix."
+            )
+        return read_denominators(frame, self.per, choose_target(self.target, graph, names), samples)
+
     def fit(
         self,
         X: TableLike,
         y: ColumnLike | None = None,
         sample_weight: ColumnLike | None = None,
         groups: ColumnLike | None = None,
+        counts: ColumnLike | None = None,
     ) -> Self:
         """Test the mechanisms, fit them, and share out the change.
 
@@ -217,10 +245,12 @@ class DistributionChangeAttributor(TwoSampleEstimator):
             The rows of both samples.
         y : array-like of shape (n_rows,), default=None
             Each row's sample label, unless ``domain`` names a column that holds it.
-        sample_weight : array-like of shape (n_rows,), default=None
+        sample_weight : array-like of shape (n_rows,) or column name, default=None
             Survey weights. They make rows representative; they do not count repeated rows.
-        groups : array-like of shape (n_rows,), default=None
+        groups : array-like of shape (n_rows,) or column name, default=None
             Marks rows that are not independent of each other, such as those of one day.
+        counts : array-like of shape (n_rows,) or column name, default=None
+            How many identical rows each row stands for.
 
         Returns
         -------
@@ -228,16 +258,18 @@ class DistributionChangeAttributor(TwoSampleEstimator):
             The fitted attributor.
         """
         with all_or_nothing(self):
-            self._attribute(self._read(X, y, sample_weight, groups))
+            self._attribute(self._read(X, y, sample_weight, groups, counts))
         return self
 
-    def _attribute(self, reading: Reading) -> Self:
+    def _attribute(self, given: Reading) -> Self:
         # 1. Read the question: the target, its statistic, and the graph.
-        study, names = reading.study, list(reading.study.columns)
-        self.target_ = choose_target(self.target, reading.graph, names)
+        self._given, names = given, list(given.study.columns)
+        self.target_ = choose_target(self.target, given.graph, names)
         self.statistic_ = read_statistic(self.statistic)
-        self._adopt(reading, reading.graph or default_graph(self.target_, names))
-        question = ask(study, self.statistic_, self.target_)
+        graph = given.graph or default_graph(self.target_, names)
+        reading = given.about(self.target_, graph, self.per)
+        self._adopt(reading, graph)
+        question = ask(study := reading.study, self.statistic_, self.target_, self.per)
         settings = Settings(**{field.name: getattr(self, field.name) for field in fields(Settings)})
 
         with resident(study):
@@ -298,7 +330,7 @@ class DistributionChangeAttributor(TwoSampleEstimator):
         other = copy(self)
         other.statistic = self.statistic if statistic is None else statistic
         other.target = self.target if target is None else target
-        reading, names = self._reading, list(self._reading.study.columns)
+        reading, names = self._given, list(self._given.study.columns)
         categorical = other._categorical(reading.graph, names)
         if categorical != self._categorical(reading.graph, names):
             reading = other._reread(reading, categorical)  # a classifier's outcome is a category
@@ -339,27 +371,14 @@ class DistributionChangeAttributor(TwoSampleEstimator):
             whether the node raises, lowers or leaves the statistic alike in all of them.
         """
         check_is_fitted(self)
-        table = self._answer.table.copy()
-        table.insert(3, "share", table["attribution"] / (self.observed_change_ or np.nan) + 0.0)
-        found = self.detector_._detection.table.reindex(table.index)
-        if ROW_COUNT in found.index:
-            pvalue = self._answer.row_count_pvalue
-            status = CHANGED if pvalue <= self.alpha else NOT_DETECTED
-            found.loc[ROW_COUNT, ["status", "pvalue", "detail"]] = status, pvalue, ""
-        table.insert(4, "status", found["status"])
-        table.insert(5, "pvalue", found["pvalue"])
-        details = zip(found["detail"], table.pop("detail"), strict=True)
-        table = table.assign(
-            kind=found["kind"], detail=["; ".join(filter(None, d)) for d in details]
-        )
-        return table.iloc[np.argsort(-table["attribution"].abs().to_numpy(), kind="stable")]
+        return self._answer.summary(self.detector_._detection)
 
     def transform(self, X: TableLike) -> TableLike:
-        """Return how much of each row's target value is due to each mechanism's change.
+        """Return each mechanism's contribution in each row, which is taken as new.
 
-        Every row is taken as new. Whatever the statistic, over the new sample the result averages
-        to the attributions of the mean (or of the share, for ``Share``), so grouping it gives the
-        contributions by segment.
+        Over the new sample the result averages to the attributions of a mean, a share or a loss
+        that is a mean over rows, and adds up to those of a total. For other statistics it follows
+        the target's mean. To find the segment behind a change, use :class:`SegmentExplainer`.
 
         Parameters
         ----------
@@ -369,12 +388,16 @@ class DistributionChangeAttributor(TwoSampleEstimator):
         Returns
         -------
         DataFrame or array, as ``X`` is
-            Rows by nodes, in the target's units.
+            Rows by nodes. A total's volume belongs to no row, and has no column.
         """
-        columns = self._later_columns(self._later_frame(X), self.graph_.columns)
-        return self._rows_by_nodes(
-            explain_rows(self._answer, self.statistic_, columns, self._cache), X
-        )
+        frame = self._later_frame(X)
+        columns = self._later_columns(frame, self.graph_.columns)
+        values = explain_rows(self._answer, self.statistic_, columns, self._cache)
+        if self.per is not None:
+            values *= self._later_units(frame)[:, None]
+            if not self._answer.question.measure.is_total:
+                values *= self._given.study.samples.totals[1] / self._cache.study.samples.totals[1]
+        return self._rows_by_nodes(values, X)
 
     def get_feature_names_out(self, input_features: Iterable[str] | None = None) -> np.ndarray:
         """Return the names of the columns that :meth:`transform` gives.
@@ -392,13 +415,17 @@ class DistributionChangeAttributor(TwoSampleEstimator):
         return self._node_names(input_features)
 
     def score(
-        self, X: TableLike, y: ColumnLike | None = None, sample_weight: ColumnLike | None = None
+        self,
+        X: TableLike,
+        y: ColumnLike | None = None,
+        sample_weight: ColumnLike | None = None,
+        counts: ColumnLike | None = None,
     ) -> float:
         """Return the quality of the fitted mechanisms on other rows, for choosing a learner.
 
         Parameters
         ----------
-        X, y, sample_weight
+        X, y, sample_weight, counts
             As for :meth:`MechanismChangeDetector.score`.
 
         Returns
@@ -407,7 +434,7 @@ class DistributionChangeAttributor(TwoSampleEstimator):
             Greater is better. It is never evidence of change.
         """
         check_is_fitted(self)
-        return self.detector_.score(X, y, sample_weight)
+        return self.detector_.score(X, y, sample_weight, counts)
 
     def plot(self, ax: "Axes | None" = None) -> "WaterfallDisplay":
         """Draw a waterfall from the old value to the new.

@@ -25,13 +25,15 @@ from skshift._data import (
     as_frame,
     read_columns,
     read_labels,
+    read_records,
+    read_row_weights,
     read_samples,
-    read_weights,
     require_columns,
     select_columns,
 )
 from skshift._divergence import Ratio, fit_ratios
-from skshift._estimators._two_sample import Reading, TwoSampleEstimator
+from skshift._estimators._reading import Reading
+from skshift._estimators._two_sample import TwoSampleEstimator
 from skshift._numerics import effective_count
 from skshift._parallel import resident
 from skshift._parameters import check_choice
@@ -196,6 +198,7 @@ class MechanismChangeDetector(TwoSampleEstimator):
         y: ColumnLike | None = None,
         sample_weight: ColumnLike | None = None,
         groups: ColumnLike | None = None,
+        counts: ColumnLike | None = None,
     ) -> Self:
         """Test each mechanism for a change.
 
@@ -205,10 +208,12 @@ class MechanismChangeDetector(TwoSampleEstimator):
             The rows of both samples.
         y : array-like of shape (n_rows,), default=None
             Each row's sample label, unless ``domain`` names a column that holds it.
-        sample_weight : array-like of shape (n_rows,), default=None
+        sample_weight : array-like of shape (n_rows,) or column name, default=None
             Survey weights. They make rows representative; they do not count repeated rows.
-        groups : array-like of shape (n_rows,), default=None
+        groups : array-like of shape (n_rows,) or column name, default=None
             Marks rows that are not independent of each other, such as those of one day.
+        counts : array-like of shape (n_rows,) or column name, default=None
+            How many identical rows each row stands for.
 
         Returns
         -------
@@ -216,7 +221,7 @@ class MechanismChangeDetector(TwoSampleEstimator):
             The fitted detector.
         """
         with all_or_nothing(self):
-            reading = self._read(X, y, sample_weight, groups)
+            reading = self._read(X, y, sample_weight, groups, counts).as_summary()
             with resident(reading.study):
                 self._detect(reading, reading.graph)
                 fit_users_learners(self._fitting_cache, self._detection, self.graph_.nodes)
@@ -235,7 +240,7 @@ class MechanismChangeDetector(TwoSampleEstimator):
         self.pvalues_ = self._detection.table["pvalue"].copy()
         self.changed_ = (self._detection.table["status"] == CHANGED).rename("changed")
         inflations = [max(self._detection.dependence(n).inflation, 1) for n in self.graph_.nodes]
-        worth = effective_count(study.samples.weights) / np.array(inflations)
+        worth = effective_count(study.samples.weights, study.samples.counts) / np.array(inflations)
         self.effective_rows_ = pd.Series(worth, self.pvalues_.index, name="effective_rows")
         return self
 
@@ -343,7 +348,11 @@ class MechanismChangeDetector(TwoSampleEstimator):
         return self._node_names(input_features)
 
     def score(
-        self, X: TableLike, y: ColumnLike | None = None, sample_weight: ColumnLike | None = None
+        self,
+        X: TableLike,
+        y: ColumnLike | None = None,
+        sample_weight: ColumnLike | None = None,
+        counts: ColumnLike | None = None,
     ) -> float:
         """Return the quality of the fitted mechanisms on other rows, for choosing a learner.
 
@@ -351,12 +360,8 @@ class MechanismChangeDetector(TwoSampleEstimator):
 
         Parameters
         ----------
-        X : DataFrame or array of shape (n_rows, n_columns)
-            Rows of either sample, or of both.
-        y : array-like of shape (n_rows,), default=None
-            Each row's sample label, unless ``domain`` names a column that holds it.
-        sample_weight : array-like of shape (n_rows,), default=None
-            Survey weights.
+        X, y, sample_weight, counts
+            As for :meth:`fit`, but one of the samples may be absent.
 
         Returns
         -------
@@ -367,7 +372,7 @@ class MechanismChangeDetector(TwoSampleEstimator):
         frame = self._later_frame(X)
         is_new = read_labels(frame, y, self.domain, self.labels_)
         columns = self._later_columns(frame, self.graph_.columns)
-        weights = read_weights(sample_weight, len(frame))
+        weights = read_row_weights(frame, sample_weight, counts) * self._later_units(frame)
         return score_mechanisms(self._fitting_cache, self._detection, columns, is_new, weights)
 
     def describe(
@@ -380,6 +385,7 @@ class MechanismChangeDetector(TwoSampleEstimator):
         given: Mapping[Hashable, object] | None = None,
         level: Hashable | None = None,
         sample_weight: ColumnLike | None = None,
+        counts: ColumnLike | None = None,
     ) -> MechanismDescription:
         """Tabulate one node's rows in each sample, given the parents that it was tested on.
 
@@ -402,8 +408,8 @@ class MechanismChangeDetector(TwoSampleEstimator):
         level : category, default=None
             For a categorical node along a parent, the level whose share is given. By default
             the one that moved most.
-        sample_weight : array-like of shape (n_rows,), default=None
-            Survey weights.
+        sample_weight, counts
+            As for :meth:`fit`.
 
         Returns
         -------
@@ -414,7 +420,9 @@ class MechanismChangeDetector(TwoSampleEstimator):
         frame, given = as_frame(X), given or {}
         names = [node, *parents_to_describe(self._detection, node, given)]
         require_columns(names, frame.columns, "The graph")
-        samples = read_samples(frame, y, self.domain, self.labels_[0], sample_weight)
+        frame, sample_weight = self._reading.in_rates(frame, sample_weight)
+        samples = read_samples(frame, y, self.domain, self.labels_[0], sample_weight, None, counts)
+        frame, samples, _ = read_records(frame, samples, None, names, self._reading.study.seed)
         fitted = self._reading.study.columns
         columns = read_columns(frame, names, [n for n in names if fitted[n].is_categorical])
         return describe_mechanism(columns.pop(node), columns, samples, parent, given, level)

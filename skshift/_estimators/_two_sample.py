@@ -2,7 +2,7 @@
 
 from abc import ABCMeta, abstractmethod
 from collections.abc import Hashable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -20,17 +20,20 @@ from skshift._comparison import (
 )
 from skshift._data import (
     Column,
+    Floats,
     Samples,
     as_frame,
     as_names,
     like_input,
-    order_rows,
+    named_columns,
     read_columns,
+    read_records,
     read_samples,
-    read_times,
+    refuse_blind_test,
     require_columns,
     without_time,
 )
+from skshift._estimators._reading import Reading
 from skshift._parallel import spawn_seeds
 from skshift._parameters import check_choice, check_count, check_fraction
 from skshift._types import (
@@ -45,25 +48,6 @@ from skshift._types import (
 )
 from skshift.discovery import learn_from_columns
 from skshift.graph import CausalGraph, GraphLike, read_graph
-
-
-@dataclass(frozen=True, eq=False)
-class Reading:
-    """A user's table as it was read, and the cache of what is fitted on it.
-
-    ``header`` is the table's columns, and ``graph`` is None where none was given. ``time`` says
-    in words which order the rows were taken to have.
-    """
-
-    header: pd.Index
-    graph: CausalGraph | None
-    time: str
-    rule: DecisionRule
-    cache: FitCache
-
-    @property
-    def study(self) -> Study:
-        return self.cache.study
 
 
 class TwoSampleEstimator(TransformerMixin, BaseEstimator, metaclass=ABCMeta):
@@ -124,56 +108,79 @@ class TwoSampleEstimator(TransformerMixin, BaseEstimator, metaclass=ABCMeta):
         """The columns to read as categories whatever their dtype."""
         return as_names(self.categorical)
 
+    def _denominator(self) -> list[Hashable]:
+        """The column of ``per``, if there is one."""
+        return []
+
+    def _units(
+        self,
+        frame: pd.DataFrame,
+        graph: CausalGraph | None,
+        samples: Samples,
+        names: list[Hashable],
+    ) -> Floats | None:
+        return None
+
+    def _read_graph(
+        self, frame: pd.DataFrame, design: list[Hashable]
+    ) -> tuple[CausalGraph | None, list[Hashable]]:
+        """The graph, unless it is to be learned, and the columns to compare.
+
+        Columns that give the ``design`` are nodes only where the graph names them.
+        """
+        names = [name for name in frame.columns if self.domain is None or name != self.domain]
+        keyword = self.graph if isinstance(self.graph, str) else None
+        if self.graph is None or keyword in ("learn", "ordered"):
+            names = [name for name in names if name not in design]
+        if not names:
+            raise ValueError("X has no columns to compare, besides the sample label.")
+        if self.graph is None or keyword == "learn":
+            return None, names
+        graph = read_graph(self.graph, names)
+        wanted = set(graph.columns)
+        return graph, [name for name in names if name in wanted]
+
     def _read(
         self,
         X: TableLike,
         y: ColumnLike | None,
         sample_weight: ColumnLike | None,
         groups: ColumnLike | None,
+        counts: ColumnLike | None,
     ) -> Reading:
         """Read the table, the labels and the graph, or learn the graph."""
         self._check_parameters()
         frame = as_frame(X)
-        samples = read_samples(frame, y, self.domain, self.reference, sample_weight, groups)
-        names = [name for name in frame.columns if self.domain is None or name != self.domain]
-        if not names:
-            raise ValueError("X has no columns to compare, besides the sample label.")
-        learn = isinstance(self.graph, str) and self.graph == "learn"
-        graph = None if self.graph is None or learn else read_graph(self.graph, names)
-        if graph is not None:
-            wanted = set(graph.columns)
-            names = [name for name in names if name in wanted]
-        if not samples.weights.all():
-            frame, samples = frame[samples.weights > 0], samples.take(samples.weights > 0)
-        times = read_times(frame, self.time, names, samples.is_new)
-        order = order_rows(times, samples.is_new, samples.weights, samples.groups)
-        samples = replace(samples, order=order)
-        names = without_time(names, self.time, order) if graph is None else names
-        columns = read_columns(frame, names, self._categorical(graph, names), samples.is_new, X)
+        samples = read_samples(frame, y, self.domain, self.reference, sample_weight, groups, counts)
+        design = named_columns(frame, sample_weight, groups, counts) + self._denominator()
+        graph, names = self._read_graph(frame, design)
         [seed] = spawn_seeds(self.random_state, 1)
-        if learn:
+        frame, samples, times = read_records(frame, samples, self.time, names, seed)
+        refuse_blind_test(self.test, samples)
+        names = without_time(names, self.time, samples.order) if graph is None else names
+        units = self._units(frame, graph, samples, names)
+        columns = read_columns(frame, names, self._categorical(graph, names), samples.is_new, X)
+        if isinstance(self.graph, str) and self.graph == "learn":
             test = self.test if isinstance(self.test, str) else "residual"
             graph = learn_from_columns(
                 columns, samples, test=test, seed=seed, n_jobs=self.n_jobs, verbose=self.verbose
             )
-        return self._gather(frame.columns, graph, times.description, columns, samples, seed)
+        rule = DecisionRule(self.test, self.alpha, self.correction, as_names(self.invariant))
+        cache = self._new_cache(graph, columns, samples, seed)
+        return Reading(frame.columns, graph, times.description, rule, cache, units)
 
-    def _gather(
+    def _new_cache(
         self,
-        header: pd.Index,
         graph: CausalGraph | None,
-        time: str,
         columns: dict[Hashable, Column],
         samples: Samples,
         seed: int,
-    ) -> Reading:
+    ) -> FitCache:
         structure = graph or CausalGraph(nodes=list(columns))
         learners = LearnerChoice.read(
             self.regressor, self.classifier, self.mechanisms, structure, columns
         )
-        study = Study.of(columns, samples, structure, learners, seed)
-        rule = DecisionRule(self.test, self.alpha, self.correction, as_names(self.invariant))
-        return Reading(header, graph, time, rule, FitCache(study, Workers()))
+        return FitCache(Study.of(columns, samples, structure, learners, seed), Workers())
 
     def _reread(self, reading: Reading, categorical: list[Hashable]) -> Reading:
         """The same rows as a fit would read them with these columns as categories."""
@@ -183,8 +190,8 @@ class TwoSampleEstimator(TransformerMixin, BaseEstimator, metaclass=ABCMeta):
         columns = read_columns(frame, study.columns, declared, study.samples.is_new)
         if all(c.is_categorical == study.columns[n].is_categorical for n, c in columns.items()):
             return reading
-        return self._gather(
-            reading.header, reading.graph, reading.time, columns, study.samples, study.seed
+        return replace(
+            reading, cache=self._new_cache(reading.graph, columns, study.samples, study.seed)
         )
 
     def _adopt(self, reading: Reading, graph: CausalGraph) -> None:
@@ -218,7 +225,17 @@ class TwoSampleEstimator(TransformerMixin, BaseEstimator, metaclass=ABCMeta):
         return frame
 
     def _later_columns(self, frame: pd.DataFrame, names: Iterable[Hashable]) -> dict[Any, Column]:
-        return {name: self._reading.study.columns[name].read(frame[name]) for name in names}
+        fitted, rate = self._reading.study.columns, self._reading.rate
+        return {
+            name: fitted[name].with_values(rate.read(frame))
+            if rate is not None and name == rate.total.name
+            else fitted[name].read(frame[name])
+            for name in names
+        }
+
+    def _later_units(self, frame: pd.DataFrame) -> Floats:
+        rate = self._reading.rate
+        return np.ones(len(frame)) if rate is None else rate.units(frame)
 
     def _rows_by_nodes(self, values: np.ndarray, X: TableLike) -> Any:
         """Label a result for ``X``, whose columns may have names that those in fit lacked."""

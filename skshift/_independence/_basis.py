@@ -131,7 +131,7 @@ def starting_basis(predictors: Sequence[Conditioner], rows: WeightedRows) -> Cur
     categories = [each for each in predictors if isinstance(each, Categories)]
     cells = None
     if categories:
-        cells = full_cells([each.codes for each in categories], tallied=rows.squares is not None)
+        cells = full_cells([each.codes for each in categories], tallied=rows.is_tally)
     if cells is None:
         absorbed = [each for each in categories if each.n_levels > MAX_BUCKETS]
         factor_codes = [each.codes for each in absorbed]

@@ -1,7 +1,7 @@
 """The rows on which two samples' mechanisms can be compared, and whether they are enough."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from math import ceil, prod
 
 import numpy as np
@@ -65,8 +65,8 @@ class NodeRows:
             keys += column.values
         weights = totals_by(keys, self.rows.weights)
         present = np.flatnonzero(weights)
-        squares = totals_by(keys, self.rows.weights**2)
-        rows = WeightedRows(weights[present], None, squares[present])
+        squares = totals_by(keys, self.rows.squared(self.rows.weights))
+        rows = WeightedRows(weights[present], None, squares[present], is_tally=True)
         label, *codes = np.unravel_index(present, shape)
         child, *parents = (each.with_values(v) for each, v in zip(columns, codes, strict=True))
         return NodeRows(child, tuple(parents), label == 1, rows)
@@ -75,15 +75,12 @@ class NodeRows:
 def read_node_rows(child: Column, parents: Sequence[Column], samples: Samples) -> NodeRows:
     """The rows with any weight, and the parents in an order that does not depend on the graph's."""
     ordered = tuple(sorted(parents, key=lambda parent: repr(parent.name)))
-    table = NodeRows(
-        child, ordered, samples.is_new, WeightedRows(samples.weights, samples.groups), samples.order
-    )
-    table = table.where(samples.weights > 0)
-    weights = table.rows.weights
-    rows = read_rows(
-        weights / weights.mean() if len(weights) else weights, table.rows.groups, samples.excess
-    )
-    return replace(table, rows=rows)
+    if not samples.weights.all():
+        used = np.flatnonzero(samples.weights)
+        child, samples = child.take(used), samples.take(used)
+        ordered = tuple(parent.take(used) for parent in ordered)
+    rows = read_rows(samples.weights, samples.groups, samples.counts, samples.excess)
+    return NodeRows(child, ordered, samples.is_new, rows, samples.order)
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,8 +112,7 @@ def prepare(table: NodeRows, rng: np.random.Generator) -> Comparison | Obstacle:
     """Leave out the rows that only one sample could hold, and fit the others' propensity."""
     weights = table.rows.weights
     totals = float(weights @ ~table.is_new), float(weights @ table.is_new)
-    is_tally = table.rows.squares is not None
-    kept, worst = comparable_rows(table.parents, table.is_new, is_tally)
+    kept, worst = comparable_rows(table.parents, table.is_new, table.rows.is_tally)
     shortage = table.shortage()
     if weights @ kept > _MOSTLY_KEPT * weights.sum():
         worst = None

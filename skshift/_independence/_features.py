@@ -85,9 +85,10 @@ class _FeatureBuilder:
         self, column: Column, basis: CurveBasis, rows: WeightedRows, rng: np.random.Generator
     ) -> None:
         # A weighted fit would shrink the residuals of heavy rows, and so of the sample with more.
-        # A tally keeps its weights, which count its records.
-        is_tally = rows.squares is not None
-        self.rows = rows if is_tally else WeightedRows(np.ones(len(rows)), rows.groups)
+        # Rows of several records keep their weights, which count those.
+        self.rows = (
+            rows if rows.squares is not None else WeightedRows(np.ones(len(rows)), rows.groups)
+        )
         self.start, self.rng = basis, rng
         self.missing = column.missing
         self.features = Features(basis)

@@ -61,6 +61,7 @@ class IndependenceTester:
         *,
         weights: Floats | None = None,
         groups: Ints | None = None,
+        counts: Floats | None = None,
         order: TimeOrder | None = None,
         label: Hashable = None,
         test: str = "residual",
@@ -72,8 +73,11 @@ class IndependenceTester:
         weights = np.ones(n_rows) if weights is None else weights
         index = slice(None) if weights.all() else np.flatnonzero(weights)
         self._columns = {name: column.take(index) for name, column in columns.items()}
-        given = WeightedRows(weights, groups).take(index)
-        self._rows = read_rows(given.weights / given.weights.mean(), given.groups)
+        self._rows = read_rows(
+            weights[index],
+            None if groups is None else groups[index],
+            None if counts is None else counts[index],
+        )
         self._order = None if order is None else order.take(index)
         self._label, self._test, self._seed = label, test, seed
         self._start_caches()
@@ -117,7 +121,7 @@ class IndependenceTester:
             return pvalue
         count, excess = dependence.blocks()
         blocks = time_blocks(self._order, rows.weights, count)
-        return self._pvalue(a, b, names, read_rows(rows.weights, blocks, excess))
+        return self._pvalue(a, b, names, read_rows(rows.weights, blocks, rows.counts, excess))
 
     def _lead(self, name: Hashable, given: tuple[Hashable, ...]) -> Floats:
         features = self._features(name, given)
@@ -125,8 +129,9 @@ class IndependenceTester:
 
     def _dependence(self, values: Floats) -> Dependence:
         assert self._order is not None
-        scores = centred_scores(values, self._rows.weights, self._order)
-        return measure_dependence(scores[None], self._rows.weights, self._rows.groups, self._order)
+        rows = self._rows
+        scores = centred_scores(values, rows.weights, self._order)[None]
+        return measure_dependence(scores, rows.weights, rows.groups, self._order, None, rows.counts)
 
     def _read_persistence(self, name: Hashable, given: tuple[Hashable, ...]) -> bool:
         if self._order is None or not self._features(name, given).leads:
@@ -161,7 +166,7 @@ class IndependenceTester:
         for name, lead in zip((b, a), scores.first_residuals, strict=True):
             column = self._columns[name]
             if column.n_levels > _MAX_LEVELS:
-                expected = rows.weights**2 * np.average(lead**2, weights=rows.weights)
+                expected = rows.squared(rows.weights) * np.average(lead**2, weights=rows.weights)
                 terms = lead * rows.weights
                 result = levelwise(column.values, terms, expected, rows, scores.inflation)
                 evidence.append(PartialTest(*result, _LEVELWISE_PRIOR))

@@ -28,15 +28,16 @@ _EQUAL_WEIGHTS = 1e-9
 class WeightedRows:
     """Positive weights, and codes of clusters.
 
-    Identical records may share one row, which is then a *tally*. It weighs their sum, and
-    ``squares`` holds the sum of their squared weights. A variance between the clusters is too small
-    by the factor ``excess``, where they are blocks of time.
+    Identical records may share one row. It weighs their sum, and ``squares`` holds the sum of their
+    squared weights. In a *tally* they all do, and no cell is thin. A variance between the clusters
+    is too small by the factor ``excess``, where they are blocks of time.
     """
 
     weights: Floats
     groups: Ints | None = None
     squares: Floats | None = None
     excess: float = 1.0
+    is_tally: bool = False
 
     def __len__(self) -> int:
         return len(self.weights)
@@ -54,7 +55,13 @@ class WeightedRows:
             None if self.groups is None else self.groups[index],
             None if self.squares is None else self.squares[index],
             self.excess,
+            self.is_tally,
         )
+
+    @property
+    def counts(self) -> Floats | None:
+        """How many equal records each row is worth, if not one."""
+        return None if self.squares is None else self.weights**2 / self.squares
 
     def squared(self, terms: Floats, index: RowIndex = slice(None)) -> Floats:
         """Σ (w x)² over each row's records, from ``terms`` = Σ w x.
@@ -67,9 +74,7 @@ class WeightedRows:
 
     def n_effective(self) -> float:
         """Kish's effective number of records, (Σ w)² / Σ w²."""
-        if self.squares is None or not len(self):
-            return effective_count(self.weights)
-        return float(self.weights.sum() ** 2 / self.squares.sum())
+        return effective_count(self.weights, self.counts)
 
     def n_units(self) -> float:
         """The effective number of independent units: clusters if there are any, else records."""
@@ -78,11 +83,18 @@ class WeightedRows:
         return effective_count(totals_by(self.groups, self.weights))
 
 
-def read_rows(weights: Floats, groups: Ints | None, excess: float = 1.0) -> WeightedRows:
-    """Bound the number of clusters by joining some: a union of clusters is a cluster too."""
-    if groups is not None and len(groups):
-        groups = renumber(groups) % _MAX_GROUPS
-    return WeightedRows(weights, groups, excess=excess)
+def read_rows(
+    weights: Floats, groups: Ints | None, counts: Floats | None, excess: float = 1.0
+) -> WeightedRows:
+    """Scale the records' weights to average 1, and bound the number of clusters by joining some.
+
+    A union of clusters is a cluster too.
+    """
+    if not len(weights):
+        return WeightedRows(weights, groups)
+    weights = weights / weights.mean() * (1 if counts is None else counts.mean())
+    groups = None if groups is None else renumber(groups) % _MAX_GROUPS
+    return WeightedRows(weights, groups, None if counts is None else weights**2 / counts, excess)
 
 
 def row_chunks(n_rows: int) -> list[slice]:

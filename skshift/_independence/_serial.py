@@ -38,13 +38,14 @@ def _of_features(features: Features, is_new: Bools) -> Floats:
 def _of_tallied(table: NodeRows) -> Floats:
     """Indicators of levels, less their shares in each cell of the parents and each sample."""
     codes, is_new = table.child.values, table.is_new
-    totals, new = np.bincount(codes), np.bincount(codes, is_new)
-    most_changed = np.argmax((new - totals * is_new.mean()) ** 2 / np.maximum(totals, 1))
-    levels = commonest_first(codes)[:-1][:_LEVELS].tolist()
+    records = np.ones(len(codes)) if table.rows.counts is None else table.rows.counts
+    totals, new = np.bincount(codes, records), np.bincount(codes, records * is_new)
+    most_changed = np.argmax((new - totals * new.sum() / totals.sum()) ** 2 / np.maximum(totals, 1))
+    levels = commonest_first(codes, records)[:-1][:_LEVELS].tolist()
     levels += [int(most_changed)] * (len(levels) > 1 and most_changed not in levels)
     cells = joint_codes([1 * is_new, *(parent.values for parent in table.parents)])
-    indicators, counts = codes == np.array(levels)[:, None], np.bincount(cells)
-    shares = np.array([totals_by(cells, each) / counts for each in indicators])
+    indicators, counts = codes == np.array(levels)[:, None], np.bincount(cells, records)
+    shares = np.array([totals_by(cells, records * each) / counts for each in indicators])
     return indicators - shares.reshape(len(levels), len(counts)).take(cells, axis=1)
 
 
@@ -67,7 +68,8 @@ def node_dependence(
     assert table.order is not None
     if not len(series):
         return INDEPENDENT
-    scores = contrast_scores(series, table.rows.weights, table.is_new)
+    rows = table.rows
+    scores = contrast_scores(series, rows.weights, table.is_new)
     return measure_dependence(
-        scores, table.rows.weights, table.rows.groups, table.order, table.is_new
+        scores, rows.weights, rows.groups, table.order, table.is_new, rows.counts
     )

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from skshift._data import Floats, Ints, Parents
+from skshift._data import N_FOLDS, Floats, Ints, Parents
 from skshift._learners._basis import Inputs
 from skshift._learners._glm import IDENTITY, LOG, Problem
-from skshift._numerics import N_FOLDS, quantile_bins
+from skshift._numerics import quantile_bins
 
 #: Boosters are tried if cells of the parents explain this share of the residuals, at this z-score.
 #: They cost more than all other rungs together, so laxer values cost time on smooth data

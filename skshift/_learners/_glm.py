@@ -13,9 +13,9 @@ import numpy as np
 from scipy.special import expit
 from sklearn.exceptions import ConvergenceWarning
 
-from skshift._data import Floats, Parents
+from skshift._data import N_FOLDS, Floats, Parents
 from skshift._learners._basis import Basis, Design
-from skshift._numerics import FOLDS_PER_SPLIT, MULTIPLIERS, N_FOLDS, N_SPLITS, FoldedRows, chunks
+from skshift._numerics import FOLDS_PER_SPLIT, MULTIPLIERS, N_SPLITS, FoldedRows, chunks
 
 #: A design of more values than the first number is rebuilt, the second many rows at a time.
 _KEPT_VALUES, _CHUNK = 8_000_000, 8_192

@@ -6,14 +6,14 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from skshift._data import Column, Floats, Parents, Profile
+from skshift._data import N_FOLDS, Column, Floats, Parents, Profile
 from skshift._learners import _rungs as rungs
 from skshift._learners._basis import Basis, Inputs
 from skshift._learners._boosting import Boosters, fit_boosters, structure_remains
 from skshift._learners._glm import IDENTITY, LOG, LOGIT, Glm, Link, Problem, fit_glm
 from skshift._learners._growth import SELECTION_ROWS, Growth, offer_splines
 from skshift._learners._selection import EXACT, TermSelection
-from skshift._numerics import N_FOLDS, FoldedRows, improves
+from skshift._numerics import FoldedRows, improves
 
 #: The noise's size matters less than the mean, so its terms are chosen on fewer rows.
 _SCALE_SELECTION_ROWS = 10_000

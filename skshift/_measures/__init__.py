@@ -1,6 +1,6 @@
 """Each statistic as arithmetic on draws: summaries that average, and a value made from them."""
 
-from skshift._measures._base import Finish, Means, Measure, as_numbers
+from skshift._measures._base import Finish, Means, Measure
 from skshift._measures._called import Called
 from skshift._measures._histogram import Histogram
 from skshift._measures._moments import ORDERS, Moments
@@ -19,5 +19,4 @@ __all__ = [
     "QuantileMeasure",
     "Scored",
     "ScoredModel",
-    "as_numbers",
 ]

@@ -1,7 +1,7 @@
 """Arithmetic that every stage shares: folds, codes, quantiles, least squares and variances."""
 
 from skshift._numerics._block_errors import estimate_from_blocks
-from skshift._numerics._cells import Cells
+from skshift._numerics._cells import FULL_CELL, MAX_THIN_SHARE, Cells
 from skshift._numerics._chunks import chunks
 from skshift._numerics._codes import (
     commonest_first,
@@ -26,7 +26,6 @@ from skshift._numerics._folds import (
     FAY,
     FOLDS_PER_SPLIT,
     MULTIPLIERS,
-    N_FOLDS,
     N_SPLITS,
     USUAL_MARGIN,
     FoldedRows,
@@ -49,9 +48,10 @@ from skshift._numerics._serial_tests import centred_scores, contrast_scores, mea
 __all__ = [
     "FAY",
     "FOLDS_PER_SPLIT",
+    "FULL_CELL",
     "INDEPENDENT",
+    "MAX_THIN_SHARE",
     "MULTIPLIERS",
-    "N_FOLDS",
     "N_SPLITS",
     "USUAL_MARGIN",
     "Cells",

@@ -11,7 +11,7 @@ from skshift._data import Column, Floats, Ints, Parents, two_values
 _MAX_COMBINATIONS, _MAX_CELLS = 1_000_000, 12_000
 #: Rows are counted in cells unless more than this share lies in cells of fewer rows than this.
 #: Counting has no bias but thin cells are noise, which a regression would pool away.
-_MAX_THIN_SHARE, _FULL_CELL = 0.03, 5
+MAX_THIN_SHARE, FULL_CELL = 0.03, 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +39,7 @@ class Cells:
         combination = np.broadcast_to(_combine(codes, sizes), y.shape)
         counts = np.bincount(combination, minlength=int(np.prod(sizes)))
         seen = np.flatnonzero(counts)
-        thin = len(seen) > 1 and counts[counts < _FULL_CELL].sum() > _MAX_THIN_SHARE * len(y)
+        thin = len(seen) > 1 and counts[counts < FULL_CELL].sum() > MAX_THIN_SHARE * len(y)
         if len(seen) > _MAX_CELLS or (thin and not always):
             return None
         lookup: Ints = np.zeros(len(counts), dtype=np.intp)
@@ -98,6 +98,6 @@ def _additive(sizes: Sequence[int], seen: Ints, means: Floats, counts: Ints) -> 
 
 
 def _nearest(wanted: Floats, seen: Ints, means: Floats, counts: Ints) -> Ints:
-    donors = np.flatnonzero(counts >= min(_FULL_CELL, counts.max()))
+    donors = np.flatnonzero(counts >= min(FULL_CELL, counts.max()))
     donors = donors[np.argsort(means[donors], kind="stable")]
     return donors[np.searchsorted((means[donors][1:] + means[donors][:-1]) / 2, wanted)]

@@ -58,6 +58,10 @@ def totals_by(codes: Ints, values: Floats, size: int = 0) -> Floats:
     return np.bincount(codes, values, size).astype(float, copy=False)
 
 
-def effective_count(weights: Floats) -> float:
-    """(Σ w)² / Σ w²: how many equal weights would give a mean the same variance (Kish, 1965)."""
-    return float(weights.sum() ** 2 / (weights @ weights)) if weights.any() else 0.0
+def effective_count(weights: Floats, counts: Floats | None = None) -> float:
+    """(Σ w)² / Σ w²: how many equal weights would give a mean the same variance (Kish, 1965).
+
+    With ``counts``, each weight is the sum of that many equal ones.
+    """
+    each = weights if counts is None else weights / counts
+    return float(weights.sum() ** 2 / (weights @ each)) if weights.any() else 0.0

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy.special import stdtrit
 
 from skshift._data import Floats, Ints
@@ -56,7 +57,7 @@ def estimate_from_scores(
     at most n − 1 degrees of freedom. For a difference of two means, this is Welch's t interval.
     """
     estimate = Estimate.exact(values)
-    for stratum in np.flatnonzero(np.bincount(strata[strata >= 0])):
+    for stratum in pd.unique(strata[strata >= 0]):
         within = scores.compress(strata == stratum, axis=1)
         repeats = np.ones(within.shape[1]) if counts is None else counts[strata == stratum]
         count = repeats.sum()

@@ -14,11 +14,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import hadamard
 
-from skshift._data import Bools, Floats, Ints, Samples, independent_units
+from skshift._data import N_FOLDS, Bools, Floats, Ints, Samples, independent_units
+from skshift._numerics._codes import effective_count
 
-#: Folds give a variance 31 degrees of freedom, which widens an interval by 4%. Twice as many would
-#: halve that, and double the cost of every replicate. It must be a power of two.
-N_FOLDS = 32
 #: Held-out fits use 7/8 of the rows, so their residuals are near those of the whole fit.
 N_SPLITS = 8
 FOLDS_PER_SPLIT = N_FOLDS // N_SPLITS
@@ -41,6 +39,8 @@ def assign_folds(samples: Samples, seed: int, copies: bool = False) -> Ints:
     Each sample has a deal of its own: in two sorted tables, rows in the same place are alike, and
     their errors would cancel within a fold. Exact ``copies`` share one, so that all fits agree.
     """
+    if samples.folds is not None and samples.groups is None:
+        return samples.folds.astype(np.int8)
     units, strata = independent_units(samples)
     folds = np.zeros(len(strata), dtype=np.int8)
     for stratum in range(3):
@@ -85,17 +85,25 @@ def folds_of_blocks(blocks: Ints, n_stretches: int) -> tuple[Ints, FoldLayout]:
 
 @dataclass(frozen=True, eq=False)
 class FoldedRows:
-    """The weights and folds of training rows, which are sorted by fold."""
+    """The weights and folds of training rows, which are sorted by fold.
+
+    With ``counts``, each row stands for that many records.
+    """
 
     weights: Floats
     folds: Ints
     seed: int = 0
+    counts: Floats | None = None
 
     def __len__(self) -> int:
         return len(self.weights)
 
     def take(self, rows: NDArray[Any] | slice) -> "FoldedRows":
-        return FoldedRows(self.weights[rows], self.folds[rows], self.seed)
+        counts = None if self.counts is None else self.counts[rows]
+        return FoldedRows(self.weights[rows], self.folds[rows], self.seed, counts)
+
+    def effective_size(self) -> float:
+        return effective_count(self.weights, self.counts)
 
     def thinned(self, size: int) -> slice:
         """Evenly spaced rows, at most ``size`` of them. Their order in a fold is no pattern."""

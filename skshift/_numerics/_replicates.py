@@ -13,11 +13,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import hadamard
 
-from skshift._data import Bools, Floats
+from skshift._data import N_FOLDS, Bools, Floats
 from skshift._numerics._block_errors import choose_blocks, merged
 from skshift._numerics._dependence import Dependence, strongest
 from skshift._numerics._estimate import Estimate, freedom_of
-from skshift._numerics._folds import FAY, N_FOLDS, FoldLayout, block_columns
+from skshift._numerics._folds import FAY, FoldLayout, block_columns
 
 #: The degrees of freedom of simulation noise, which comes from four batches or more.
 _NOISE_FREEDOM = 3

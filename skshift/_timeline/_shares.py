@@ -17,9 +17,9 @@ from skshift._comparison import (
     Workers,
     fit_causal_models,
 )
-from skshift._data import Column, Floats, Name, Names, Samples, Support
+from skshift._data import N_FOLDS, Column, Floats, Name, Names, Samples, Support
 from skshift._measures import Measure
-from skshift._numerics import MULTIPLIERS, N_FOLDS, Estimate, FoldLayout, Replicated, assign_folds
+from skshift._numerics import MULTIPLIERS, Estimate, FoldLayout, Replicated, assign_folds
 from skshift._shapley import CoalitionPlan, plan_coalitions
 from skshift._timeline._parents import SeenValues
 from skshift._timeline._replay import Replay, ReplayBatch, ReplayedFactor, is_smooth

@@ -42,6 +42,7 @@ def check_graph(
     categorical: NamesLike | None = None,
     sample_weight: ColumnLike | None = None,
     groups: ColumnLike | None = None,
+    counts: ColumnLike | None = None,
     time: Hashable | None = "auto",
     test: Literal["residual", "kci"] = "residual",
     alpha: float = 0.05,
@@ -65,7 +66,7 @@ def check_graph(
     y : array-like, default=None
         Each row's sample label, if `X` stacks two samples. Every test is then also given the
         label, so a changed mechanism is no finding.
-    domain, reference, categorical, sample_weight, groups, time, test
+    domain, reference, categorical, sample_weight, groups, counts, time, test
         As for :func:`learn_graph`.
     alpha : float, default=0.05
         The level after correction: with ``"holm"``, the chance of any finding on a true graph.
@@ -123,6 +124,7 @@ def check_graph(
         categorical=categorical,
         sample_weight=sample_weight,
         groups=groups,
+        counts=counts,
         time=time,
         test=test,
         seed=spawn_seeds(random_state, 1)[0],

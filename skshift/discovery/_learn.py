@@ -34,6 +34,7 @@ def learn_graph(
     categorical: NamesLike | None = None,
     sample_weight: ColumnLike | None = None,
     groups: ColumnLike | None = None,
+    counts: ColumnLike | None = None,
     time: Hashable | None = "auto",
     test: Literal["residual", "kci"] = "residual",
     alpha: float = _ALPHA,
@@ -51,8 +52,8 @@ def learn_graph(
     Parameters
     ----------
     X : DataFrame or array
-        Each column but `domain` and `time` becomes a node. Numbers, categories and missing values
-        may mix.
+        Each column becomes a node, but those that other parameters name as the sample label, time,
+        weights, groups or counts. Numbers, categories and missing values may mix.
     y : array-like, default=None
         Each row's sample label, if `X` stacks two samples. The label acts as a further root, so
         a shift does not pass for an edge, and a changed mechanism helps to direct its edges. It
@@ -73,10 +74,12 @@ def learn_graph(
         The old sample's label, required if the labels are text.
     categorical : list, default=None
         Further columns to read as categories.
-    sample_weight : array-like, default=None
+    sample_weight : array-like or column name, default=None
         Survey weights.
-    groups : array-like, default=None
+    groups : array-like or column name, default=None
         Marks rows that are not independent of each other.
+    counts : array-like or column name, default=None
+        How many identical rows each row stands for.
     time : "auto", column name or None, default="auto"
         The rows' order in time, along which they may depend on each other. ``"auto"`` is a date
         index, else the only date column, else the order of the rows unless they are sorted by a
@@ -151,6 +154,7 @@ def learn_graph(
         categorical=categorical,
         sample_weight=sample_weight,
         groups=groups,
+        counts=counts,
         time=time,
         test=test,
         seed=spawn_seeds(random_state, 1)[0],

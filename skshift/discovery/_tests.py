@@ -18,12 +18,12 @@ from skshift._data import (
     TimeOrder,
     Times,
     as_names,
-    order_rows,
+    named_columns,
     read_columns,
-    read_groups,
+    read_design,
+    read_records,
     read_samples,
-    read_times,
-    read_weights,
+    refuse_blind_test,
     without_time,
 )
 from skshift._independence import IndependenceTester
@@ -64,6 +64,7 @@ class EdgeTests:
     test: str
     seed: int
     order: TimeOrder | None = None
+    counts: Floats | None = None
 
     @classmethod
     def of_samples(
@@ -72,9 +73,9 @@ class EdgeTests:
         if samples is None:
             n_rows = len(next(iter(columns.values())).values)
             return cls(columns, None, np.ones(n_rows), None, test, seed)
-        return cls(
-            columns, samples.is_new, samples.weights, samples.groups, test, seed, samples.order
-        )
+        is_new = samples.is_new if samples.is_new.any() else None
+        weights, groups = samples.weights, samples.groups
+        return cls(columns, is_new, weights, groups, test, seed, samples.order, samples.counts)
 
     def pvalue(self, a: Hashable, b: Hashable, given: Iterable[Hashable] = ()) -> float:
         """Return the p-value of independence: exactly 1 if `given` leaves either no freedom."""
@@ -110,7 +111,7 @@ class EdgeTests:
         For counts n and their margins, χ² / rows = Σ nᵢⱼ² / (nᵢ nⱼ) − 1.
         """
         cells = self._bins[a] * (_BINS + 1) + self._bins[b]
-        table = np.bincount(cells, minlength=(_BINS + 1) ** 2).reshape(_BINS + 1, -1)
+        table = np.bincount(cells, self.counts, (_BINS + 1) ** 2).reshape(_BINS + 1, -1)
         margins = np.outer(table.sum(axis=1), table.sum(axis=0))
         return round(float((table**2.0 / np.maximum(margins, 1)).sum()) - 1, _DECIMALS)
 
@@ -133,7 +134,8 @@ class EdgeTests:
         groups = None if self.groups is None else self.groups[rows]
         columns = {name: self.columns[name].take(rows) for name in names if name is not LABEL}
         order = None if self.order is None else self.order.take(rows)
-        return EdgeTests(columns, is_new, self.weights[rows], groups, self.test, self.seed, order)
+        weights, counts = self.weights[rows], None if self.counts is None else self.counts[rows]
+        return EdgeTests(columns, is_new, weights, groups, self.test, self.seed, order, counts)
 
     def _upper_half(self, name: Hashable) -> Bools:
         bins = self._bins[name]
@@ -163,6 +165,7 @@ class EdgeTests:
             columns,
             weights=self.weights,
             groups=self.groups,
+            counts=self.counts,
             order=self.order,
             label=LABEL,
             test=self.test,
@@ -197,6 +200,7 @@ def read_tests(
     categorical: NamesLike | None,
     sample_weight: ColumnLike | None,
     groups: ColumnLike | None,
+    counts: ColumnLike | None,
     time: Hashable | None,
     test: str,
     seed: int,
@@ -206,17 +210,20 @@ def read_tests(
     if test not in ("residual", "kci"):
         raise ValueError(f"test must be 'residual' or 'kci'; got {test!r}.")
     if y is not None or domain is not None:
-        samples = read_samples(frame, y, domain, reference, sample_weight, groups)
-        is_new, weights, codes = samples.is_new, samples.weights, samples.groups
+        samples = read_samples(frame, y, domain, reference, sample_weight, groups, counts)
     elif reference is not None:
         raise ValueError("reference names a sample, but neither y nor domain gives the labels.")
     elif not len(frame):
         raise ValueError("X is empty: it has no rows.")
     else:
-        is_new, weights = None, read_weights(sample_weight, len(frame))
-        codes = read_groups(groups, len(frame))
-    times = read_times(frame, time, names, is_new)
-    order = order_rows(times, is_new, weights, codes)
-    names = names if has_graph else without_time(names, time, order)
+        one_sample = np.zeros(len(frame), dtype=bool)
+        samples = read_design(frame, one_sample, (0, 1), sample_weight, groups, counts)
+    if not has_graph:
+        design = named_columns(frame, sample_weight, groups, counts)
+        names = [name for name in names if name not in design]
+    frame, samples, times = read_records(frame, samples, time, names, seed)
+    refuse_blind_test(test, samples)
+    names = names if has_graph else without_time(names, time, samples.order)
+    is_new = samples.is_new if samples.is_new.any() else None
     columns = read_columns(frame, names, as_names(categorical), is_new)
-    return EdgeTests(columns, is_new, weights, codes, test, seed, order), times
+    return EdgeTests.of_samples(columns, samples, test, seed), times

@@ -53,7 +53,7 @@ def attribution_answer(attributor: Any, summary: pd.DataFrame) -> list[str]:
     if rows.empty:
         return [sentences[0], "No mechanism was found to have moved it.", *sentences[1:]]
     for rank, row in enumerate(rows.head(_NAMED).to_dict("records")):
-        sentences.append(_contribution(row, attributor.confidence_level, first=rank == 0))
+        sentences.append(_contribution(row, attributor, first=rank == 0))
     if len(rows) > _NAMED:
         rest = rows.iloc[_NAMED:]
         total = format_number(rest["attribution"].sum(), signed=True)
@@ -73,15 +73,19 @@ def _movement(attributor: Any) -> str:
     return f"{subject} {moved}, from {old} to {new}, {_between(attributor)}."
 
 
-def _contribution(row: Mapping[Any, Any], confidence_level: float, first: bool) -> str:
+def _contribution(row: Mapping[Any, Any], attributor: Any, first: bool) -> str:
     source = f"the mechanism of {_name(row['node'])}"
     if row["node"] == "(row count)":
         source = "the number of rows"
+    elif row["node"] == attributor.per:
+        source = f"the volume of {_name(row['node'])}"
     elif row["kind"] == "missingness":
         source = f"gaps in {_name(row['node'])} ({row['detail']})"
     size = format_number(row["attribution"], signed=True)
     if not math.isnan(row["low"]):
-        size += f" ({100 * confidence_level:g}% interval {span(row['low'], row['high'])})"
+        size += (
+            f" ({100 * attributor.confidence_level:g}% interval {span(row['low'], row['high'])})"
+        )
     if row["share"] < 0:
         size += ", against the direction of the change"
     elif math.isfinite(row["share"]):

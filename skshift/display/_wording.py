@@ -18,6 +18,9 @@ STATUS_WORDS = {
 def quantity(attributor: Any) -> str:
     """Name what an attributor explains, such as "mean of received"."""
     name, target = attributor.statistic_.name, shorten(attributor.target_, 60)
+    if (per := getattr(attributor, "per", None)) is not None and name != "sum":
+        target = f"{target} per {shorten(per, 60)}"
+        name = "ratio" if name == "mean" else name
     return f"{name} in {target}" if name.startswith("share of ") else f"{name} of {target}"
 
 

@@ -1,9 +1,11 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.linear_model import LinearRegression, LogisticRegression
 
 from benchmarks import cases
 from skshift import DistributionChangeAttributor, datasets
+from skshift.statistics import Exceedance, ModelScore
 
 
 def assert_averages_to_attributions(why, new):
@@ -58,3 +60,28 @@ def test_unseen_categories_and_missing_values_get_finite_contributions():
     )
     assert np.isfinite(why.transform(odd)).all(axis=None)
     assert np.isfinite(why.score(odd, [1, 1, 0]))
+
+
+@pytest.mark.parametrize("of_categories", [False, True])
+def test_rows_add_up_to_the_attributions_of_a_total(chain, of_categories):
+    X, y = chain(n_rows=3000)
+    X = X.assign(a=X["a"] > 0.5, b=X["b"] > 0.5) if of_categories else X
+    X, y = X[1500:], y[1500:]
+    why = DistributionChangeAttributor("a -> b -> c; a -> c", statistic="sum").fit(X, y)
+    sums = why.transform(X[y == 1]).sum()
+    np.testing.assert_allclose(sums, why.attributions_[:3], atol=0.02 * sums.abs().max())
+
+
+@pytest.mark.parametrize("kind", ["squared error", "accuracy", "exceedance"])
+def test_rows_average_to_the_attributions_of_a_loss_or_a_share(chain, kind):
+    X, y = chain(n_rows=3000, shifts=(1.0, 0.0, 1.0))
+    statistic = Exceedance(1.0)
+    if kind == "squared error":
+        model = LinearRegression().fit(X.loc[y == 0, ["b"]], X["c"][y == 0] / 2)
+        statistic = ModelScore(model, "neg_mean_squared_error")
+    elif kind == "accuracy":
+        X["c"] = np.where(X["c"] > 2, "yes", "no")
+        statistic = ModelScore(LogisticRegression().fit(X.loc[y == 0, ["b"]], X["c"][y == 0]))
+    why = DistributionChangeAttributor("a -> b -> c", statistic=statistic).fit(X, y)
+    means = why.transform(X[y == 1]).mean()
+    np.testing.assert_allclose(means, why.attributions_, atol=0.08 * means.abs().max())

@@ -6,16 +6,9 @@ import pytest
 from scipy import stats
 
 from skshift import DistributionChangeAttributor
-from skshift._data import Column
+from skshift._data import N_FOLDS, Column
 from skshift._learners import fit_linear
-from skshift._numerics import (
-    MULTIPLIERS,
-    N_FOLDS,
-    FoldedRows,
-    FoldLayout,
-    Replicated,
-    step_variance,
-)
+from skshift._numerics import MULTIPLIERS, FoldedRows, FoldLayout, Replicated, step_variance
 
 
 def margins(why):

@@ -7,9 +7,9 @@ from scipy import stats
 from sklearn.dummy import DummyRegressor
 
 from skshift import DistributionChangeAttributor
-from skshift._data import Column, read_samples
+from skshift._data import N_FOLDS, Column, read_samples
 from skshift._learners import fit_mean
-from skshift._numerics import N_FOLDS, FoldedRows
+from skshift._numerics import FoldedRows
 from skshift._overlap import SharedArea, measure_overlap
 
 

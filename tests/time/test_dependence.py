@@ -9,7 +9,8 @@ from scipy.linalg import hadamard, toeplitz
 
 from benchmarks.time_order import CHAIN, autoregression, two_weeks
 from skshift import DistributionChangeAttributor, MechanismChangeDetector
-from skshift._numerics import FAY, N_FOLDS
+from skshift._data import N_FOLDS
+from skshift._numerics import FAY
 from skshift._numerics._dependence import Dependence
 from skshift._numerics._folds import FoldLayout, block_columns
 from skshift._numerics._persistence import Persistence, _lengths, _shares, _spectra
