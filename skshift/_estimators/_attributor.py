@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
-from skshift._atomic import all_or_nothing
 from skshift._attribution import (
     Settings,
     answer,
@@ -229,39 +228,7 @@ class DistributionChangeAttributor(TwoSampleEstimator):
             )
         return read_denominators(frame, self.per, choose_target(self.target, graph, names), samples)
 
-    def fit(
-        self,
-        X: TableLike,
-        y: ColumnLike | None = None,
-        sample_weight: ColumnLike | None = None,
-        groups: ColumnLike | None = None,
-        counts: ColumnLike | None = None,
-    ) -> Self:
-        """Test the mechanisms, fit them, and share out the change.
-
-        Parameters
-        ----------
-        X : DataFrame or array of shape (n_rows, n_columns)
-            The rows of both samples.
-        y : array-like of shape (n_rows,), default=None
-            Each row's sample label, unless ``domain`` names a column that holds it.
-        sample_weight : array-like of shape (n_rows,) or column name, default=None
-            Survey weights. They make rows representative; they do not count repeated rows.
-        groups : array-like of shape (n_rows,) or column name, default=None
-            Marks rows that are not independent of each other, such as those of one day.
-        counts : array-like of shape (n_rows,) or column name, default=None
-            How many identical rows each row stands for.
-
-        Returns
-        -------
-        self
-            The fitted attributor.
-        """
-        with all_or_nothing(self):
-            self._attribute(self._read(X, y, sample_weight, groups, counts))
-        return self
-
-    def _attribute(self, given: Reading) -> Self:
+    def _fit(self, given: Reading) -> Self:
         # 1. Read the question: the target, its statistic, and the graph.
         self._given, names = given, list(given.study.columns)
         self.target_ = choose_target(self.target, given.graph, names)
@@ -334,7 +301,7 @@ class DistributionChangeAttributor(TwoSampleEstimator):
         categorical = other._categorical(reading.graph, names)
         if categorical != self._categorical(reading.graph, names):
             reading = other._reread(reading, categorical)  # a classifier's outcome is a category
-        return other._attribute(reading)
+        return other._fit(reading)
 
     def compare(self, statistics: Mapping[Hashable, StatisticLike]) -> pd.DataFrame:
         """Attribute several statistics, such as the scores of several models, side by side.

@@ -9,7 +9,6 @@ import pandas as pd
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from skshift._atomic import all_or_nothing
 from skshift._comparison import (
     CHANGED,
     UNTESTABLE,
@@ -192,39 +191,11 @@ class MechanismChangeDetector(TwoSampleEstimator):
                 "that a pipeline's outcome cannot be taken for that label."
             )
 
-    def fit(
-        self,
-        X: TableLike,
-        y: ColumnLike | None = None,
-        sample_weight: ColumnLike | None = None,
-        groups: ColumnLike | None = None,
-        counts: ColumnLike | None = None,
-    ) -> Self:
-        """Test each mechanism for a change.
-
-        Parameters
-        ----------
-        X : DataFrame or array of shape (n_rows, n_columns)
-            The rows of both samples.
-        y : array-like of shape (n_rows,), default=None
-            Each row's sample label, unless ``domain`` names a column that holds it.
-        sample_weight : array-like of shape (n_rows,) or column name, default=None
-            Survey weights. They make rows representative; they do not count repeated rows.
-        groups : array-like of shape (n_rows,) or column name, default=None
-            Marks rows that are not independent of each other, such as those of one day.
-        counts : array-like of shape (n_rows,) or column name, default=None
-            How many identical rows each row stands for.
-
-        Returns
-        -------
-        self
-            The fitted detector.
-        """
-        with all_or_nothing(self):
-            reading = self._read(X, y, sample_weight, groups, counts).as_summary()
-            with resident(reading.study):
-                self._detect(reading, reading.graph)
-                fit_users_learners(self._fitting_cache, self._detection, self.graph_.nodes)
+    def _fit(self, given: Reading) -> Self:
+        reading = given.as_summary()
+        with resident(reading.study):
+            self._detect(reading, reading.graph)
+            fit_users_learners(self._fitting_cache, self._detection, self.graph_.nodes)
         return self
 
     def _detect(self, reading: Reading, graph: CausalGraph | None) -> Self:

@@ -3,7 +3,7 @@
 from abc import ABCMeta, abstractmethod
 from collections.abc import Hashable, Iterable
 from dataclasses import replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -11,6 +11,7 @@ from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import ClassifierTags, Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from skshift._atomic import all_or_nothing
 from skshift._comparison import (
     DecisionRule,
     FitCache,
@@ -103,6 +104,42 @@ class TwoSampleEstimator(TransformerMixin, BaseEstimator, metaclass=ABCMeta):
         check_fraction("alpha", self.alpha)
         check_choice("correction", self.correction, ("fdr_bh", "fdr_by", "holm", None))
         check_count("max_orientations", self.max_orientations, 1, 4_096)
+
+    def fit(
+        self,
+        X: TableLike,
+        y: ColumnLike | None = None,
+        sample_weight: ColumnLike | None = None,
+        groups: ColumnLike | None = None,
+        counts: ColumnLike | None = None,
+    ) -> Self:
+        """Compare the old sample with the new one.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (n_rows, n_columns)
+            The rows of both samples.
+        y : array-like of shape (n_rows,), default=None
+            Each row's sample label, unless ``domain`` names a column that holds it.
+        sample_weight : array-like of shape (n_rows,) or column name, default=None
+            Survey weights. They make rows representative; they do not count repeated rows.
+        groups : array-like of shape (n_rows,) or column name, default=None
+            Marks rows that are not independent of each other, such as those of one day.
+        counts : array-like of shape (n_rows,) or column name, default=None
+            How many identical rows each row stands for.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
+        with all_or_nothing(self):
+            self._fit(self._read(X, y, sample_weight, groups, counts))
+        return self
+
+    @abstractmethod
+    def _fit(self, given: Reading) -> Self:
+        """Answer the estimator's question about the table as it was read."""
 
     def _categorical(self, graph: CausalGraph | None, names: list[Hashable]) -> list[Hashable]:
         """The columns to read as categories whatever their dtype."""
