@@ -1,6 +1,6 @@
 """What the public parameters accept."""
 
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import Any, Literal, Protocol, TypeAlias
 
 import numpy as np
@@ -57,3 +57,5 @@ RowLike: TypeAlias = Mapping[Any, object] | pd.Series | TableLike
 TargetsLike: TypeAlias = Mapping[Any, object] | pd.Series
 #: From a table to new columns: by name, as a table, or one alone.
 ColumnMaker: TypeAlias = Callable[[Any], Mapping[Any, ColumnLike] | TableLike | ColumnLike]
+#: The reader's words for columns, categories and sample labels; or the names of the two samples.
+LabelsLike: TypeAlias = Mapping[Any, str] | Sequence[str]

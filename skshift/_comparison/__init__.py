@@ -19,6 +19,7 @@ from skshift._comparison._detection import (
 from skshift._comparison._fits import overlaps
 from skshift._comparison._learners import LearnerChoice
 from skshift._comparison._models import fit_causal_models
+from skshift._comparison._movement import Movement, measure_movement
 from skshift._comparison._rates import amounts_of, as_rates
 from skshift._comparison._score import fit_users_learners, score_mechanisms
 from skshift._comparison._study import Factorisation, Study
@@ -36,6 +37,7 @@ __all__ = [
     "FitCache",
     "LearnerChoice",
     "MechanismDescription",
+    "Movement",
     "Study",
     "Workers",
     "amounts_of",
@@ -47,6 +49,7 @@ __all__ = [
     "fit_causal_models",
     "fit_users_learners",
     "level_codes",
+    "measure_movement",
     "overlaps",
     "parents_to_describe",
     "read_layout",

@@ -80,7 +80,7 @@ def strongest_parent(child: Column, parents: Sequence[Column]) -> Column:
     ranks = pd.Series(child.values).rank().fillna(0).to_numpy()
 
     def explained(parent: Column) -> float:
-        codes = _groups(parent, _MAX_BINS)[0] + 1
+        codes = group_values(parent, _MAX_BINS)[0] + 1
         return np.sum(np.bincount(codes, ranks) ** 2 / np.bincount(codes).clip(1))
 
     return max(parents, key=explained)
@@ -90,7 +90,7 @@ def distribution_table(table: NodeSamples) -> pd.DataFrame:
     """Each sample's ``share`` of each ``level``, or of each bin from ``left`` to ``right``."""
     child = table.child
     if _has_few_values(child, 12):
-        codes, levels = _groups(child, _MAX_BINS)
+        codes, levels = group_values(child, _MAX_BINS)
         places = pd.DataFrame({"level": levels})
     else:
         edges = _histogram_edges(child.values[~child.missing], table.samples.is_new[~child.missing])
@@ -118,12 +118,12 @@ def profile_along(table: NodeSamples, values: Floats, parent: Column) -> pd.Data
     """Each sample's ``mean`` of `values` and their ``low`` and ``high`` deciles, along a parent.
 
     A row has the parent's ``level``, or its mean ``at`` in a bin. Bins with under five rows of
-    a sample are left out.
+    a sample are left out, unless those are totals.
     """
     found = []
     for sample, rows in zip(SAMPLES, (~table.samples.is_new, table.samples.is_new), strict=True):
         if parent.is_categorical:
-            codes, levels = _groups(parent, _MAX_BINS)
+            codes, levels = group_values(parent, _MAX_BINS)
             codes = codes[rows]
         else:
             # Each sample has bins of its own, so that either is seen wherever it lies.
@@ -140,7 +140,7 @@ def profile_along(table: NodeSamples, values: Floats, parent: Column) -> pd.Data
             }
         )
         for code, part in frame.dropna().groupby("code"):
-            if effective_count(part["w"].to_numpy()) >= _MIN_ROWS - 1e-9:
+            if table.samples.summary or effective_count(part["w"].to_numpy()) >= _MIN_ROWS - 1e-9:
                 place = {"at": np.average(part["x"], weights=part["w"])}
                 if parent.is_categorical:
                     place = {"level": levels[code]}
@@ -175,7 +175,7 @@ def _bins(values: Floats, n_bins: int) -> Ints:
     return np.where(np.isnan(values), -1, np.searchsorted(edges, values))
 
 
-def _groups(column: Column, n_bins: int) -> tuple[Ints, list[str]]:
+def group_values(column: Column, n_bins: int) -> tuple[Ints, list[str]]:
     """Codes and names: of levels from the commonest down, or of numbers in their order."""
     if column.levels is None:
         codes = _bins(column.values, n_bins)

@@ -3,8 +3,7 @@
 from collections.abc import Hashable, Iterable, Mapping
 from copy import copy
 from dataclasses import fields
-from os import PathLike
-from typing import TYPE_CHECKING, Literal, Self
+from typing import Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -23,6 +22,7 @@ from skshift._comparison import fit_users_learners
 from skshift._data import Floats, Samples, read_denominators, require_columns
 from skshift._estimators._detector import MechanismChangeDetector
 from skshift._estimators._reading import Reading
+from skshift._estimators._reports import AttributionReports
 from skshift._estimators._two_sample import TwoSampleEstimator
 from skshift._parallel import resident
 from skshift._parameters import check_choice, check_count, check_fraction
@@ -40,13 +40,8 @@ from skshift._types import (
 from skshift.graph import CausalGraph, GraphLike
 from skshift.statistics import ModelScore, StatisticLike, read_statistic
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
-    from skshift.display import WaterfallDisplay
-
-
-class DistributionChangeAttributor(TwoSampleEstimator):
+class DistributionChangeAttributor(AttributionReports, TwoSampleEstimator):
     """Share out the change in a statistic among the causal mechanisms that moved it.
 
     Each mechanism gets its Shapley value: the mean effect of switching it from old to new, over
@@ -402,32 +397,3 @@ class DistributionChangeAttributor(TwoSampleEstimator):
         """
         check_is_fitted(self)
         return self.detector_.score(X, y, sample_weight, counts)
-
-    def plot(self, ax: "Axes | None" = None) -> "WaterfallDisplay":
-        """Draw a waterfall from the old value to the new.
-
-        Parameters
-        ----------
-        ax : matplotlib Axes, default=None
-            Where to draw; a new figure by default.
-
-        Returns
-        -------
-        skshift.display.WaterfallDisplay
-            The display, with its ``figure_`` and ``ax_``.
-        """
-        from skshift.display import WaterfallDisplay
-
-        return WaterfallDisplay.from_estimator(self, ax=ax)
-
-    def to_html(self, path: str | PathLike[str]) -> None:
-        """Write the answer as one self-contained page.
-
-        Parameters
-        ----------
-        path : str or path
-            The file to write.
-        """
-        from skshift.display import write_attribution_report
-
-        write_attribution_report(self, path)

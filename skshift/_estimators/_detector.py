@@ -1,8 +1,7 @@
 """Which causal mechanisms changed between two samples."""
 
 from collections.abc import Hashable, Iterable, Mapping
-from os import PathLike
-from typing import TYPE_CHECKING, Literal, Self
+from typing import Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -32,6 +31,7 @@ from skshift._data import (
 )
 from skshift._divergence import Ratio, fit_ratios
 from skshift._estimators._reading import Reading
+from skshift._estimators._reports import DetectionReports
 from skshift._estimators._two_sample import TwoSampleEstimator
 from skshift._numerics import effective_count
 from skshift._parallel import resident
@@ -48,13 +48,8 @@ from skshift._types import (
 )
 from skshift.graph import CausalGraph, GraphLike
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
-    from skshift.display import GraphDisplay
-
-
-class MechanismChangeDetector(TwoSampleEstimator):
+class MechanismChangeDetector(DetectionReports, TwoSampleEstimator):
     """Find the causal mechanisms that differ between an old sample and a new one.
 
     A mechanism is a column's distribution given its parents in the graph. Testing mechanisms
@@ -397,32 +392,3 @@ class MechanismChangeDetector(TwoSampleEstimator):
         fitted = self._reading.study.columns
         columns = read_columns(frame, names, [n for n in names if fitted[n].is_categorical])
         return describe_mechanism(columns.pop(node), columns, samples, parent, given, level)
-
-    def plot(self, ax: "Axes | None" = None) -> "GraphDisplay":
-        """Draw the graph, coloured by what changed.
-
-        Parameters
-        ----------
-        ax : matplotlib Axes, default=None
-            Where to draw; a new figure by default.
-
-        Returns
-        -------
-        skshift.display.GraphDisplay
-            The display, with its ``figure_`` and ``ax_``.
-        """
-        from skshift.display import GraphDisplay
-
-        return GraphDisplay.from_estimator(self, ax=ax)
-
-    def to_html(self, path: str | PathLike[str]) -> None:
-        """Write the findings as one self-contained page.
-
-        Parameters
-        ----------
-        path : str or path
-            The file to write.
-        """
-        from skshift.display import write_detection_report
-
-        write_detection_report(self, path)

@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Hashable
 from numbers import Integral
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -15,6 +15,7 @@ from skshift._atomic import all_or_nothing
 from skshift._attribution import choose_target
 from skshift._comparison import Workers
 from skshift._data import as_frame, as_names, one_column, read_weights, require_columns
+from skshift._estimators._reports import MonitorReports
 from skshift._parallel import one_thread, spawn_seeds
 from skshift._parameters import check_count, check_fraction
 from skshift._timeline import (
@@ -34,13 +35,8 @@ from skshift._types import ColumnLike, Learner, MechanismsLike, NamesLike, SeedL
 from skshift.graph import CausalGraph, GraphLike, read_graph
 from skshift.statistics import ModelScore, StatisticLike, read_statistic
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
-    from skshift.display import TimelineDisplay
-
-
-class MechanismChangeMonitor(BaseEstimator):
+class MechanismChangeMonitor(MonitorReports, BaseEstimator):
     """Follow each causal mechanism through many periods, against a reference.
 
     It says which mechanism changed, when that began, when it could first be known, whether it
@@ -319,20 +315,3 @@ class MechanismChangeMonitor(BaseEstimator):
         columns = {name: one_column(frame, name).reset_index(drop=True) for name in self._names}
         rows = TimedRows(pd.DataFrame(columns, copy=False), read_dates(frame, self._time), weights)
         return rows if weights.all() else rows.take(np.flatnonzero(weights))
-
-    def plot(self, ax: "Axes | None" = None) -> "TimelineDisplay":
-        """Draw the target by period with stacked contributions, above a map of the nodes.
-
-        Parameters
-        ----------
-        ax : matplotlib Axes, default=None
-            Where to draw; a new figure by default.
-
-        Returns
-        -------
-        skshift.display.TimelineDisplay
-            The display, with its ``figure_`` and ``ax_``.
-        """
-        from skshift.display import TimelineDisplay
-
-        return TimelineDisplay.from_estimator(self, ax=ax)

@@ -1,6 +1,6 @@
 """A model's score as a measure of drawn outcomes and inputs."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -105,6 +105,11 @@ class Scored(Measure):
         present = np.flatnonzero(~self._target.with_values(values[0]).missing)
         responses = self._model.respond(values[1:]).take(present)
         return self._model.score(values[0][present], responses), present
+
+    def direction(self, columns: Mapping[Hashable, Column]) -> int:
+        """1 if a greater score is better, and else −1."""
+        score, _ = self._of_rows([columns[name].values for name in self.columns])
+        return 1 if score.greater_is_better else -1
 
     def influence(self, values: Sequence[NDArray[Any]], weights: Floats) -> Floats | None:
         score, present = self._of_rows(values)

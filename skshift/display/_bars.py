@@ -10,11 +10,12 @@ from skshift._parameters import check_count
 from skshift.display._style import (
     DECREASE,
     INCREASE,
-    INK,
     MUTED,
+    NEUTRAL,
     label_texts,
     literal,
     require_matplotlib,
+    theme,
     tidy_axes,
 )
 
@@ -47,18 +48,24 @@ def largest_rows(table: pd.DataFrame, column: str, max_nodes: int | None) -> pd.
     return pd.DataFrame([*rows.iloc[:max_nodes].to_dict("records"), summed])
 
 
-def signed_bars(ax: Any, rows: pd.DataFrame, at: Any, starts: Any) -> dict[str, Any]:
-    """Draw attributions from `starts`, with their intervals; return the legend's entries."""
+def signed_bars(
+    ax: Any, rows: pd.DataFrame, at: Any, starts: Any, words: tuple[str, str]
+) -> dict[str, Any]:
+    """Draw attributions from `starts`, with their intervals; return the legend's entries.
+
+    ``words`` name a rise and a fall. A row that ``is_noise`` is grey.
+    """
     values, extrapolated = rows["attribution"].to_numpy(), rows["extrapolated"].to_numpy()
-    colours = [INCREASE if value > 0 else DECREASE for value in values]
+    is_noise = np.broadcast_to(rows.get("is_noise", False), len(rows))
+    colours = np.select([is_noise, values > 0], [NEUTRAL, INCREASE], DECREASE).tolist()
     bars = ax.barh(at, values, BAR_HEIGHT, starts, color=colours, edgecolor="white", linewidth=0)
     for bar in np.flatnonzero(extrapolated):
         bars[bar].set_hatch("////")
     legend = {}
-    if (values > 0).any():
-        legend["raises"] = swatch(INCREASE)
-    if (values < 0).any():
-        legend["lowers"] = swatch(DECREASE)
+    if (values[~is_noise] > 0).any():
+        legend[words[0]] = swatch(INCREASE)
+    if (values[~is_noise] < 0).any():
+        legend[words[1]] = swatch(DECREASE)
     if (extrapolated & (values != 0)).any():
         legend["extrapolated"] = swatch(MUTED, hatch="////", edgecolor="white")
     known = rows["low"].notna().to_numpy()
@@ -66,7 +73,13 @@ def signed_bars(ax: Any, rows: pd.DataFrame, at: Any, starts: Any) -> dict[str, 
         low, high = ((starts + rows[limit].to_numpy())[known] for limit in ("low", "high"))
         middle, margin = (low + high) / 2, (high - low) / 2
         legend["interval"] = ax.errorbar(
-            middle, at[known], xerr=margin, fmt="none", ecolor=INK, elinewidth=1.2, capsize=3
+            middle,
+            at[known],
+            xerr=margin,
+            fmt="none",
+            ecolor=theme(ax).ink,
+            elinewidth=1.2,
+            capsize=3,
         )
     return legend
 
@@ -94,5 +107,5 @@ def label_rows(ax: Any, names: Sequence[object], notes: Sequence[str]) -> None:
             textcoords="offset points",
             va="center",
             fontsize=size,
-            color=INK,
+            color=theme(ax).ink,
         )

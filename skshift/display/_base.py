@@ -59,8 +59,10 @@ def require_fitted(estimator: Any, *results: str) -> None:
     owners = {
         "attributions_": "DistributionChangeAttributor",
         "changed_": "MechanismChangeDetector",
+        "timeline_": "MechanismChangeMonitor",
     }
+    results = results or ("attributions_", "changed_")
     check_is_fitted(estimator)
-    if not any(hasattr(estimator, result) for result in results or owners):
-        wanted = " or ".join(owners[result] for result in results or owners)
+    if not any(hasattr(estimator, result) for result in results):
+        wanted = " or ".join(owners[result] for result in results)
         raise TypeError(f"estimator must be a {wanted}; got {type(estimator).__name__}.")

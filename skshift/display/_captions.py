@@ -3,7 +3,7 @@
 from textwrap import fill
 from typing import Any
 
-from skshift.display._style import INK, literal, require_matplotlib, shorten
+from skshift.display._style import literal, require_matplotlib, shorten, theme
 
 
 def _inches(ax: Any) -> float:
@@ -14,7 +14,7 @@ def set_title(ax: Any, *lines: str) -> None:
     """Write a title, wrapped to the axes' width."""
     width = max(24, int(11 * _inches(ax)))
     text = "\n".join(fill(shorten(line, 160), width) for line in lines if line)
-    ax.set_title(literal(text), fontsize=10.5, color=INK, pad=8)
+    ax.set_title(literal(text), fontsize=10.5, color=theme(ax).ink, pad=8)
 
 
 def legend_below(ax: Any, entries: dict[str, Any], points: float = 34) -> None:
@@ -34,5 +34,6 @@ def legend_below(ax: Any, entries: dict[str, Any], points: float = 34) -> None:
         ncols=max(2, n_columns),
         frameon=False,
         fontsize=8.5,
+        labelcolor=theme(ax).ink,
         columnspacing=1.2,
     )

@@ -9,10 +9,12 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
 
+from skshift._data import Floats
 from skshift.display._bars import BAR_HEIGHT, figure_size, label_rows, largest_rows
 from skshift.display._base import Display, is_attributor, require_fitted
 from skshift.display._captions import legend_below, set_title
-from skshift.display._style import INK, NEW
+from skshift.display._sketches import Bar, BarRow, Sketch, bar_sketch
+from skshift.display._style import NEW, theme
 from skshift.display._wording import STATUS_WORDS, divergence_text
 
 if TYPE_CHECKING:
@@ -85,13 +87,13 @@ class DivergenceDisplay(Display):
 
     def _draw(self, ax: Any) -> None:
         rows = self._rows()
-        values, at = rows["divergence"].to_numpy(), np.arange(len(rows))
-        longest = 1.1 * values[np.isfinite(values)].max(initial=0) or 1.0
-        lengths = np.nan_to_num(values, posinf=longest)
+        (lengths, longest), at = _lengths(rows), np.arange(len(rows))
         ax.barh(at, lengths, BAR_HEIGHT, color=NEW)
         legend = {}
         if (bounded := rows["lower_bound"].to_numpy(dtype=bool)).any():
-            (legend["at least this far"],) = ax.plot(lengths[bounded], at[bounded], ">", color=INK)
+            (legend["at least this far"],) = ax.plot(
+                lengths[bounded], at[bounded], ">", color=theme(ax).ink
+            )
         label_rows(ax, list(rows["node"]), [_note(row) for row in rows.to_dict("records")])
         ax.set_xlim(0, 1.03 * longest)
         ax.set_xlabel("KL divergence of new from old, in nats")
@@ -104,3 +106,18 @@ def _note(row: Mapping[Any, Any]) -> str:
         return STATUS_WORDS[row["status"]]
     kind = f"  ({row['kind']})" if isinstance(row["kind"], str) else ""
     return divergence_text(row) + kind
+
+
+def divergence_sketch(summary: pd.DataFrame) -> Sketch:
+    """The same bars, for a page."""
+    rows = DivergenceDisplay(summary)._rows()
+    pairs = zip(rows.to_dict("records"), _lengths(rows)[0], strict=True)
+    bars = [BarRow(str(row["node"]), _note(row), [Bar(0, size, "up")]) for row, size in pairs]
+    return bar_sketch(bars, {})
+
+
+def _lengths(rows: pd.DataFrame) -> tuple[Floats, float]:
+    """Each bar's length, and that of an infinite one."""
+    values = rows["divergence"].to_numpy()
+    longest = 1.1 * values[np.isfinite(values)].max(initial=0) or 1.0
+    return np.nan_to_num(values, posinf=longest), longest

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -12,11 +12,15 @@ import pandas as pd
 from sklearn.base import BaseEstimator
 
 from skshift._data import require_columns
+from skshift._types import LabelsLike
 from skshift.display._bars import swatch
 from skshift.display._base import Display, is_attributor, require_fitted
 from skshift.display._captions import legend_below, set_title
 from skshift.display._graph_layout import Layout, NodePair, lay_out, needs_column
 from skshift.display._graph_marks import NAME_LIMIT, Box, box_size, draw_box, draw_edges, wrap
+from skshift.display._notation import Notation
+from skshift.display._steps import direction_words
+from skshift.display._story import Story, notation_for
 from skshift.display._style import (
     DECREASE,
     FAINT,
@@ -25,11 +29,12 @@ from skshift.display._style import (
     MUTED,
     NEUTRAL,
     PALETTE,
-    format_number,
     require_matplotlib,
     short_names,
+    theme,
 )
-from skshift.display._wording import STATUS_WORDS, divergence_text, quantity
+from skshift.display._terms import Terms
+from skshift.display._wording import STATUS_WORDS, divergence_text
 from skshift.graph import CausalGraph, GraphLike
 
 if TYPE_CHECKING:
@@ -84,6 +89,12 @@ class GraphDisplay(Display):
         proposes are drawn dotted.
     title : str, default=""
         The picture's title.
+    labels : dict, default=None
+        The reader's words for nodes.
+    unit : str, default=None
+        The statistic's unit; ``"%"`` for a share.
+    better : {-1, 0, 1}, default=0
+        For a model's score, the direction in which it improves.
 
     Attributes
     ----------
@@ -98,6 +109,8 @@ class GraphDisplay(Display):
     ['demand', 'orders', 'price', 'revenue']
     """
 
+    _least_width = 7.0
+
     def __init__(
         self,
         graph: GraphLike,
@@ -106,6 +119,9 @@ class GraphDisplay(Display):
         target: Hashable | None = None,
         findings: pd.DataFrame | None = None,
         title: str = "",
+        labels: Mapping[Any, str] | None = None,
+        unit: str | None = None,
+        better: int = 0,
     ) -> None:
         self.graph = CausalGraph(graph)
         if not self.graph.nodes:
@@ -114,6 +130,9 @@ class GraphDisplay(Display):
         self.target = target
         self.findings = findings
         self.title = title
+        self.labels = labels
+        self.unit = unit
+        self.better = better
 
     @classmethod
     def from_estimator(
@@ -122,6 +141,9 @@ class GraphDisplay(Display):
         *,
         findings: pd.DataFrame | None = None,
         ax: Axes | None = None,
+        title: str | None = None,
+        unit: str | None = None,
+        labels: LabelsLike | None = None,
     ) -> Self:
         """Draw a fitted estimator's graph.
 
@@ -133,23 +155,45 @@ class GraphDisplay(Display):
             The table of :func:`skshift.discovery.check_graph`, to draw the edges it proposes.
         ax : matplotlib Axes, default=None
             Where to draw; a new figure by default.
+        title, unit, labels
+            As for :func:`write_attribution_report`.
 
         Returns
         -------
         GraphDisplay
             The drawn display.
         """
-        return cls._of(estimator, findings).plot(ax)
+        return cls._of(estimator, findings, title, unit, labels).plot(ax)
 
     @classmethod
-    def _of(cls, estimator: BaseEstimator, findings: pd.DataFrame | None) -> Self:
+    def _of(
+        cls,
+        estimator: BaseEstimator,
+        findings: pd.DataFrame | None,
+        title: str | None,
+        unit: str | None,
+        labels: LabelsLike | None,
+    ) -> Self:
         require_fitted(estimator)
-        target, title = None, "Changed mechanisms, with their divergences in nats"
-        if is_attributor(estimator):
-            target, title = estimator.target_, f"Contributions to the {quantity(estimator)}"
+        shared: dict[str, Any] = {"findings": findings, "labels": Terms.of(labels).words}
+        if not is_attributor(estimator):
+            title = title or "Changed mechanisms, with their divergences in nats"
+            return cls(estimator.graph_, estimator.summary(), title=title, **shared)
+        story = Story.of(estimator, unit, labels)
         return cls(
-            estimator.graph_, estimator.summary(), target=target, findings=findings, title=title
+            estimator.graph_,
+            story.summary,
+            target=estimator.target_,
+            title=title or f"Contributions to the {story.name}",
+            unit="%" if story.notation.is_share else unit,
+            better=story.better,
+            **shared,
         )
+
+    def _narrowed(self) -> Self:
+        """Leave a small graph no wider than a phone's screen."""
+        self._least_width = 4.3
+        return self
 
     def _rows(self) -> list[Mapping[Any, Any]]:
         """Each node's results; ``value`` is the figure that colours it."""
@@ -165,10 +209,13 @@ class GraphDisplay(Display):
         rows, blocks = self._rows(), self.graph.blocks
         largest = max((abs(row["value"]) for row in rows if math.isfinite(row["value"])), default=0)
         boxes, one_line = [], needs_column(len(rows), self._links())
-        names = short_names(self.graph.nodes, NAME_LIMIT)
+        names = short_names(map(Terms.of(self.labels).name, self.graph.nodes), NAME_LIMIT)
+        notation = notation_for(self.unit, False, largest)
         for node, name, row in zip(self.graph.nodes, names, rows, strict=True):
             count = len(blocks.get(node, ()))
-            notes = [f"{count} column{'s' * (count > 1)}"] * (node in blocks) + _notes(row)
+            notes = [f"{count} column{'s' * (count > 1)}"] * (node in blocks) + _notes(
+                row, notation
+            )
             style = _FRAMES[row["status"]] | {"facecolor": _fill(row, largest)}
             lines = ([" · ".join([name, *notes])], []) if one_line else (wrap(name), notes)
             boxes.append(Box(*lines, style, node == self.target, node in blocks))
@@ -195,16 +242,16 @@ class GraphDisplay(Display):
 
     def _size(self) -> tuple[float, float]:
         width, height = self._layout().size
-        return max(width + _MARGINS[0], 7.0), height + _MARGINS[1]
+        return max(width + _MARGINS[0], self._least_width), height + _MARGINS[1]
 
     def _draw(self, ax: Any) -> None:
         boxes, layout, edges = self._boxes(), self._layout(), self._edges()
         scale = _fit(ax, layout.size)
         size = box_size(boxes)
         for box, centre in zip(boxes, layout.centres, strict=True):
-            draw_box(ax, box, centre, size, scale)
-        legend = self._node_legend()
-        for kind, style in _LINES.items():
+            draw_box(ax, replace(box, style=_themed(box.style, ax)), centre, size, scale)
+        legend = self._node_legend(ax)
+        for kind, style in ((kind, _themed(style, ax)) for kind, style in _LINES.items()):
             chosen = [k for k, edge in enumerate(edges) if edge.kind == kind]
             if chosen:
                 routes = [
@@ -217,25 +264,35 @@ class GraphDisplay(Display):
         set_title(ax, self.title)
         legend_below(ax, legend, points=2)
 
-    def _node_legend(self) -> dict[str, Any]:
+    def _node_legend(self, ax: Any) -> dict[str, Any]:
         rows = self._rows()
         legend = {
-            words: swatch(_fill({"status": status, "value": 0}, 0), **_FRAMES[status])
+            words: swatch(_fill({"status": status, "value": 0}, 0), **_themed(_FRAMES[status], ax))
             for status, words in STATUS_WORDS.items()
             if any(row["status"] == status for row in rows)
         }
-        for words, sign in (("raises", 1), ("lowers", -1)):
+        for words, sign in zip(direction_words(self.better), (1, -1), strict=True):
             if any(sign * row.get("attribution", 0) > 0 for row in rows):
                 legend[words] = swatch(_fill({"value": sign}, 1))
         return legend
 
 
-def _notes(row: Mapping[Any, Any]) -> list[str]:
+def _themed(style: dict[str, Any], ax: Any) -> dict[str, Any]:
+    """On a dark ground, boxes stay light, and a heavy frame takes a colour to show beside both."""
+    greys = theme(ax)
+    if greys.ink == INK:
+        return style
+    swaps = {"color": {INK: greys.ink, MUTED: greys.muted}, "edgecolor": {INK: PALETTE[4]}}
+    return style | {k: swaps[k].get(style[k], style[k]) for k in swaps.keys() & style.keys()}
+
+
+def _notes(row: Mapping[Any, Any], notation: Notation) -> list[str]:
     if row["value"] == 0:
         return [row["status"]] if row["status"] in ("changed", "untestable") else []
     if "attribution" not in row:
         return [divergence_text(row)]
-    return [format_number(row["value"], signed=True)] + ["extrapolated"] * bool(row["extrapolated"])
+    figure = notation.change(row["value"], (row["high"] - row["low"]) / 2)
+    return [figure] + ["extrapolated"] * bool(row["extrapolated"])
 
 
 def _fill(row: Mapping[Any, Any], largest: float) -> Any:

@@ -1,5 +1,6 @@
 """One self-contained HTML page. Callers pass plain text, and all of it is escaped here."""
 
+import re
 import warnings
 from base64 import b64encode
 from collections.abc import Sequence
@@ -15,19 +16,22 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import is_float_dtype, is_integer_dtype
 
+from skshift.display._sketches import Sketch
 from skshift.display._style import format_number, require_matplotlib
 
 # The page may load nothing and run nothing.
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
-# A figure of more inches scrolls, since shrinking it would make its labels too small.
-_WIDEST_TO_SHRINK = 13
+# A figure shrinks to this many pixels an inch, and then scrolls: its labels would be too small.
+_LEAST_PIXELS = 72
 #: A column with a cell of more characters is styled as long text.
 _LONG_CELL = 24
+#: A caller's own writing of a number, such as "< 0.001", "−$3 to 4" or "12%".
+_FIGURE = re.compile(r"–|[<≥]? ?[+−]?\W?\d.{0,32}")
 
 
 @dataclass(frozen=True, eq=False)
 class Section:
-    """A heading, with any of a note, a matplotlib figure and a table.
+    """A heading, with any of a note, a matplotlib figure, a table, sketches and a list.
 
     The table's index is not shown: reset it first if it matters.
     """
@@ -36,16 +40,21 @@ class Section:
     text: str = ""
     figure: Any = None
     table: pd.DataFrame | None = None
+    sketches: Sequence[Sketch] = ()
+    items: Sequence[str] = ()
 
 
 def write_page(
-    path: str | PathLike[str],
+    path: str | PathLike[str] | None,
     title: str,
     sentences: Sequence[str],
     sections: Sequence[Section],
     undetermined: Sequence[str],
-) -> None:
-    """Write the answer in `sentences`, then `sections`, then what could not be determined."""
+) -> str | None:
+    """Write the answer in `sentences`, then `sections`, then what could not be determined.
+
+    Without a path, return the page.
+    """
     style = (files("skshift.display") / "_page.css").read_text(encoding="utf-8")
     lines = [
         '<!DOCTYPE html>\n<html lang="en">\n<head>\n<meta charset="utf-8">',
@@ -59,7 +68,10 @@ def write_page(
         f"<ul>{''.join(_tag('li', each) for each in undetermined or ['Nothing.'])}</ul>",
         "</section>\n<footer>Made with skshift.</footer>\n</main>\n</body>\n</html>\n",
     ]
+    if path is None:
+        return "\n".join(lines)
     Path(path).write_text("\n".join(lines), encoding="utf-8", errors="replace")
+    return None
 
 
 def _tag(name: str, text: object, kind: str = "") -> str:
@@ -71,10 +83,14 @@ def _section(section: Section) -> str:
     parts = [_tag("h2", section.heading)]
     if section.text:
         parts.append(_tag("p", section.text, "note"))
+    if section.sketches:
+        parts.append(f'<div class="sketches">{"".join(s.html for s in section.sketches)}</div>')
     if section.figure is not None:
         parts.append(_figure(section.figure, section.heading))
     if section.table is not None:
         parts.append(_table(section.table))
+    if section.items:
+        parts.append(f"<ul>{''.join(_tag('li', each) for each in section.items)}</ul>")
     return f"<section>{''.join(parts)}</section>"
 
 
@@ -85,19 +101,23 @@ def _figure(figure: Any, description: str) -> str:
     with require_matplotlib().rc_context(settings), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not")
         figure.savefig(image, format="svg", metadata={"Date": None})
-    kind = ' class="wide"' if figure.get_figwidth() > _WIDEST_TO_SHRINK else ""
+    least = f"min-width:{_LEAST_PIXELS * figure.get_figwidth():.0f}px"
     source = f"data:image/svg+xml;base64,{b64encode(image.getvalue()).decode()}"
-    return f'<figure><img{kind} alt="{escape(description)}" src="{source}"></figure>'
+    return f'<figure><img style="{least}" alt="{escape(description)}" src="{source}"></figure>'
 
 
 def _table(table: pd.DataFrame) -> str:
     head, columns = [], []
     for name, column in table.items():
         texts = [_cell(value) for value in column]
-        numeric = is_float_dtype(column) or is_integer_dtype(column) or all(map(_is_figure, texts))
+        numeric = (
+            is_float_dtype(column) or is_integer_dtype(column) or all(map(_FIGURE.fullmatch, texts))
+        )
         kind = "number" if numeric else "long" if any(len(t) > _LONG_CELL for t in texts) else ""
         head.append(_tag("th", name, kind))
-        columns.append([_tag("td", text, kind) for text in texts])
+        # On a phone a row is a paragraph, and each cell shows its column's name.
+        start = f'<td class="{kind}" data-name="{escape(str(name))}">'
+        columns.append([f"{start}{escape(text)}</td>" for text in texts])
     rows = "\n".join(f"<tr>{''.join(cells)}</tr>" for cells in zip(*columns, strict=True))
     return (
         f'<div class="table"><table><thead><tr>{"".join(head)}</tr></thead>'
@@ -111,8 +131,3 @@ def _cell(value: Any) -> str:
     if isinstance(value, float | np.floating):
         return format_number(float(value))
     return "–" if pd.isna(value) is True else str(value)
-
-
-def _is_figure(text: str) -> bool:
-    """Whether a caller's own formatting, such as "< 0.001" or "12%", is of a number."""
-    return set(text.replace(" to ", "")) <= set("0123456789.,+−–<≥% e")

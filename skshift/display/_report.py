@@ -6,43 +6,94 @@ from typing import Any
 import pandas as pd
 from sklearn.base import BaseEstimator
 
+from skshift._types import LabelsLike
 from skshift.display import _sentences
 from skshift.display._attribution import AttributionDisplay
 from skshift.display._base import page_figure, require_fitted
-from skshift.display._divergence import DivergenceDisplay
+from skshift.display._divergence import divergence_sketch
+from skshift.display._driver_sketches import driver_sketch, waterfall_sketch
 from skshift.display._graph import GraphDisplay
+from skshift.display._notation import Notation
+from skshift.display._opening import diagnosis, main_drivers, opening
 from skshift.display._page import Section, write_page
-from skshift.display._style import format_number
-from skshift.display._waterfall import WaterfallDisplay
+from skshift.display._story import Story
+from skshift.display._style import plain_style
+from skshift.display._terms import Terms
 from skshift.display._wording import (
     STATUS_WORDS,
     divergence_text,
     listing,
-    percent,
     pvalue_text,
-    quantity,
-    span,
 )
 
 #: The order of the statuses in the table of tests.
 _URGENCY = {"changed": 0, "untestable": 1, "not_detected": 2, "invariant": 3}
-#: The definition that both pages give.
+#: The definition that the detector's page gives.
 _MECHANISM = "A column's mechanism is how it arises from its direct causes in the graph."
 
 
+def attribution_text(
+    attributor: Any,
+    title: str | None,
+    unit: str | None,
+    labels: LabelsLike | None,
+    as_groups: bool | None,
+) -> str:
+    """The page's opening, one sentence a line."""
+    sentences, _ = _open(Story.of(attributor, unit, labels, as_groups))
+    return "\n".join(filter(None, [title, *sentences]))
+
+
+def _open(story: Story) -> tuple[list[str], list[Section]]:
+    """The opening, and the sections that show what it says."""
+    drivers = main_drivers(story)
+    movements = story.attributor.overview([n for n in drivers if not story.is_volume(n)]).movements
+    heading = "What makes the gap" if story.as_groups else "From the old value to the new"
+    note = "“Like for like” is a column's own change, among rows whose causes are the same."
+    sections = [Section(heading, note, sketches=[waterfall_sketch(story)])]
+    if drivers:
+        sketches = [driver_sketch(story, node, movements.get(node)) for node in drivers]
+        verb = "differ" if story.as_groups else "moved"
+        sections.append(Section(f"How the main drivers {verb}", sketches=sketches))
+    where, of_segments = "", list[Section]()
+    return opening(story, movements, where), sections + of_segments
+
+
 def write_attribution_report(
-    attributor: BaseEstimator, path: str | PathLike[str], *, findings: pd.DataFrame | None = None
-) -> None:
+    attributor: BaseEstimator,
+    path: str | PathLike[str] | None = None,
+    *,
+    findings: pd.DataFrame | None = None,
+    title: str | None = None,
+    unit: str | None = None,
+    labels: LabelsLike | None = None,
+    as_groups: bool | None = None,
+) -> str | None:
     """Write a fitted attributor's answer as one self-contained HTML page.
 
     Parameters
     ----------
     attributor : DistributionChangeAttributor
         A fitted attributor.
-    path : str or path
-        The file to write.
+    path : str or path, default=None
+        The file to write. Without one, the page is returned.
     findings : DataFrame, default=None
         The table of :func:`skshift.discovery.check_graph`, to be shown with the answer.
+    title : str, default=None
+        Replaces the heading.
+    unit : str, default=None
+        The statistic's unit, such as ``"minutes"``. A currency's sign stands before its number.
+        ``"%"`` writes a ratio between 0 and 1 as a percentage, which shares are by default.
+    labels : dict or pair, default=None
+        The reader's words for columns, categories and sample labels; or the two samples' names.
+    as_groups : bool, default=None
+        Whether the samples are two groups, and not a before and an after. By default that is
+        judged from their labels and dates.
+
+    Returns
+    -------
+    str or None
+        The page, if there is no ``path``.
 
     Examples
     --------
@@ -58,47 +109,52 @@ def write_attribution_report(
     ...     "The mean of y fell" in Path(folder, "why.html").read_text(encoding="utf-8")
     True
     """
-    require_fitted(attributor, "attributions_")
-    summary, name = attributor.summary(), quantity(attributor)
-    steps = f"{_MECHANISM} Each step is the part of the change that is due to one of them."
-    sections = [
-        Section(
-            "From the old value to the new", steps, page_figure(WaterfallDisplay._of(attributor))
-        ),
-        *_graph_sections(attributor, findings),
-        Section("Contributions", table=_attribution_table(summary, attributor.confidence_level)),
-    ]
-    if attributor.orientations_ is not None:
-        text = (
-            "The graph leaves the direction of some edges open. A contribution is the mean over "
-            "the ways of directing them, and its interval covers those of all."
+    story = Story.of(attributor, unit, labels, as_groups)
+    sentences, sections = _open(story)
+    with plain_style():
+        if attributor.orientations_ is not None:
+            text = (
+                "The graph leaves the direction of some edges open. A contribution is the mean "
+                "over the ways of directing them, and its interval covers those of all."
+            )
+            bars = page_figure(AttributionDisplay._of(story))
+            sections.append(Section("Across the graph's orientations", text, bars))
+        sections += [
+            Section("All contributions", table=_attribution_table(story)),
+            *_graph_sections(attributor, findings, unit, labels),
+            _samples_section(story),
+        ]
+        question = "differ" if story.as_groups else "change"
+        return write_page(
+            path,
+            title or f"Why {'does' if story.as_groups else 'did'} the {story.name} {question}?",
+            sentences,
+            sections,
+            _sentences.attribution_caveats(story) + _sentences.graph_caveats(attributor, findings),
         )
-        bars = page_figure(AttributionDisplay(summary, name=name))
-        sections.insert(1, Section("Across the graph's orientations", text, bars))
-    write_page(
-        path,
-        f"Why did the {name} change?",
-        _sentences.attribution_answer(attributor, summary),
-        sections,
-        _sentences.attribution_caveats(attributor, summary)
-        + _sentences.time_caveats(attributor)
-        + _sentences.graph_caveats(attributor, findings),
-    )
 
 
 def write_detection_report(
-    detector: BaseEstimator, path: str | PathLike[str], *, findings: pd.DataFrame | None = None
-) -> None:
+    detector: BaseEstimator,
+    path: str | PathLike[str] | None = None,
+    *,
+    findings: pd.DataFrame | None = None,
+    title: str | None = None,
+    labels: LabelsLike | None = None,
+) -> str | None:
     """Write a fitted detector's findings as one self-contained HTML page.
 
     Parameters
     ----------
     detector : MechanismChangeDetector
         A fitted detector.
-    path : str or path
-        The file to write.
-    findings : DataFrame, default=None
-        The table of :func:`skshift.discovery.check_graph`, to be shown with the answer.
+    path, findings, title, labels
+        As for :func:`write_attribution_report`.
+
+    Returns
+    -------
+    str or None
+        The page, if there is no ``path``.
 
     Examples
     --------
@@ -115,31 +171,67 @@ def write_detection_report(
     True
     """
     require_fitted(detector, "changed_")
-    summary = detector.summary()
+    summary, terms = detector.summary(), Terms.of(labels)
     sizes = f"{_MECHANISM} Its divergence says how well a row tells the new one from the old."
     tests = "Overlap is how much the two samples' values of a node's causes share, from 0 to 1."
-    sections = [
-        Section("Size of each change", sizes, page_figure(DivergenceDisplay(summary))),
-        *_graph_sections(detector, findings),
-        Section("Tests", tests, table=_detection_table(summary)),
-    ]
-    write_page(
-        path,
-        "Which mechanisms changed?",
-        _sentences.detection_answer(detector, summary),
-        sections,
-        _sentences.detection_caveats(summary)
-        + _sentences.time_caveats(detector)
-        + _sentences.graph_caveats(detector, findings),
+    with plain_style():
+        sections = [
+            Section(
+                "Size of each change", sizes, sketches=[divergence_sketch(terms.renamed(summary))]
+            ),
+            *_graph_sections(detector, findings, None, labels),
+            Section("Tests", tests, table=_detection_table(terms.renamed(summary))),
+            Section("What was assumed", items=[_sentences.time_assumption(detector)]),
+        ]
+        return write_page(
+            path,
+            title or "Which mechanisms changed?",
+            _sentences.detection_answer(detector, summary, terms),
+            sections,
+            _sentences.detection_caveats(summary, terms)
+            + _sentences.graph_caveats(detector, findings),
+        )
+
+
+def detection_text(detector: Any, title: str | None, labels: LabelsLike | None) -> str:
+    """The page's opening, one sentence a line."""
+    sentences = _sentences.detection_answer(detector, detector.summary(), Terms.of(labels))
+    return "\n".join(filter(None, [title, *sentences]))
+
+
+def _samples_section(story: Story) -> Section:
+    attributor, samples = story.attributor, story.samples
+    table = {"sample": story.terms.samples(attributor), "rows": samples["rows"].map("{:,}".format)}
+    if (samples["volume"] != samples["rows"]).any():
+        name = "weight" if attributor.per is None else story.terms.name(attributor.per)
+        table[f"total {name}"] = samples["volume"].map(Notation().level)
+    items = [_sentences.time_assumption(attributor)]
+    if samples["groups"].notna().all():
+        table["groups"] = samples["groups"].map("{:,.0f}".format)
+        items.append("Rows of one group may depend on each other.")
+    else:
+        items.append("Otherwise rows were taken to be independent, as one customer's may not be.")
+    if samples["first"].notna().all():
+        table |= {"from": samples["first"].dt.date, "to": samples["last"].dt.date}
+    columns = pd.DataFrame({name: list(values) for name, values in table.items()})
+    return Section("The samples, and what was assumed", table=columns, items=items)
+
+
+def _graph_sections(
+    estimator: Any, findings: pd.DataFrame | None, unit: str | None, labels: LabelsLike | None
+) -> list[Section]:
+    """A graph that was only assumed has no picture."""
+    graph, terms, sections = estimator.graph_, Terms.of(labels), []
+    text = " ".join(
+        f"The block {terms.quoted(name)} holds {listing([terms.name(c) for c in held], 30)}."
+        for name, held in graph.blocks.items()
     )
-
-
-def _graph_sections(estimator: BaseEstimator, findings: pd.DataFrame | None) -> list[Section]:
-    blocks = estimator.graph_.blocks.items()
-    text = " ".join(f"The block “{name}” holds {listing(held, 30)}." for name, held in blocks)
-    sections = [
-        Section("The causal graph", text, page_figure(GraphDisplay._of(estimator, findings)))
-    ]
+    keyword = estimator.graph if isinstance(estimator.graph, str) else None
+    if findings is not None or not (estimator.graph is None or keyword == "features"):
+        picture = page_figure(GraphDisplay._of(estimator, findings, None, unit, labels)._narrowed())
+        sections.append(Section("The causal graph", text, picture))
+    elif text:
+        sections.append(Section("The columns", text))
     if findings is not None and len(findings):
         table = {
             "first": findings["first"].map(str),
@@ -158,25 +250,32 @@ def _graph_sections(estimator: BaseEstimator, findings: pd.DataFrame | None) -> 
 
 
 def _node_table(summary: pd.DataFrame, columns: dict[str, Any]) -> pd.DataFrame:
-    columns = {"node": map(str, summary.index)} | columns
+    columns = {"column": map(str, summary.index)} | columns
     return pd.DataFrame({name: list(values) for name, values in columns.items()})
 
 
-def _spans(lows: pd.Series, highs: pd.Series) -> list[str]:
-    return ["–" if pd.isna(low) else span(low, high) for low, high in zip(lows, highs, strict=True)]
+def _attribution_table(story: Story) -> pd.DataFrame:
+    summary, notation = story.terms.renamed(story.summary), story.notation
 
+    def spans(lows: pd.Series, highs: pd.Series) -> list[str]:
+        pairs = zip(lows, highs, strict=True)
+        return ["–" if pd.isna(low) else notation.span(low, high) for low, high in pairs]
 
-def _attribution_table(summary: pd.DataFrame, confidence_level: float) -> pd.DataFrame:
+    margins = (summary["high"] - summary["low"]) / 2
     columns = {
-        "contribution": [format_number(value, signed=True) for value in summary["attribution"]],
-        f"{100 * confidence_level:g}% interval": _spans(summary["low"], summary["high"]),
-        "share": summary["share"].map(percent),
-        "status": summary["status"].map(STATUS_WORDS),
+        "contribution": map(notation.change, summary["attribution"], margins),
+        f"{100 * story.attributor.confidence_level:g}% interval": spans(
+            summary["low"], summary["high"]
+        ),
+        "beyond noise": story.is_clear.astype(object).mask(margins.isna().to_numpy()),
+        "test": summary["status"].map(STATUS_WORDS),
         "p-value": summary["pvalue"].map(pvalue_text),
-        "extrapolated": summary["extrapolated"],
     }
+    if story.better:
+        pairs = story.is_clear.items()
+        columns["reads as"] = [diagnosis(story, node) if clear else "–" for node, clear in pairs]
     if "holds" in summary:
-        columns["across orientations"] = _spans(summary["min"], summary["max"])
+        columns["across orientations"] = spans(summary["min"], summary["max"])
         columns["holds in all"] = summary["holds"]
     return _node_table(summary, columns)
 

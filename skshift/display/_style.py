@@ -1,13 +1,14 @@
 """The look that all pictures share: colours, labels, numbers and axes.
 
-Nothing here loads matplotlib before a picture is drawn, or changes its settings.
+Nothing here loads matplotlib before a picture is drawn, or leaves its settings changed.
 """
 
 import math
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from importlib import import_module
-from typing import Any
+from typing import Any, NamedTuple
 
 # Okabe and Ito's colours, which stay distinct under the common kinds of colour blindness.
 PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
@@ -16,8 +17,35 @@ LINE_STYLES = ("-", "--", "-.", ":")
 #: The two samples, and the two directions.
 OLD, NEW = PALETTE[:2]
 DECREASE, INCREASE = PALETTE[:2]
+#: A ground is dark below this mean of red, green and blue.
+_DARK = 0.45
 #: Greys, from text down to grid lines.
 INK, MUTED, NEUTRAL, FAINT = "#1F2933", "#5F6B76", "#9AA5B1", "#E4E7EB"
+
+
+class Theme(NamedTuple):
+    """Greys that show on some axes' background, from text down to grid lines; and that ground."""
+
+    ink: str
+    muted: str
+    faint: str
+    ground: Any
+
+
+def theme(ax: Any) -> Theme:
+    """Light greys where the axes, or the figure behind clear ones, are dark."""
+    grounds = [each.get_facecolor() for each in (ax, ax.figure)]
+    ground = next((colour for colour in grounds if colour[3]), (1.0, 1.0, 1.0, 1.0))
+    if sum(ground[:3]) / 3 < _DARK:
+        return Theme(FAINT, NEUTRAL, "#3E4C59", ground)
+    return Theme(INK, MUTED, FAINT, ground)
+
+
+@contextmanager
+def plain_style() -> Iterator[None]:
+    """Draw with matplotlib's own settings, whatever the user's are, and then restore those."""
+    with require_matplotlib("style").context("default"):
+        yield
 
 
 def require_matplotlib(module: str = "") -> Any:
@@ -48,7 +76,7 @@ def tidy_axes(ax: Any, grid: str = "x") -> None:
     ax.spines[["top", "right"]].set_visible(False)
     ax.spines[["left", "bottom"]].set_color(NEUTRAL)
     ax.tick_params(color=NEUTRAL, labelsize=9)
-    ax.grid(axis=grid, color=FAINT, linewidth=0.8)
+    ax.grid(axis=grid, color=theme(ax).faint, linewidth=0.8)
     ax.set_axisbelow(True)
 
 

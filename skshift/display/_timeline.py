@@ -7,39 +7,45 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
-from sklearn.utils.validation import check_is_fitted
 
-from skshift.display._base import Display
+from skshift._types import LabelsLike
+from skshift.display._base import Display, require_fitted
 from skshift.display._captions import legend_below, set_title
+from skshift.display._notation import Notation
+from skshift.display._story import in_natural_sign, notation_for
 from skshift.display._style import (
-    FAINT,
     INK,
-    MUTED,
     NEUTRAL,
     PALETTE,
     label_text,
     label_texts,
     require_matplotlib,
+    theme,
     tidy_axes,
 )
-from skshift.display._wording import STATUS_WORDS, quantity
+from skshift.display._terms import Terms, natural_sign
+from skshift.display._wording import STATUS_WORDS
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 #: The nodes that get a colour of their own in the stack. The palette's black is left to the line.
 _COLOURED = len(PALETTE) - 1
-#: How each status fills its cell. They differ in lightness or hatching, and not in hue alone.
-_CELLS: dict[str, dict[str, Any]] = {
-    "changed": {"facecolor": MUTED, "edgecolor": "white"},
-    "not_detected": {"facecolor": FAINT, "edgecolor": "white"},
-    "untestable": {"facecolor": "white", "edgecolor": NEUTRAL, "hatch": "////"},
-    "invariant": {"facecolor": "white", "edgecolor": FAINT},
-}
 #: The inches of the upper panel, of a row of the map, and of titles, ticks and legend together.
 _PANEL, _ROW, _MARGINS = 3.0, 0.27, 1.7
 #: The most periods that are labelled, and that have white lines between them.
 _TICKS, _RULED = 7, 120
+
+
+def _cells(ax: Any) -> dict[str, dict[str, Any]]:
+    """How each status fills its cell. They differ in lightness or hatching, not in hue alone."""
+    _, muted, faint, ground = theme(ax)
+    return {
+        "changed": {"facecolor": muted, "edgecolor": ground},
+        "not_detected": {"facecolor": faint, "edgecolor": ground},
+        "untestable": {"facecolor": ground, "edgecolor": NEUTRAL, "hatch": "////"},
+        "invariant": {"facecolor": ground, "edgecolor": faint},
+    }
 
 
 class TimelineDisplay(Display):
@@ -58,6 +64,10 @@ class TimelineDisplay(Display):
         What was measured.
     max_nodes : int or None, default=20
         The most rows of the map. Nodes with a change come first. None shows all.
+    title : str, default=None
+        Replaces the picture's own.
+    unit : str, default=None
+        The statistic's unit; ``"%"`` for a share.
 
     Attributes
     ----------
@@ -81,6 +91,8 @@ class TimelineDisplay(Display):
         reference_value: float = np.nan,
         name: str = "statistic",
         max_nodes: int | None = 20,
+        title: str | None = None,
+        unit: str | None = None,
     ) -> None:
         if periods.empty:
             raise ValueError("No period follows the reference yet, so there is nothing to draw.")
@@ -90,10 +102,19 @@ class TimelineDisplay(Display):
         self.reference_value = reference_value
         self.name = name
         self.max_nodes = max_nodes
+        self.title = title
+        self.unit = unit
 
     @classmethod
     def from_estimator(
-        cls, estimator: BaseEstimator, *, max_nodes: int | None = 20, ax: Axes | None = None
+        cls,
+        estimator: BaseEstimator,
+        *,
+        max_nodes: int | None = 20,
+        ax: Axes | None = None,
+        title: str | None = None,
+        unit: str | None = None,
+        labels: LabelsLike | None = None,
     ) -> Self:
         """Draw a fitted monitor's timeline.
 
@@ -105,25 +126,45 @@ class TimelineDisplay(Display):
             The most rows of the map. Nodes with a change come first. None shows all.
         ax : matplotlib Axes, default=None
             Where to draw; a new figure by default.
+        title, unit, labels
+            As for :func:`write_attribution_report`.
 
         Returns
         -------
         TimelineDisplay
             The drawn display.
         """
-        check_is_fitted(estimator)
-        if not hasattr(estimator, "timeline_"):
-            raise TypeError(
-                f"estimator must be a MechanismChangeMonitor; got {type(estimator).__name__}."
-            )
+        return cls._of(estimator, max_nodes, title, unit, Terms.of(labels)).plot(ax)
+
+    @classmethod
+    def _of(
+        cls, monitor: Any, max_nodes: int | None, title: str | None, unit: str | None, terms: Terms
+    ) -> Self:
+        require_fitted(monitor, "timeline_")
+        name, sign = "statistic", 1
+        if monitor.target_ is not None:
+            name, sign = terms.quantity(monitor), natural_sign(monitor)
+            unit = "%" if unit is None and name.startswith("share of ") else unit
+        timeline, changes = (
+            table.assign(node=[terms.words.get(node, node) for node in table["node"]])
+            for table in (in_natural_sign(monitor.timeline_, sign), monitor.changes_)
+        )
+        periods = monitor.periods_.copy()
+        periods[["value", "change", "unexplained"]] *= sign
         return cls(
-            estimator.timeline_,
-            estimator.changes_,
-            estimator.periods_,
-            reference_value=estimator.reference_value_,
-            name="statistic" if estimator.target_ is None else quantity(estimator),
+            timeline,
+            changes,
+            periods,
+            reference_value=sign * monitor.reference_value_,
+            name=name,
             max_nodes=max_nodes,
-        ).plot(ax)
+            title=title,
+            unit=unit,
+        )
+
+    @property
+    def _notation(self) -> Notation:
+        return notation_for(self.unit, False, self.reference_value, *self.periods["value"])
 
     @property
     def _nodes(self) -> list[Any]:
@@ -166,7 +207,9 @@ class TimelineDisplay(Display):
             title = f"What moved the {self.name} from the reference, and when"
         legend |= self._draw_map(self.map_ax_, colours)
         hidden = len(self._nodes) - len(self._mapped())
-        set_title(ax, title, f"{hidden} more nodes are not in the map" if hidden else "")
+        set_title(
+            ax, self.title or title, f"{hidden} more nodes are not in the map" if hidden else ""
+        )
         legend_below(ax, legend, points=24)
 
     def _draw_target(self, ax: Any) -> tuple[dict[str, Any], dict[int, str]]:
@@ -188,19 +231,20 @@ class TimelineDisplay(Display):
             legend[f"{name}\u00a0"] = ax.bar(at, values, 0.85, ends[side, at], color=colour)
             ends[side, at] += values
         [legend["observed"]] = ax.plot(
-            at, self.periods["value"], color=INK, linewidth=1.3, marker=".", markersize=4
+            at, self.periods["value"], color=theme(ax).ink, linewidth=1.3, marker=".", markersize=4
         )
-        legend["reference"] = ax.axhline(base, color=INK, linewidth=0.8, linestyle="--")
+        legend["reference"] = ax.axhline(base, color=theme(ax).ink, linewidth=0.8, linestyle="--")
         tidy_axes(ax, "y")
         ax.use_sticky_edges = False
         ax.tick_params(labelbottom=False, bottom=False)
-        ax.set_ylabel(label_text(self.name, 44), fontsize=9)
+        self._notation.set_axis(ax.yaxis)
+        ax.set_ylabel(label_text(self._notation.axis_label(self.name), 44), fontsize=9)
         return legend, colours
 
     def _draw_map(self, ax: Any, colours: dict[int, str]) -> dict[str, Any]:
         mapped, statuses, legend = self._mapped(), self._grid("status", None), {}
         width = 0.5 if len(self.periods) <= _RULED else 0.0
-        for status, style in _CELLS.items():
+        for status, style in _cells(ax).items():
             for row, k in enumerate(mapped):
                 cells = [(at - 0.5, 1) for at in np.flatnonzero(statuses[k] == status)]
                 own = {"facecolor": colours[k]} if status == "changed" and k in colours else {}

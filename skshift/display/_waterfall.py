@@ -9,11 +9,15 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
 
-from skshift.display._bars import BAR_HEIGHT, figure_size, label_rows, largest_rows, signed_bars
-from skshift.display._base import Display, require_fitted
+from skshift._types import LabelsLike
+from skshift.display._bars import BAR_HEIGHT, figure_size, label_rows, signed_bars
+from skshift.display._base import Display
 from skshift.display._captions import legend_below, set_title
-from skshift.display._style import INK, NEUTRAL, format_number, label_text
-from skshift.display._wording import quantity, remainder_text, sample_names, with_interval
+from skshift.display._notation import Notation
+from skshift.display._steps import direction_words, waterfall_steps
+from skshift.display._story import Story, notation_for
+from skshift.display._style import NEUTRAL, label_text, theme
+from skshift.display._wording import remainder_text, sample_names
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -22,8 +26,8 @@ if TYPE_CHECKING:
 class WaterfallDisplay(Display):
     """A waterfall from a statistic's old value to its new one.
 
-    Each mechanism that contributes is a step, with its interval drawn around the step's end.
-    The last step is what the attributions leave unexplained.
+    Each contribution that stands out from noise is a step, with its interval drawn around the
+    step's end. The others are one grey step, and the last is what is left unexplained.
 
     Parameters
     ----------
@@ -37,6 +41,16 @@ class WaterfallDisplay(Display):
         The labels of the old and the new sample.
     max_nodes : int or None, default=12
         Smaller contributions are summed in one step. None shows all.
+    title : str, default=None
+        Replaces the picture's own.
+    unit : str, default=None
+        The statistic's unit; ``"%"`` for a share.
+    better : {-1, 0, 1}, default=0
+        For a model's score, the direction in which it improves.
+    as_groups : bool, default=False
+        Whether the samples are two groups, and not a before and an after.
+    confidence_level : float, default=0.95
+        That of the intervals.
 
     Attributes
     ----------
@@ -67,6 +81,11 @@ class WaterfallDisplay(Display):
         name: str = "statistic",
         labels: tuple[Hashable, Hashable] = (0, 1),
         max_nodes: int | None = 12,
+        title: str | None = None,
+        unit: str | None = None,
+        better: int = 0,
+        as_groups: bool = False,
+        confidence_level: float = 0.95,
     ) -> None:
         self.summary = summary
         self.old_value = old_value
@@ -74,10 +93,23 @@ class WaterfallDisplay(Display):
         self.name = name
         self.labels = labels
         self.max_nodes = max_nodes
+        self.title = title
+        self.unit = unit
+        self.better = better
+        self.as_groups = as_groups
+        self.confidence_level = confidence_level
 
     @classmethod
     def from_estimator(
-        cls, estimator: BaseEstimator, *, max_nodes: int | None = 12, ax: Axes | None = None
+        cls,
+        estimator: BaseEstimator,
+        *,
+        max_nodes: int | None = 12,
+        ax: Axes | None = None,
+        title: str | None = None,
+        unit: str | None = None,
+        labels: LabelsLike | None = None,
+        as_groups: bool | None = None,
     ) -> Self:
         """Draw a fitted attributor's waterfall.
 
@@ -89,55 +121,65 @@ class WaterfallDisplay(Display):
             Smaller contributions are summed in one step. None shows all.
         ax : matplotlib Axes, default=None
             Where to draw; a new figure by default.
+        title, unit, labels, as_groups
+            As for :func:`write_attribution_report`.
 
         Returns
         -------
         WaterfallDisplay
             The drawn display.
         """
-        return cls._of(estimator, max_nodes).plot(ax)
-
-    @classmethod
-    def _of(cls, estimator: BaseEstimator, max_nodes: int | None = 12) -> Self:
-        require_fitted(estimator, "attributions_")
+        story = Story.of(estimator, unit, labels, as_groups)
         return cls(
-            estimator.summary(),
-            old_value=estimator.old_value_,
-            new_value=estimator.new_value_,
-            name=quantity(estimator),
-            labels=estimator.labels_,
+            story.terms.renamed(story.summary),
+            old_value=story.old,
+            new_value=story.new,
+            name=story.name,
+            labels=story.terms.samples(estimator),
             max_nodes=max_nodes,
-        )
+            title=title,
+            unit="%" if story.notation.is_share else unit,
+            better=story.better,
+            as_groups=story.as_groups,
+            confidence_level=estimator.confidence_level,
+        ).plot(ax)
+
+    @property
+    def _notation(self) -> Notation:
+        return notation_for(self.unit, False, self.old_value, self.new_value)
 
     def _steps(self) -> pd.DataFrame:
-        table = self.summary
-        playing = (table["attribution"] != 0) | table["low"].notna()
-        return largest_rows(table[playing], "attribution", self.max_nodes)
+        return waterfall_steps(self.summary, self.max_nodes, self._notation, self.confidence_level)
 
     def _size(self) -> tuple[float, float]:
         return figure_size(len(self._steps()) + 3)
 
     def _draw(self, ax: Any) -> None:
-        steps, old, new = self._steps(), self.old_value, self.new_value
+        steps, old, new, notation = self._steps(), self.old_value, self.new_value, self._notation
         levels = np.cumsum([old, *steps["attribution"]])
-        unexplained = new - levels[-1]
+        unexplained, margin = (
+            new - levels[-1],
+            (self.summary["high"] - self.summary["low"]).max() / 2,
+        )
         at = np.arange(len(steps) + 3)
-        legend = signed_bars(ax, steps, at[1:-2], levels[:-1])
+        words = direction_words(self.better, self.as_groups)
+        legend = signed_bars(ax, steps, at[1:-2], levels[:-1], words)
         ax.barh(at[-2], unexplained, BAR_HEIGHT, levels[-1], color=NEUTRAL)
         ax.vlines([*levels, new], at[:-1], at[1:], color=NEUTRAL, linewidth=0.8, zorder=0.9)
-        ax.plot([old, new], at[[0, -1]], "D", color=INK, markersize=7)
-        first, last = sample_names(self.labels)
-        notes = [
-            format_number(old, beside=new - old),
-            *map(with_interval, steps.to_dict("records")),
-            remainder_text(unexplained, new - old),
-            format_number(new, beside=new - old),
-        ]
-        label_rows(ax, [first, *steps["node"], "(unexplained)", last], notes)
+        ax.plot([old, new], at[[0, -1]], "D", color=theme(ax).ink, markersize=7)
+        first, last = sample_names(self.labels, self.as_groups)
+        before, after = notation.levels(old, new, margin)
+        left = remainder_text(unexplained, new - old, margin, notation)
+        names = [first, *steps["node"], "(unexplained)", last]
+        label_rows(ax, names, [before, *steps["note"], left, after])
         ticks = ax.get_yticklabels()
         for tick in (ticks[0], ticks[-1]):
             tick.set_fontweight("bold")
-        ax.locator_params(axis="x", nbins=6)
-        ax.set_xlabel(label_text(self.name, 70))
-        set_title(ax, f"What moved the {self.name} by {format_number(new - old, signed=True)}")
+        ax.locator_params(axis="x", nbins=5)
+        notation.set_axis(ax.xaxis)
+        ax.set_xlabel(label_text(notation.axis_label(self.name), 70))
+        change = notation.change(new - old, margin)
+        title = f"What moved the {self.name} by {change}"
+        title = f"What makes the gap of {change} in the {self.name}" if self.as_groups else title
+        set_title(ax, self.title or title)
         legend_below(ax, legend)

@@ -4,6 +4,7 @@ import math
 from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
+from skshift.display._notation import Notation
 from skshift.display._style import format_number, shorten
 
 #: Each status, as a reader sees it.
@@ -15,33 +16,19 @@ STATUS_WORDS = {
 }
 
 
-def quantity(attributor: Any) -> str:
-    """Name what an attributor explains, such as "mean of received"."""
-    name, target = attributor.statistic_.name, shorten(attributor.target_, 60)
-    if (per := getattr(attributor, "per", None)) is not None and name != "sum":
-        target = f"{target} per {shorten(per, 60)}"
-        name = "ratio" if name == "mean" else name
-    return f"{name} in {target}" if name.startswith("share of ") else f"{name} of {target}"
-
-
-def sample_names(labels: tuple[Hashable, Hashable]) -> tuple[str, str]:
+def sample_names(labels: tuple[Hashable, Hashable], as_groups: bool = False) -> tuple[str, str]:
     """Name the old and the new sample, with the user's labels where they say more."""
-    if tuple(labels) in ((0, 1), ("old", "new")):
+    if tuple(labels) in ((0, 1), ("old", "new"), ("old sample", "new sample")):
         return "old sample", "new sample"
     old, new = (shorten(str(label).removesuffix(" 00:00:00"), 28) for label in labels)
-    return f"old: {old}", f"new: {new}"
+    return (old, new) if as_groups else (f"old: {old}", f"new: {new}")
 
 
-def span(low: float, high: float) -> str:
-    # Two digits of the width keep the ends of a narrow interval apart.
-    return " to ".join(format_number(end, beside=10 * (high - low)) for end in (low, high))
-
-
-def with_interval(row: Mapping[Any, Any]) -> str:
+def with_interval(row: Mapping[Any, Any], notation: Notation) -> str:
     """Write an attribution with its interval, or a 0 with the reason for it."""
-    text = format_number(row["attribution"], signed=True)
+    text = notation.change(row["attribution"], (row["high"] - row["low"]) / 2)
     if not math.isnan(row["low"]):
-        return f"{text}  ({span(row['low'], row['high'])})"
+        return f"{text}  ({notation.span(row['low'], row['high'])})"
     if row["attribution"] == 0 and row["status"] in STATUS_WORDS:
         reason = (
             "changed, without effect" if row["status"] == "changed" else STATUS_WORDS[row["status"]]
@@ -50,9 +37,9 @@ def with_interval(row: Mapping[Any, Any]) -> str:
     return text
 
 
-def remainder_text(unexplained: float, change: float) -> str:
+def remainder_text(unexplained: float, change: float, margin: float, notation: Notation) -> str:
     """Write what is left of a change; the rounding error of a sum is 0."""
-    return format_number(unexplained if abs(unexplained) > 1e-9 * abs(change) else 0, signed=True)
+    return notation.change(unexplained if abs(unexplained) > 1e-9 * abs(change) else 0, margin)
 
 
 def divergence_text(row: Mapping[Any, Any]) -> str:
