@@ -98,7 +98,8 @@ def _telling_level(rows: NodeSamples, outcomes: Floats | None) -> Hashable:
     moves = np.diff(_shares(rows, codes), axis=0)[0]
     if set(levels) == {False, True}:
         return levels[levels.index(True)]
-    return levels[np.argmax(moves if len(levels) == 2 else np.abs(_effects(rows, codes, outcomes)))]
+    effects = _effects(rows, codes, outcomes)
+    return levels[np.argmax(moves if len(levels) == 2 else effects * np.sign(effects.sum()))]
 
 
 def _figures(rows: NodeSamples, values: Floats, spread: bool) -> Floats:
@@ -129,7 +130,7 @@ def measure_movement(
     if kind == "missingness":
         measure, values = "missing", 1.0 * child.missing
     elif child.levels is not None:
-        measure, level = "share", _telling_level(raw, None if parents else outcomes)
+        measure, level = "share", _telling_level(rows, outcomes if rows is raw else None)
         if is_target and outcomes is not None and np.nanmax(outcomes) == 1:
             level = child.levels[child.values[np.nanargmax(outcomes)]]
         values = 1.0 * (values == child.levels.index(level))

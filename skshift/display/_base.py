@@ -13,11 +13,17 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
+#: The inches that a phone shows at a legible size.
+_PHONE_WIDTH = 4.5
+
+
 class Display(ABC):
     """A picture of stored results, which can be drawn any number of times."""
 
     ax_: Any
     figure_: Any
+    #: Inches across, for a picture that can be laid out at any width.
+    _width = 8.0
 
     def plot(self, ax: Axes | None = None) -> Self:
         """Draw the picture.
@@ -46,7 +52,8 @@ class Display(ABC):
 
 
 def page_figure(display: Display) -> Any:
-    """Draw a display for a report, outside pyplot."""
+    """Draw a display for a report, outside pyplot, and if it can be, as narrow as a phone."""
+    display._width = _PHONE_WIDTH
     return display.plot(page_axes(display._size())).figure_
 
 

@@ -14,8 +14,8 @@ from skshift.display._bars import BAR_HEIGHT, figure_size, label_rows, largest_r
 from skshift.display._base import Display, is_attributor, require_fitted
 from skshift.display._captions import legend_below, set_title
 from skshift.display._sketches import Bar, BarRow, Sketch, bar_sketch
-from skshift.display._style import NEW, theme
-from skshift.display._wording import STATUS_WORDS, divergence_text
+from skshift.display._style import NEW, shorten, theme
+from skshift.display._wording import STATUS_WORDS, divergence_text, listing
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -109,10 +109,14 @@ def _note(row: Mapping[Any, Any]) -> str:
 
 
 def divergence_sketch(summary: pd.DataFrame) -> Sketch:
-    """The same bars, for a page."""
-    rows = DivergenceDisplay(summary)._rows()
+    """The same bars for a page, where the nodes without a detected change share one line."""
+    is_quiet = summary["status"] == "not_detected"
+    rows = DivergenceDisplay(summary[~is_quiet])._rows()
     pairs = zip(rows.to_dict("records"), _lengths(rows)[0], strict=True)
     bars = [BarRow(str(row["node"]), _note(row), [Bar(0, size, "up")]) for row, size in pairs]
+    if is_quiet.any():
+        names = listing([shorten(name) for name in summary.index[is_quiet]], 2)
+        bars.append(BarRow(names, STATUS_WORDS["not_detected"], []))
     return bar_sketch(bars, {})
 
 

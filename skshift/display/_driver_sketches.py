@@ -80,7 +80,8 @@ def driver_sketch(story: Story, node: Hashable, movement: Any) -> Sketch:
         row = _pair(story, "missing", movement.old, movement.new, Notation(is_share=True))
         return bar_sketch([row], legend, f"Gaps in {name}", "small")
     figure, notation = "share", Notation(is_share=True)
-    title = f"{name}{', like for like' * movement.like_for_like}: share of rows"
+    units = "rows" if attributor.per is None else terms.name(attributor.per)
+    title = f"{name}{', like for like' * movement.like_for_like}: share of {units}"
     if movement.parent is not None:
         figure, title = "mean", f"Share of {terms.name(movement.level)} in {name}"
         if movement.measure != "share":

@@ -109,8 +109,6 @@ class GraphDisplay(Display):
     ['demand', 'orders', 'price', 'revenue']
     """
 
-    _least_width = 7.0
-
     def __init__(
         self,
         graph: GraphLike,
@@ -190,11 +188,6 @@ class GraphDisplay(Display):
             **shared,
         )
 
-    def _narrowed(self) -> Self:
-        """Leave a small graph no wider than a phone's screen."""
-        self._least_width = 4.3
-        return self
-
     def _rows(self) -> list[Mapping[Any, Any]]:
         """Each node's results; ``value`` is the figure that colours it."""
         if self.summary is None:
@@ -242,7 +235,7 @@ class GraphDisplay(Display):
 
     def _size(self) -> tuple[float, float]:
         width, height = self._layout().size
-        return max(width + _MARGINS[0], self._least_width), height + _MARGINS[1]
+        return max(width + _MARGINS[0], self._width), height + _MARGINS[1]
 
     def _draw(self, ax: Any) -> None:
         boxes, layout, edges = self._boxes(), self._layout(), self._edges()
@@ -291,7 +284,7 @@ def _notes(row: Mapping[Any, Any], notation: Notation) -> list[str]:
         return [row["status"]] if row["status"] in ("changed", "untestable") else []
     if "attribution" not in row:
         return [divergence_text(row)]
-    figure = notation.change(row["value"], (row["high"] - row["low"]) / 2)
+    figure = notation.change(row["value"], (row.get("high", 0) - row.get("low", 0)) / 2)
     return [figure] + ["extrapolated"] * bool(row["extrapolated"])
 
 

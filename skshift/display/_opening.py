@@ -49,7 +49,8 @@ def what_moved(story: Story) -> str:
     size = story.notation.change(abs(story.change), story.margin, signed=False)
     rose = story.change > 0
     if story.change == 0:
-        return f"The {story.name} is {old} in both {first} and {second}."
+        verb = "is" if story.as_groups else "stayed at"
+        return f"The {story.name} {verb} {old} in both {first} and {second}."
     if story.as_groups:
         text = f"is {size} {'higher' if rose else 'lower'} for {second} than for {first}"
         text += f" ({new} against {old})"
@@ -98,8 +99,11 @@ def how_it_moved(story: Story, node: Hashable, movement: Any) -> str:
     if math.isnan(movement.old if isinstance(movement.old, float) else 0):
         return f"{column} changed"
     text = f"{subject} {_moved(story, movement.old, movement.new, notation)}"
+    verb = "differs" if story.as_groups else "changed"
     if len(attributor.graph_.members(node)) > 1:
-        return f"the mix of {_block_name(story, node)} differs, and most of all {text}"
+        text = f"the mix of {_block_name(story, node)} {verb} (most of all, {text})"
+    elif movement.measure == "share" and not is_target and movement.table["level"].nunique() > 2:
+        text = f"the mix of {column} {verb} (most of all, {text.replace(f' in {column}', '', 1)})"
     return f"like for like, {text}" if movement.like_for_like else text
 
 
@@ -162,7 +166,7 @@ def open_questions(story: Story) -> list[str]:
 
     def by_reason(marker: str, rows: pd.DataFrame) -> Any:
         reasons = rows["detail"].str.partition(marker)[2] if marker else rows["detail"]
-        reasons = reasons.map(story.terms.reworded)
+        reasons = reasons.map(lambda reason: story.terms.reworded(reason.partition("; ")[0]))
         return rows[reasons != ""].groupby(reasons, sort=False) if len(rows) else ()
 
     for reason, rows in by_reason("no interval: ", summary):

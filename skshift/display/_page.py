@@ -21,8 +21,8 @@ from skshift.display._style import format_number, require_matplotlib
 
 # The page may load nothing and run nothing.
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
-# A figure shrinks to this many pixels an inch, and then scrolls: its labels would be too small.
-_LEAST_PIXELS = 72
+# A figure's pixels an inch. Where even the fewest do not fit, it scrolls, and stays legible.
+_LEAST_PIXELS, _MOST_PIXELS = 70, 125
 #: A column with a cell of more characters is styled as long text.
 _LONG_CELL = 24
 #: A caller's own writing of a number, such as "< 0.001", "−$3 to 4" or "12%".
@@ -101,9 +101,10 @@ def _figure(figure: Any, description: str) -> str:
     with require_matplotlib().rc_context(settings), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not")
         figure.savefig(image, format="svg", metadata={"Date": None})
-    least = f"min-width:{_LEAST_PIXELS * figure.get_figwidth():.0f}px"
+    inches = figure.get_figwidth()
+    size = f"min-width:{_LEAST_PIXELS * inches:.0f}px;width:{_MOST_PIXELS * inches:.0f}px"
     source = f"data:image/svg+xml;base64,{b64encode(image.getvalue()).decode()}"
-    return f'<figure><img style="{least}" alt="{escape(description)}" src="{source}"></figure>'
+    return f'<figure><img style="{size}" alt="{escape(description)}" src="{source}"></figure>'
 
 
 def _table(table: pd.DataFrame) -> str:

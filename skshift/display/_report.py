@@ -228,7 +228,7 @@ def _graph_sections(
     )
     keyword = estimator.graph if isinstance(estimator.graph, str) else None
     if findings is not None or not (estimator.graph is None or keyword == "features"):
-        picture = page_figure(GraphDisplay._of(estimator, findings, None, unit, labels)._narrowed())
+        picture = page_figure(GraphDisplay._of(estimator, findings, None, unit, labels))
         sections.append(Section("The causal graph", text, picture))
     elif text:
         sections.append(Section("The columns", text))

@@ -17,20 +17,20 @@ def waterfall_steps(
 
     Each row has its name in ``node``, its figures as text in ``note``, and says if it ``is_noise``.
     """
-    playing = summary[(summary["attribution"] != 0) | (summary["low"] < summary["high"])]
-    is_clear = stands_out(summary, confidence_level)[playing.index] | playing["low"].isna()
+    plays = ((summary["attribution"] != 0) | (summary["low"] < summary["high"])).to_numpy()
+    playing = summary[plays]
+    is_clear = (stands_out(summary, confidence_level) | summary["low"].isna()).to_numpy()[plays]
     steps = largest_rows(playing[is_clear], "attribution", max_nodes).to_dict("records")
     steps = [row | {"note": with_interval(row, notation), "is_noise": False} for row in steps]
     if len(noise := playing[~is_clear]):
         total, margin = noise["attribution"].sum(), ((noise["high"] - noise["low"]) / 2).max()
-        name = f"{noise.index[0]} (within noise)"
         row = {
-            "node": name if len(noise) == 1 else f"({len(noise)} within noise)",
+            "node": noise.index[0] if len(noise) == 1 else f"({len(noise)} others)",
             "attribution": total,
             "low": math.nan,
             "high": math.nan,
             "extrapolated": noise["extrapolated"].any(),
-            "note": notation.change(total, margin),
+            "note": f"{notation.change(total, margin)}  (within noise)",
             "is_noise": True,
         }
         steps.append(row)

@@ -33,8 +33,8 @@ if TYPE_CHECKING:
 _COLOURED = len(PALETTE) - 1
 #: The inches of the upper panel, of a row of the map, and of titles, ticks and legend together.
 _PANEL, _ROW, _MARGINS = 3.0, 0.27, 1.7
-#: The most periods that are labelled, and that have white lines between them.
-_TICKS, _RULED = 7, 120
+#: The inches of a date's label, and the most periods that have lines between them.
+_LABEL, _RULED = 1.1, 120
 
 
 def _cells(ax: Any) -> dict[str, dict[str, Any]]:
@@ -190,7 +190,7 @@ class TimelineDisplay(Display):
         return _PANEL * (not np.isnan(self.reference_value)), _ROW * max(len(self._mapped()), 2)
 
     def _size(self) -> tuple[float, float]:
-        return 9.0, sum(self._heights()) + _MARGINS
+        return self._width, sum(self._heights()) + _MARGINS
 
     def _draw(self, ax: Any) -> None:
         upper, lower = self._heights()
@@ -265,7 +265,8 @@ class TimelineDisplay(Display):
         ax.set(xlim=(-0.5, len(self.periods) - 0.5), ylim=(len(mapped) - 0.5, -0.5))
         starts = pd.DatetimeIndex(self.periods["period"])
         has_hours = bool((starts.hour + starts.minute + starts.second).any())
-        ticks = np.arange(0, len(starts), -(-len(starts) // (_TICKS - 2 * has_hours)))
+        room = int(self.ax_.bbox.width / ax.figure.dpi / (_LABEL + _LABEL / 2 * has_hours))
+        ticks = np.arange(0, len(starts), -(-len(starts) // max(room, 1)))
         ax.set_xticks(ticks, starts[ticks].strftime("%Y-%m-%d" + " %H:%M" * has_hours))
         ax.tick_params(color=NEUTRAL, labelsize=9, left=False)
         ax.spines[:].set_visible(False)

@@ -122,7 +122,7 @@ def write_monitor_report(
         "detail": changes["detail"],
     }
     assumed = [
-        f"A period has {sizes.min():,} to {sizes.max():,} rows.",
+        f"A period has {' to '.join(f'{n:,}' for n in sorted({sizes.min(), sizes.max()}))} rows.",
         "Ordinary variation is how much the periods of the reference differ from each other, so "
         "rows need not be independent within a period.",
         f"The chance of a false alarm in any node or period is at most {100 * monitor.alpha:g}%.",

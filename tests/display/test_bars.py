@@ -34,18 +34,18 @@ def spans(display):
 
 
 def test_waterfall_steps_from_the_old_value_through_the_unexplained_part_to_the_new():
-    table = attributions({"a": -1, "b": 3, "idle": 0})
+    table = attributions({"a": -1, "b": 3, "idle": 0}, high=[-0.25, 4, np.nan])
     display = WaterfallDisplay(table, old_value=10, new_value=12.5, labels=("w1", "w2")).plot()
     assert names(display) == ["old: w1", "b", "a", "(unexplained)", "new: w2"]
     assert_allclose(spans(display), [(10, 13), (13, 12), (12, 12.5)])
     whiskers = display.ax_.containers[1].lines[2][0].get_segments()
-    assert_allclose([whisker[:, 0] for whisker in whiskers], [(12.5, 14), (11.5, 13)])
+    assert_allclose([whisker[:, 0] for whisker in whiskers], [(12.5, 14), (11.5, 12.75)])
 
 
 def test_waterfall_resolves_a_small_change_of_a_large_value():
     display = WaterfallDisplay(attributions({"a": 2}), old_value=1e9, new_value=1e9 + 2).plot()
     assert np.ptp(display.ax_.get_xlim()) < 5
-    assert notes(display)[-1] == "1,000,000,002.00"
+    assert notes(display)[-1] == "1,000,000,002.0"
 
 
 def test_waterfall_of_no_change_has_only_its_ends():

@@ -21,7 +21,7 @@ def test_every_text_is_escaped(tmp_path):
     table = pd.DataFrame({MARKUP: [MARKUP]})
     page = written(tmp_path, Section(MARKUP, MARKUP, page_axes().figure, table))
     assert "<script" not in page
-    assert page.count("&quot;&gt;&lt;script&gt;") == 9
+    assert page.count("&quot;&gt;&lt;script&gt;") == 10
 
 
 def test_figures_are_embedded_with_their_labels_as_text(tmp_path):

@@ -38,9 +38,10 @@ def test_attribution_report_opens_with_the_answer(report):
     why = DistributionChangeAttributor("a -> b -> c", confidence_level=0.9).fit(*chain(-2))
     page, answer, doubts = report(why)
     assert f"The mean of c fell by {-why.observed_change_:.2f}" in answer
-    assert f"from the mechanism of “a”: −{-why.attributions_['a']:.2f} (90% interval" in answer
-    assert "No change was detected in “b” and “c”" in doubts
-    assert page.index('id="answer"') < page.index("<img") < page.index("<table")
+    assert "more than noise (90% interval" in answer
+    assert f"which took off {-why.attributions_['a']:.2f}; the rest is within noise" in answer
+    assert re.search("Whether “[bc]” and “[bc]” contributed at all", doubts)
+    assert page.index('id="answer"') < page.index("<figure") < page.index("<table")
     assert plt.get_fignums() == []
     assert report(why)[0] == page
 
@@ -53,7 +54,7 @@ def test_names_and_labels_stay_text(kind, report):
     graph = [(names[0], names[1]), (names[1], names[2])]
     page, answer, _ = report(kind(graph, reference=r"$\old{$").fit(X, labels))
     assert "<script" not in page
-    assert page.count("<img") == page.count('src="data:image/svg+xml') == 2
+    assert page.count("<img") == page.count('src="data:image/svg+xml') == 1
     assert names[0] in answer
     assert "“<script>new”" in answer
 
@@ -69,8 +70,8 @@ def test_what_cannot_be_tested_is_said(report):
     with pytest.warns(ExtrapolationWarning):
         why = DistributionChangeAttributor("a -> b -> c").fit(*chain(50))
     _, answer, doubts = report(why)
-    assert "rests on extrapolation" in answer
-    assert re.search("Whether “[bc]” and “[bc]” changed", doubts)
+    assert "rest on extrapolation" in answer
+    assert "one sample lacks some values of 'a'" in doubts
     assert "barely overlap" in report(why.detector_)[2]
 
 
@@ -85,7 +86,7 @@ def test_too_few_rows_are_not_reported_as_no_change(report):
 def test_a_mechanism_held_fixed_leaves_its_change_undetermined(report):
     why = DistributionChangeAttributor("a -> b -> c", invariant=["a"]).fit(*chain(1))
     doubts = report(why)[2]
-    assert re.search(r"Where \+[\d.]+ of the change arose", doubts)
+    assert re.search(r"\+[\d.]+ is not accounted for: it may lie in “a”", doubts)
     assert "No test was made of “a”" in doubts
 
 
