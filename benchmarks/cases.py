@@ -164,3 +164,15 @@ def _graph(folder):
 
 def _flags(is_new):
     return is_new.to_numpy(dtype=int)
+
+
+def wide_flights(n_rows, seed=0):
+    """So many flights of May and of June, in 25 mixed columns with gaps, and their months."""
+    weather = _read("flights/weather.csv.gz").drop(columns=["year", "month", "day", "hour"])
+    table = _read("flights/flights.csv.xz").query("month in (5, 6)")
+    table = table.groupby("month").sample(n_rows, random_state=seed)
+    table = table.merge(weather, how="left", on=["origin", "time_hour"])
+    table["weekday"] = pd.to_datetime(table[["year", "month", "day"]]).dt.day_name()
+    last = table.pop("arr_delay")
+    X = table.drop(columns=["year", "month", "tailnum", "time_hour"]).assign(arr_delay=last)
+    return X, (table["month"] == 6).to_numpy()

@@ -5,6 +5,7 @@ Run ``python -m benchmarks.discovery STUDY``:
 peer   skeleton F1 and time beside causal-learn's PC with its kernel test
 learn  skeleton F1, directions and time alone; try ``--nodes 30 --rows 10000 --graphs 1``
 check  check_graph's false findings, and how often it names a removed strong edge first
+real   time on 25 mixed columns of flights and weather; try ``--rows 3000``
 
 The peer needs many minutes a graph at 1,000 rows a sample, so its results, with their times, are
 kept in ``benchmarks/.cache``. Delete that folder to measure them again.
@@ -17,6 +18,7 @@ import numpy as np
 import pandas as pd
 from joblib import Memory
 
+from benchmarks.cases import wide_flights
 from benchmarks.discovery_cases import make_case, skeleton_f1
 from benchmarks.peers import HERE, print_table, run_peer, use_one_core
 from skshift.discovery import check_graph, learn_graph
@@ -78,7 +80,14 @@ def check(case, options):
     return row
 
 
-STUDIES = {"peer": (peer, 3), "learn": (learn, 50), "check": (check, 300)}
+def real(case, options):
+    X, y = wide_flights(options.rows)
+    start = perf_counter()
+    graph = learn_graph(X, y)
+    return {"edges": len(graph.edges + graph.undirected_edges), "seconds": perf_counter() - start}
+
+
+STUDIES = {"real": (real, 1), "peer": (peer, 3), "learn": (learn, 50), "check": (check, 300)}
 
 
 def main():
@@ -95,7 +104,7 @@ def main():
     study, n_graphs = STUDIES[options.study]
     cases = (make_case(s, options.nodes, options.rows) for s in range(options.graphs or n_graphs))
     table = pd.DataFrame([study(case, options) for case in cases]).astype(float)
-    size = f"{options.nodes} nodes, {options.rows:,} rows a sample"
+    size = f"{25 if study is real else options.nodes} nodes, {options.rows:,} rows a sample"
     if study is peer:
         print_table(table, f"Each graph: {size}")
     print_table([table.mean()], f"Mean of {len(table)} graphs: {size}")

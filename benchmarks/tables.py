@@ -131,7 +131,7 @@ def counts(repeats):
             gaps, ratios = [], []
             for seed in range(max(repeats // 20, 1)):
                 table = _samples(design, n, seed)
-                long, short = _why().fit(table), _why().fit(_counted(table), counts="n")
+                long, short = _why(time=None).fit(table), _why().fit(_counted(table), counts="n")
                 widths = [np.ptp(why.intervals_.to_numpy(), axis=1) for why in (long, short)]
                 gaps.append(np.abs(short.attributions_ - long.attributions_) / widths[0])
                 ratios.append(widths[1] / widths[0])

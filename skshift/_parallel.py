@@ -1,4 +1,4 @@
-"""Dispatch, seeds and progress: the one place that talks to joblib."""
+"""Dispatch and seeds: the one place that talks to joblib."""
 
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -14,7 +14,9 @@ from joblib.parallel import LokyBackend, get_active_backend
 from sklearn.utils import check_random_state
 from sklearn.utils.parallel import Parallel, delayed
 from threadpoolctl import ThreadpoolController
-from tqdm import tqdm
+
+from skshift._progress import with_progress
+from skshift._types import Verbose
 
 Result = TypeVar("Result")
 
@@ -177,7 +179,7 @@ def run_tasks(
     *,
     shared: tuple[Any, ...] = (),
     n_jobs: int | None = None,
-    verbose: bool = False,
+    verbose: Verbose = False,
     description: str = "",
     small: bool = False,
 ) -> list[Result]:
@@ -193,5 +195,4 @@ def run_tasks(
             results = (function(*shared, *task) for task in tasks)
         else:
             results = _dispatch(function, tasks, shared, n_jobs)
-        shown = verbose and len(tasks) > 0
-        return list(tqdm(results, desc=description, total=len(tasks)) if shown else results)
+        return list(with_progress(results, len(tasks), description, verbose))

@@ -59,3 +59,5 @@ TargetsLike: TypeAlias = Mapping[Any, object] | pd.Series
 ColumnMaker: TypeAlias = Callable[[Any], Mapping[Any, ColumnLike] | TableLike | ColumnLike]
 #: The reader's words for columns, categories and sample labels; or the names of the two samples.
 LabelsLike: TypeAlias = Mapping[Any, str] | Sequence[str]
+#: Whether to show progress bars; ``"auto"`` shows them once a call has run for a few seconds.
+Verbose: TypeAlias = bool | Literal["auto"]

@@ -6,10 +6,10 @@ import skshift
 from skshift.__main__ import main
 
 LAYERS = """
-    exceptions _types _atomic _parallel _parameters _boundary _data _numerics graph _learners
-    _causal _overlap _independence _comparison _divergence discovery _accounts _scoring _measures
-    statistics _shapley _unlabelled _attribution _segments _timeline _tilting display _estimators
-    _stress datasets __init__ __main__
+    exceptions _types _progress _atomic _parallel _parameters _boundary _data _numerics graph
+    _learners _causal _overlap _independence _comparison _divergence discovery _accounts _scoring
+    _measures statistics _shapley _unlabelled _attribution _segments _timeline _tilting display
+    _estimators _stress datasets __init__ __main__
 """.split()  # noqa: SIM905
 ROOT = Path(skshift.__file__).parent
 SOURCES = {path.relative_to(ROOT): path.read_text(encoding="utf-8") for path in ROOT.rglob("*.py")}

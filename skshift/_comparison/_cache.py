@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 from skshift._comparison._study import BlockFolds, Study
 from skshift._parallel import run_tasks
+from skshift._types import Verbose
 
 Result = TypeVar("Result")
 
@@ -23,7 +24,7 @@ class Workers:
     """An estimator's ``n_jobs`` and ``verbose``. No result depends on them."""
 
     n_jobs: int | None = None
-    verbose: bool = False
+    verbose: Verbose = False
 
     def run(
         self,

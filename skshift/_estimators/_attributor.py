@@ -36,6 +36,7 @@ from skshift._types import (
     SeedLike,
     TableLike,
     TestLike,
+    Verbose,
 )
 from skshift.graph import CausalGraph, GraphLike
 from skshift.statistics import ModelScore, StatisticLike, read_statistic
@@ -169,7 +170,7 @@ class DistributionChangeAttributor(AttributionReports, TwoSampleEstimator):
         max_orientations: int = 32,
         n_jobs: int | None = None,
         random_state: SeedLike = 0,
-        verbose: bool = False,
+        verbose: Verbose = "auto",
     ) -> None:
         super().__init__(
             graph, domain, reference, time, regressor, classifier, mechanisms, categorical,

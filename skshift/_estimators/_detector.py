@@ -45,6 +45,7 @@ from skshift._types import (
     SeedLike,
     TableLike,
     TestLike,
+    Verbose,
 )
 from skshift.graph import CausalGraph, GraphLike
 
@@ -97,8 +98,8 @@ class MechanismChangeDetector(DetectionReports, TwoSampleEstimator):
         The number of joblib workers. Results do not depend on it.
     random_state : int, RandomState or None, default=0
         Seeds folds, learners and draws.
-    verbose : bool, default=False
-        Show progress bars.
+    verbose : bool or "auto", default="auto"
+        Show progress bars. By default, in a terminal or notebook, after three seconds.
 
     Attributes
     ----------
@@ -163,7 +164,7 @@ class MechanismChangeDetector(DetectionReports, TwoSampleEstimator):
         max_orientations: int = 32,
         n_jobs: int | None = None,
         random_state: SeedLike = 0,
-        verbose: bool = False,
+        verbose: Verbose = "auto",
     ) -> None:
         super().__init__(
             graph, domain, reference, time, regressor, classifier, mechanisms, categorical,

@@ -31,7 +31,15 @@ from skshift._timeline import (
     read_end,
     read_frequency,
 )
-from skshift._types import ColumnLike, Learner, MechanismsLike, NamesLike, SeedLike, TableLike
+from skshift._types import (
+    ColumnLike,
+    Learner,
+    MechanismsLike,
+    NamesLike,
+    SeedLike,
+    TableLike,
+    Verbose,
+)
 from skshift.graph import CausalGraph, GraphLike, read_graph
 from skshift.statistics import ModelScore, StatisticLike, read_statistic
 
@@ -145,7 +153,7 @@ class MechanismChangeMonitor(MonitorReports, BaseEstimator):
         alpha: float = 0.05,
         n_jobs: int | None = None,
         random_state: SeedLike = 0,
-        verbose: bool = False,
+        verbose: Verbose = "auto",
     ) -> None:
         self.graph = graph
         self.time = time

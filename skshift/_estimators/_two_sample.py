@@ -46,6 +46,7 @@ from skshift._types import (
     SeedLike,
     TableLike,
     TestLike,
+    Verbose,
 )
 from skshift.discovery import learn_from_columns
 from skshift.graph import CausalGraph, GraphLike, read_graph
@@ -72,7 +73,7 @@ class TwoSampleEstimator(TransformerMixin, BaseEstimator, metaclass=ABCMeta):
         max_orientations: int,
         n_jobs: int | None,
         random_state: SeedLike,
-        verbose: bool,
+        verbose: Verbose,
     ) -> None:
         self.graph = graph
         self.domain = domain

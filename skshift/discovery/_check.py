@@ -11,7 +11,7 @@ from skshift._data import Floats, as_frame
 from skshift._independence import adjust_pvalues
 from skshift._parallel import run_tasks, spawn_seeds
 from skshift._parameters import check_fraction
-from skshift._types import ColumnLike, NamesLike, SeedLike, TableLike
+from skshift._types import ColumnLike, NamesLike, SeedLike, TableLike, Verbose
 from skshift.discovery._implied import Claim, claims_between, implied_claims, is_linked
 from skshift.discovery._tests import EdgeTests, read_tests
 from skshift.graph import CausalGraph, Edge, GraphLike, read_graph
@@ -29,7 +29,7 @@ _UNDERFLOW, _THINNING = 1e-300, 3
 
 class _JobOptions(TypedDict):
     n_jobs: int | None
-    verbose: bool
+    verbose: Verbose
 
 
 def check_graph(
@@ -49,7 +49,7 @@ def check_graph(
     correction: Literal["holm", "fdr_bh", "fdr_by"] | None = "holm",
     n_jobs: int | None = None,
     random_state: SeedLike = 0,
-    verbose: bool = False,
+    verbose: Verbose = "auto",
 ) -> pd.DataFrame:
     """List the independences that a graph implies and the data reject.
 

@@ -7,7 +7,8 @@ from typing import Literal
 from skshift._data import Column, Samples, as_frame
 from skshift._parallel import spawn_seeds
 from skshift._parameters import check_fraction
-from skshift._types import ColumnLike, NamesLike, SeedLike, TableLike, TestLike
+from skshift._progress import one_call
+from skshift._types import ColumnLike, NamesLike, SeedLike, TableLike, TestLike, Verbose
 from skshift.discovery._directions import find_directions
 from skshift.discovery._knowledge import Knowledge, TiersLike
 from skshift.discovery._skeleton import Search
@@ -41,7 +42,7 @@ def learn_graph(
     max_sets: int | None = _MAX_SETS,
     n_jobs: int | None = None,
     random_state: SeedLike = 0,
-    verbose: bool = False,
+    verbose: Verbose = "auto",
 ) -> CausalGraph:
     """Learn a causal graph by the order-independent PC algorithm.
 
@@ -90,15 +91,16 @@ def learn_graph(
     alpha : float, default=0.01
         The level of each test. A larger value keeps more edges.
     max_sets : int or None, default=32
-        The most conditioning sets of one size that are tried on an edge, likeliest first; the
-        number halves with each size beyond three. It binds only in dense parts of a graph, where
-        it can leave extra edges. ``None`` tries all, in time exponential in a node's edges.
+        The most conditioning sets of one size that are considered for an edge; the number halves
+        with each size beyond three. A linear screen ranks them, and the promising ones are tested.
+        In dense parts of a graph that can leave extra edges. ``None`` tests all, in time
+        exponential in a node's edges.
     n_jobs : int, default=None
         The number of parallel jobs. The result does not depend on it.
     random_state : int, RandomState or None, default=0
         Seeds the tests.
-    verbose : bool, default=False
-        Show progress bars.
+    verbose : bool or "auto", default="auto"
+        Show progress bars. By default, in a terminal or notebook, after three seconds.
 
     Returns
     -------
@@ -171,7 +173,7 @@ def learn_from_columns(
     test: TestLike | str = "residual",
     seed: int,
     n_jobs: int | None = None,
-    verbose: bool = False,
+    verbose: Verbose = "auto",
 ) -> CausalGraph:
     """Run `learn_graph` with its defaults on columns already read, for ``graph="learn"``.
 
@@ -184,4 +186,5 @@ def learn_from_columns(
 
 def _learn(search: Search, by_shift: bool = True) -> CausalGraph:
     search.tests.warn_if_few_rows(stacklevel=4)
-    return find_directions(search, *search.find_skeleton(), by_shift)
+    with one_call():
+        return find_directions(search, *search.find_skeleton(), by_shift)

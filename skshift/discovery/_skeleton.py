@@ -1,26 +1,22 @@
 """Which pairs are joined: the order-independent PC search of Colombo and Maathuis (2014)."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache, partial
-from itertools import chain, combinations, count, islice, zip_longest
+from itertools import chain, combinations, count
 
 import networkx as nx
 
 from skshift._parallel import run_tasks
+from skshift._types import Verbose
 from skshift.discovery._knowledge import Knowledge
+from skshift.discovery._plans import ConditioningSet, Planner
 from skshift.discovery._tests import LABEL, EdgeTests
 from skshift.graph import Edge
 
-#: The columns that a test is given.
-ConditioningSet = tuple[Hashable, ...]
 #: For each pair without a link, the set that made it independent.
 Separators = dict[Edge, ConditioningSet]
-
-#: Past this size of conditioning set, the number tried halves with each, down to the second number.
-#: More cost time; fewer leave extra edges in dense graphs (benchmarks.discovery, learn).
-_FULL_SIZE, _FEWEST_SETS = 3, 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +28,7 @@ class Search:
     alpha: float
     max_sets: int | None
     n_jobs: int | None
-    verbose: bool
+    verbose: Verbose
 
     def find_skeleton(self) -> tuple[nx.Graph, Separators]:
         """Return the links that no set explains away, and the set that removed each other one."""
@@ -41,15 +37,16 @@ class Search:
         skeleton.add_edges_from(e for e in combinations(names, 2) if self.knowledge.allows_link(*e))
         association = cache(self.tests.association)
         separators: Separators = {}
+        planner = Planner(self.tests, self.max_sets)
         for size in count():
             # All sets of one size are chosen before any link goes, so no order of columns matters.
-            plans = {}
+            pools = {}
             for piece in _pieces(skeleton):
                 for edge in piece.edges:
                     a, b = sorted(edge, key=repr)
                     if not self.knowledge.requires_link(a, b):
-                        pools = self._pools(a, b, piece, association) if size else [[]]
-                        plans[a, b] = self._plan(pools, size)
+                        pools[a, b] = self._pools(a, b, piece, association) if size else [[]]
+            plans = planner.plans(pools, size)
             if not any(plans.values()):
                 break
             found = self.separate(plans, f"Edges, given {size}")
@@ -59,13 +56,17 @@ class Search:
 
     def find_unchanged(self, skeleton: nx.Graph, nodes: Iterable[Hashable]) -> Separators:
         """Return the sets that separate the sample label from those nodes that have one."""
-        plans: dict[Edge, list[ConditioningSet]] = {}
+        pools: dict[Edge, list[list[Hashable]]] = {}
         for node in nodes:
             parents = (other for other in skeleton[node] if self.knowledge.allows(other, node))
-            pool = _ranked(parents, partial(self.tests.association, b=node))
-            sizes = range(len(pool) + 1)
-            plans[LABEL, node] = [given for size in sizes for given in self._plan([pool], size)]
-        return self.separate(plans, "Changed mechanisms")
+            pools[LABEL, node] = [_ranked(parents, partial(self.tests.association, b=node))]
+        planner, separators = Planner(self.tests, self.max_sets), Separators()
+        for size in count():
+            plans = planner.plans({p: own for p, own in pools.items() if p not in separators}, size)
+            if not any(plans.values()):
+                break
+            separators |= self.separate(plans, f"Changed mechanisms, given {size}")
+        return separators
 
     def separate(self, plans: dict[Edge, list[ConditioningSet]], description: str) -> Separators:
         """Find, for each pair, the first of its planned sets that makes it independent."""
@@ -97,16 +98,6 @@ class Search:
             if not self.knowledge.precedes(late, early)
         ]
 
-    def _plan(self, pools: Sequence[Sequence[Hashable]], size: int) -> list[ConditioningSet]:
-        """The sets of this size to try, taken from each pool in turn."""
-        limit = None
-        if self.max_sets is not None:
-            halvings = max(size - _FULL_SIZE, 0)
-            limit = max(self.max_sets // 2**halvings, _FEWEST_SETS)
-        in_turn = chain(*zip_longest(*(islice(_subsets(pool, size), limit) for pool in pools)))
-        distinct = {frozenset(given): given for given in in_turn if given is not None}
-        return list(distinct.values())[:limit]
-
 
 def _pieces(skeleton: nx.Graph) -> Iterator[nx.Graph]:
     """Split into biconnected parts: only a node on another path between two can separate them."""
@@ -115,15 +106,6 @@ def _pieces(skeleton: nx.Graph) -> Iterator[nx.Graph]:
 
 def _ranked(nodes: Iterable[Hashable], promise: Callable[..., float]) -> list[Hashable]:
     return sorted(nodes, key=lambda node: (-promise(node), repr(node)))
-
-
-def _subsets(pool: Sequence[Hashable], size: int) -> Iterator[ConditioningSet]:
-    """Yield every subset of the first few before any that holds a later one."""
-    if not size:
-        yield ()
-        return
-    for last, node in enumerate(pool):
-        yield from ((*rest, node) for rest in combinations(pool[:last], size - 1))
 
 
 def _first_separators(
@@ -138,7 +120,7 @@ def _first_separators(
             # A column that the set fixes exactly is independent of anything, its true neighbours
             # included. That counts only if the set is known to come before the column.
             return any(all(knowledge.precedes(c, end) for c in given) for end in fixed)
-        return pvalue > alpha and tests.local_pvalue(*pair, given) > alpha
+        return pvalue > alpha and not tests.depends_locally(*pair, given, alpha)
 
     found = []
     for pair, sets in batch:

@@ -30,6 +30,7 @@ from skshift._independence import IndependenceTester
 from skshift._learners import fit_identity
 from skshift._numerics import commonest_first
 from skshift._types import ColumnLike, NamesLike
+from skshift.discovery._screen import Screen
 
 #: With fewer rows the user is warned, and a half of the table is not tested by itself. Smaller
 #: halves would take level from the others and have little power (benchmarks.discovery, learn).
@@ -37,6 +38,9 @@ _FEW_ROWS = 50
 #: Bins that rank the sets to try, and halve a column for the local tests. More are noisier, and
 #: fewer miss bent dependences; either shows as extra edges (the same benchmark).
 _BINS = 6
+#: Half of the rows is tested if the screen's z-score there is above this. Lower costs time, and
+#: higher loses edges whose sign varies (benchmarks.discovery, learn).
+_SUSPECT = 1.5
 #: Associations that agree to this many decimals are tied, so that rounding errors set no order.
 _DECIMALS = 10
 
@@ -85,21 +89,38 @@ class EdgeTests:
         label = [] if self.is_new is None or LABEL in (a, b) else [LABEL]
         return self._tester.pvalue(a, b, [*given, *label])
 
+    def dependence(self, a: Hashable, b: Hashable, given: Iterable[Hashable] = ()) -> float:
+        """A quick z-score of what ``pvalue`` would test."""
+        label = [] if self.is_new is None or LABEL in (a, b) else [LABEL]
+        return self._screen.dependence(a, b, [*label, *sorted(given, key=repr)])
+
     def local_pvalue(self, a: Hashable, b: Hashable, given: Sequence[Hashable]) -> float:
         """Test within each sample, and within the two halves of each given column.
 
         This finds a dependence whose sign varies, so that it cancels over all the rows. The
-        kernel test finds those by itself. The p-value is the least of m, times m (Bonferroni).
+        p-value is the least of m, times m (Bonferroni).
         """
+        halves = self._halves(a, b, given)
+        return min([1.0, *(len(halves) * half.pvalue(a, b, given) for half in halves)])
+
+    def depends_locally(
+        self, a: Hashable, b: Hashable, given: Sequence[Hashable], alpha: float
+    ) -> bool:
+        """Whether that p-value is at most ``alpha``, by the halves that the screen suspects."""
+        halves = self._halves(a, b, given)
+        scores = np.array([half.dependence(a, b, given) for half in halves])
+        suspects = (halves[k] for k in np.argsort(-scores, kind="stable") if scores[k] > _SUSPECT)
+        return any(len(halves) * half.pvalue(a, b, given) <= alpha for half in suspects)
+
+    def _halves(self, a: Hashable, b: Hashable, given: Sequence[Hashable]) -> list["EdgeTests"]:
+        """None for the kernel test, which finds such a dependence by itself."""
         if self.test == "kci":
-            return 1.0
+            return []
         masks = [self._upper_half(name) for name in given]
         if self.is_new is not None and LABEL not in (a, b):
             masks.append(self.is_new)
         halves = (np.flatnonzero(half & (self.weights > 0)) for m in masks for half in (m, ~m))
-        parts = (self._take(rows, (a, b, *given)) for rows in halves if len(rows) >= _FEW_ROWS)
-        pvalues = [part.pvalue(a, b, given) for part in parts]
-        return min(1.0, len(pvalues) * min(pvalues)) if pvalues else 1.0
+        return [self._take(rows, (a, b, *given)) for rows in halves if len(rows) >= _FEW_ROWS]
 
     def is_fixed(self, name: Hashable, given: Iterable[Hashable]) -> bool:
         """Whether `given` determines the column: only then is it independent of itself."""
@@ -156,13 +177,20 @@ class EdgeTests:
     def _formulas(self) -> dict[Hashable, bool]:
         return {}
 
-    @cached_property
-    def _tester(self) -> IndependenceTester:
+    def _with_label(self) -> dict[Hashable, Column]:
         columns = dict(self.columns)
         if self.is_new is not None:
             columns[LABEL] = Column(LABEL.value, self.is_new.astype(np.intp), (False, True))
+        return columns
+
+    @cached_property
+    def _screen(self) -> Screen:
+        return Screen.of(self._with_label(), self.weights, self.counts)
+
+    @cached_property
+    def _tester(self) -> IndependenceTester:
         return IndependenceTester(
-            columns,
+            self._with_label(),
             weights=self.weights,
             groups=self.groups,
             counts=self.counts,

@@ -27,8 +27,11 @@ class Oracle:
         separated = nx.is_d_separator(self.truth, {a}, {b}, {*given, LABEL} - {a, b})
         return self.answers.get((a, b, *given), 0.5 * separated)
 
-    def local_pvalue(self, a, b, given):
-        return 1
+    def depends_locally(self, a, b, given, alpha):
+        return False
+
+    def dependence(self, a, b, given):
+        return 10
 
     def association(self, a, b):
         return 0
