@@ -5,6 +5,7 @@ from skshift._estimators import (
     DistributionChangeAttributor,
     MechanismChangeDetector,
     MechanismChangeMonitor,
+    SegmentExplainer,
 )
 from skshift._stress import MeanStressExplainer, StressScenario
 from skshift.graph import CausalGraph
@@ -15,6 +16,7 @@ __all__ = [
     "MeanStressExplainer",
     "MechanismChangeDetector",
     "MechanismChangeMonitor",
+    "SegmentExplainer",
     "StressScenario",
     "stack_samples",
 ]

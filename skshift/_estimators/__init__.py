@@ -3,5 +3,6 @@
 from skshift._estimators._attributor import DistributionChangeAttributor
 from skshift._estimators._detector import MechanismChangeDetector
 from skshift._estimators._monitor import MechanismChangeMonitor
+from skshift._estimators._segment_explainer import SegmentExplainer
 
-__all__ = ["DistributionChangeAttributor", "MechanismChangeDetector", "MechanismChangeMonitor"]
+__all__ = ["DistributionChangeAttributor", "MechanismChangeDetector", "MechanismChangeMonitor", "SegmentExplainer"]

@@ -37,6 +37,12 @@ class Weighting:
         return _PRIOR_RECORDS * quotient(self.weights.sum(axis=0), self.table.records)
 
     @cached_property
+    def full_cells(self) -> Ints:
+        """Those that are mostly their own baseline, and have several rows in each sample."""
+        is_own = self.prior <= self.weights.sum(axis=0)
+        return np.flatnonzero(is_own & (self.table.freedom > 0).all(axis=0))
+
+    @cached_property
     def between(self) -> Floats:
         """Each cell's weight in the regression: κ W / (κ + W)."""
         own = self.weights.sum(axis=0)

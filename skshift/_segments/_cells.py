@@ -8,7 +8,7 @@ import numpy as np
 
 from skshift._data import Floats, Ints, Samples
 from skshift._numerics import totals_by
-from skshift._segments._layout import Layout
+from skshift._segments._layout import Layout, cell_levels
 from skshift._segments._ledger import Ledger
 
 #: A cell's rows show their own spread from this many degrees of freedom.
@@ -54,16 +54,15 @@ class CellTable:
         return quotient(1.0, self.per_record).sum(axis=0)
 
     @cached_property
+    def mean_size(self) -> float:
+        """The mean of the rates without their signs."""
+        return float(np.vdot(self.units, np.abs(self.rates)) / self.units.sum())
+
+    @cached_property
     def plain_weights(self) -> Floats:
         """The units, on a scale where a weight of 1 is worth one unit in both samples."""
         squares = (self.per_unit * self.units**2).sum(axis=1, keepdims=True)
         return self.units * (self.units.sum(axis=1, keepdims=True) / squares)
-
-
-def _cell_levels(codes: Sequence[Ints], layout: Layout) -> tuple[Ints, ...]:
-    rows = np.zeros(layout.n_cells, dtype=np.intp)
-    rows[layout.cells] = np.arange(len(layout.cells))
-    return tuple(column[rows] for column in codes)
 
 
 def _summed(
@@ -95,7 +94,7 @@ def _summed(
 def rate_table(
     codes: Sequence[Ints], ledger: Ledger, layout: Layout, denominators: Floats | None
 ) -> CellTable:
-    return _summed(_cell_levels(codes, layout), ledger, layout, denominators)
+    return _summed(cell_levels(codes, layout.cells), ledger, layout, denominators)
 
 
 def _filled(rates: CellTable) -> CellTable:

@@ -42,6 +42,19 @@ class Dimension:
     def n_levels(self) -> int:
         return self.column.n_levels + self.n_ordered + self.has_missing
 
+    @property
+    def is_binned(self) -> bool:
+        return self.cuts is not None and self.values is None
+
+    @cached_property
+    def ranks(self) -> Ints:
+        """Each level's place when they are sorted, a declared category's in its own order."""
+        if self.cuts is not None:
+            return np.arange(self.n_levels)
+        labels = self.column.with_values(np.arange(self.n_levels)).decode()
+        places = pd.factorize(labels, sort=True)[0]
+        return np.where(places < 0, self.n_levels, places)
+
     @cached_property
     def is_nominal(self) -> bool:
         """Whether any of its levels may be listed together."""
@@ -96,12 +109,9 @@ class Dimension:
         """A level (None for missing), a list of levels or an interval."""
         if self.is_range(levels):
             return self._interval(levels[0], levels[-1])
-        labels = [self.label(level) for level in levels]
-        return labels[0] if len(labels) == 1 else sorted(labels, key=_level_order)
-
-
-def _level_order(label: Any) -> tuple[bool, Any]:
-    return (False, label) if isinstance(label, int | float) else (True, str(label))
+        if len(levels) == 1:
+            return self.label(levels[0])
+        return [self.label(level) for level in sorted(levels, key=self.ranks.__getitem__)]
 
 
 def _roundest(low: float, high: float) -> float:
@@ -141,7 +151,7 @@ def read_dimension(column: Column, samples: Samples) -> tuple[Dimension, Dimensi
     """The levels that the search uses, and those that a breakdown lists, which may be finer."""
     schema = column.schema()
     if column.is_categorical:
-        return Dimension(schema), Dimension(schema)
+        return (Dimension(schema),) * 2
     present = ~column.missing
     places, distinct = pd.factorize(column.values[present], sort=True)
     if not len(distinct):

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import stdtr
 
 from skshift._data import Bools, Floats, Samples, independent_units
-from skshift._numerics import INDEPENDENT, dependence_of, estimate_by_design, in_blocks, totals_by
+from skshift._numerics import INDEPENDENT, dependence_of, estimate_by_design, in_blocks
 from skshift._segments._cells import quotient
 from skshift._segments._fit import ChangeFit
 from skshift._segments._noise import Noise
@@ -42,17 +42,21 @@ def moderated(modelled: Floats, own: Floats, freedom: Floats, prior: float) -> F
 def by_cells(
     fit: ChangeFit, noise: Noise, coefficients: Floats, means: Floats | None = None
 ) -> Verdict:
-    """Judge Σ q s, if records are independent. The freedom is Satterthwaite's (1946)."""
-    modelled, own = (coefficients**2 * each for each in noise.of_scores(fit, means))
-    credits = noise.freedom.clip(max=1)
-    shown = credits @ modelled
-    total, variance = float(coefficients @ fit.scores), modelled.sum()
-    if not shown > 0:
-        return Verdict(total, variance, 1 / (1 / noise.prior + quotient(1.0, noise.freedom.sum())) if noise.freedom.any() else 0.0)
-    parts = credits * modelled / shown
-    freedom = shown / variance / quotient(parts**2, noise.freedom).sum()
-    variance = moderated(variance, variance * (credits @ own) / shown, freedom, noise.prior)
-    return Verdict(total, float(variance), min(noise.prior + freedom, noise.freedom.sum()))
+    """Judge Σ q s if records are independent, on Satterthwaite's (1946) degrees of freedom.
+
+    Each sight holds all of the noise, and perhaps some change besides, so the clearest is taken.
+    """
+    modelled = coefficients**2 * noise.modelled(fit, means)
+    as_seen = coefficients**2 * noise.modelled(fit, noise.means)
+    total, verdicts = float(coefficients @ fit.scores), []
+    for sight in noise.sights:
+        credits, variance, freedom = sight.freedom.clip(max=1), modelled.sum(), 0.0
+        if (shown := credits @ modelled) > 0:
+            own = (credits * sight.ratios) @ (modelled if sight.portable else as_seen)
+            freedom = shown / variance / quotient((credits * modelled / shown) ** 2, sight.freedom).sum()
+            variance = moderated(variance, variance * own / shown, freedom, noise.prior)
+        verdicts.append(Verdict(total, float(variance), min(noise.prior + freedom, noise.freedom)))
+    return min(verdicts, key=lambda verdict: (verdict.pvalue, verdict.variance))
 
 
 def _row_scores(fit: ChangeFit, coefficients: Floats, means: Floats) -> Floats:

@@ -129,17 +129,15 @@ def _imbalance(fit: ChangeFit, sums: Floats) -> float:
 
 
 def fit_changes(
-    table: CellTable,
     weighting: Weighting,
     scale: Scale,
     segments: Sequence[Bools],
     start: ChangeFit | None = None,
-    last_is_shift: bool = False,
 ) -> ChangeFit:
-    """Fit the even change and those of the ``segments``, from a ``start`` on the same scale."""
+    """Fit the even change and those of the ``segments``, from any earlier fit."""
+    table = weighting.table
     masks = np.array([np.ones(table.layout.n_cells, dtype=bool), *segments])
     shifts = np.array([scale.kind == "amount", *[scale.shifts_segments] * len(segments)])
-    shifts[-1] |= last_is_shift
     effects = np.zeros(len(masks))
     if start is None:
         regression = np.full(masks.shape[1], weighting.totals.sum() / weighting.weights.sum())
@@ -147,7 +145,10 @@ def fit_changes(
         regression = start.regression
         for k, (mask, shift) in enumerate(zip(masks, shifts, strict=True)):
             same = (start.masks == mask).all(axis=1) & (start.shifts == shift)
+            same &= start.scale.kind == scale.kind
             effects[k] = start.effects[same.argmax()] * same.any()
+    if scale.kind == "odds":
+        regression = regression.clip(1e-4, 1 - 1e-4)
     n_regressions = 0 if table.is_paired else 1 + (start is None)
     for step in range(_MAX_STEPS):
         fit = _evaluate(table, weighting, scale, masks, shifts, effects, regression)

@@ -27,6 +27,13 @@ def cell_codes(keys: Sequence[Ints], n_rows: int) -> Ints:
     return renumber(cells)
 
 
+def cell_levels(codes: Sequence[Ints], cells: Ints) -> tuple[Ints, ...]:
+    """Each cell's level in each column."""
+    rows = np.zeros(int(cells.max()) + 1, dtype=np.intp)
+    rows[cells] = np.arange(len(cells))
+    return tuple(column[rows] for column in codes)
+
+
 @dataclass(frozen=True, eq=False)
 class Layout:
     """Each row's cell, and the most ``periods`` (rows) that a cell has in each sample.
@@ -48,8 +55,11 @@ class Layout:
         n_full = np.count_nonzero((rows == periods[:, None]).all(axis=0))
         # Small cells skip periods, so it is the rows that must mostly lie in full cells.
         is_full = 2 * n_full * periods.sum() > len(cells)
-        is_tied = n_full >= _MIN_REGULAR_CELLS or periods.max() == 1
-        is_regular = samples.counts is None and bool(is_full and is_tied)
+        is_full &= n_full >= _MIN_REGULAR_CELLS
+        # Rows that arrive at random would repeat long before they covered the other sample.
+        covered = (rows[::-1] * (rows > 0)).sum(axis=1) / rows.sum(axis=1)[::-1]
+        is_single = ((periods == 1) & (covered >= 0.5)).any()
+        is_regular = samples.counts is None and bool(is_full or is_single)
         return cls(cells, n_cells, (int(periods[0]), int(periods[1])), is_regular)
 
     @property
@@ -83,3 +93,10 @@ class Layout:
         if periods.max() >= sum(self.periods):
             return samples
         return replace(samples, groups=periods, order=None, calendar=True)
+
+    def with_periods(self, samples: Samples) -> Samples:
+        """The same, where a regular table that names no periods has them by its rows' places."""
+        samples = self.design(samples)
+        if not self.is_regular or samples.groups is not None:
+            return samples
+        return replace(samples, groups=self.row_periods(samples), order=None, calendar=True)

@@ -24,6 +24,9 @@ from skshift._segments._space import (
 _COARSE_RANGES = 3
 #: So many of the first pass's best segments are improved. More cost time and seldom matter.
 _STARTS = 4
+#: A list of levels counts for this share of its gain. Real changes are uneven, so that some list
+#: always fits a little better than a plain segment. With less, true lists come out level by level.
+_LIST_WORTH = 0.6
 #: A task reads at most about this many cells in all, and less than that is not worth a process.
 _TASK_VISITS = 2e7
 
@@ -80,6 +83,7 @@ class Tally:
 
     terms: Floats
     prior: float
+    sign: float = 0.0
 
     @cached_property
     def _totals(self) -> Floats:
@@ -94,15 +98,21 @@ class Tally:
         This is the test of ``_evidence``, as far as sums can give it. With the share p of the
         information inside, the inside counts by 1 − p and the outside by −p.
         """
-        score, information, modelled, own, squares = sums
+        score, information, modelled = sums[:3]
         share = information / self._totals[1]
         score = (score - share * self._totals[0]) * (share < 1 - 1e-9)
+        if self.sign:
+            score = np.maximum(self.sign * score, 0)
+        outside = share**2 * (self._totals[2] - modelled)
+        if len(sums) == 3:
+            return score**2 / (2 * np.abs((1 - share) ** 2 * modelled + outside) + 1e-12 * self._totals[2] + 1e-300)
+        own, squares = sums[3:]
         counts = modelled**2 / (squares + 1e-300)
         # The segment's own change is no part of its noise.
         own = own - score**2 / np.maximum(counts, 1)
         freedom = np.maximum(counts - 1, 0)
         inside = moderated(modelled, own * (freedom + 1) / np.maximum(freedom, 1), freedom, self.prior)
-        variance = (1 - share) ** 2 * inside + share**2 * (self._totals[2] - modelled)
+        variance = (1 - share) ** 2 * inside + outside
         freedom += self.prior
         return freedom / 2 * np.log1p(score**2 / (freedom * (np.abs(variance) + 1e-9 * self._totals[2])))
 
@@ -149,7 +159,10 @@ class Climber:
 
     def merit(self, segment: Segment) -> float:
         sums = self.tally.terms @ members(segment, self.grid.codes)
-        return float(self.tally.gains(sums)) - self.grid.space.penalty(segment)
+        dimensions = self.grid.space.dimensions
+        n_lists = sum(len(levels) > 1 and dimensions[k].is_nominal for k, levels in segment)
+        gain = float(self.tally.gains(sums)) * _LIST_WORTH**n_lists
+        return gain - self.grid.space.penalty(segment)
 
     def _conditions(self, column: int, sums: Floats) -> Iterator[tuple[float, tuple[int, ...]]]:
         """The best level, range and list of a column, each with its gain less its price."""
@@ -163,6 +176,7 @@ class Climber:
             starts, ends = np.triu_indices(n + 1, 1 + (dimension.values is not None))
             running = np.cumsum(np.pad(sums[:, :n], ((0, 0), (1, 0))), axis=1)
             found = gains(running[:, ends] - running[:, starts])
+            found *= _LIST_WORTH**dimension.is_nominal
             found -= range_prices(dimension, starts, ends - 1)
             if len(found):
                 yield found.max(), tuple(range(starts[found.argmax()], ends[found.argmax()]))
@@ -171,7 +185,7 @@ class Climber:
             # The best list of any length is an end of the levels in this order (Neill, 2012).
             order = present[np.argsort(sums[0, present] / np.abs(sums[1, present]), kind="stable")]
             orders = np.array([order, order[::-1]])
-            found = gains(np.cumsum(sums[:, orders], axis=2)[..., 1:-1])
+            found = _LIST_WORTH * gains(np.cumsum(sums[:, orders], axis=2)[..., 1:-1])
             found -= list_prices(dimension, np.arange(2, len(order)))
             side, place = np.unravel_index(found.argmax(), found.shape)
             yield found.max(), tuple(sorted(orders[side, : place + 2].tolist()))
@@ -208,9 +222,9 @@ class Climber:
             best = better
 
 
-def shortlist(grid: Grid, tally: Tally) -> list[Segment]:
+def shortlist(grid: Grid, tally: Tally) -> dict[Segment, float]:
     """Segments that no small change improves, the best first."""
     climber = Climber(grid, tally)
     starts = [*(segment for _, segment in first_pass(grid, tally)), ()]
     merits = {segment: merit for merit, segment in map(climber.climb, starts)}
-    return sorted(merits, key=lambda segment: -merits[segment])
+    return dict(sorted(merits.items(), key=lambda pair: -pair[1]))

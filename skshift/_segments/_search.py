@@ -13,15 +13,32 @@ from skshift._segments._fit import ChangeFit, fit_changes
 from skshift._segments._noise import Noise, measure_noise
 from skshift._segments._scales import Scale
 from skshift._segments._scan import Climber, Grid, Tally, shortlist
-from skshift._segments._space import Segment, members
+from skshift._segments._space import Segment, lies_within, members
+from skshift._segments._variances import steadying_weights
 
 #: A segment whose rough gain is this far under what the test asks is not tested, to save time.
-_HOPELESS = 4.5
+_HOPELESS = 4.0
 #: With one row a cell, segments that are not yet found pass for noise, and can hide each other. So
 #: many are then taken on trial (Rosner, 1983). More would understate the noise of a short table.
 _TRIALS = 2
-#: An even change of more standard errors than this is just "some change" when sides are compared.
-_SOME_CHANGE = 4.0
+#: A change of so many standard errors is beyond doubt, whatever its size.
+_CLEAR = 4.0
+#: A condition is dropped if the rows that it shuts out clearly have this share of the change too.
+#: Less merges a segment with a slight change around it, and more reports only a change's core.
+_SHARED_CHANGE = 0.3
+#: A segment against the direction of a clear overall change waits for one that has this share of
+#: its gain and goes with it. It only orders the steps.
+_WITH_THE_CHANGE = 0.5
+
+
+@dataclass(frozen=True)
+class Effort:
+    """The estimator's parameters that steer the search."""
+
+    alpha: float
+    max_segments: int
+    n_jobs: int | None = None
+    verbose: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,37 +49,58 @@ class Account:
     fit: ChangeFit
     noise: Noise
 
+    def without(self, segment: Segment) -> dict[Segment, float]:
+        return {other: pvalue for other, pvalue in self.pvalues.items() if other != segment}
+
 
 def _tally(fit: ChangeFit, noise: Noise) -> Tally:
-    modelled, own = noise.of_scores(fit)
+    modelled = noise.modelled(fit)
     information = np.abs(fit.information(fit.scale.shifts_segments))
-    squares = quotient(modelled**2, noise.freedom.clip(min=1))
-    own = np.where(noise.freedom > 0, own * noise.freedom.clip(max=1), modelled)
+    if fit.table.layout.is_regular:
+        return Tally(np.array([fit.scores, information, modelled]), noise.prior)
+    [sight] = noise.sights
+    own = sight.ratios * modelled * sight.freedom.clip(max=1)
+    squares = quotient(modelled**2, sight.freedom.clip(min=1))
     return Tally(np.array([fit.scores, information, modelled, own, squares]), noise.prior)
+
+
+def _misfit(fit: ChangeFit, noise: Noise) -> float:
+    """The sum of the cells' squared, standardised scores."""
+    return float(quotient(fit.scores**2, noise.modelled(fit, noise.means)).sum())
+
+
+def _standardised(fit: ChangeFit, noise: Noise, effect: int) -> float:
+    """An effect over its standard error by the model of the noise."""
+    variance = (fit.inverse[effect] @ fit.masks) ** 2 @ noise.modelled(fit)
+    return float(fit.effects[effect] / np.sqrt(variance + 1e-300))
 
 
 @dataclass(frozen=True, eq=False)
 class Search:
     """A search on one scale."""
 
-    table: CellTable
     grid: Grid
     weighting: Weighting
     scale: Scale
     is_share: bool
     alpha: float
     max_segments: int
+    noise: Noise | None = None
+    suspects: Bools | bool = False
+
+    @property
+    def table(self) -> CellTable:
+        return self.weighting.table
 
     def inside(self, segment: Segment) -> Bools:
         return members(segment, self.table.codes)
 
-    def fit(self, segments: Sequence[Segment], start: ChangeFit | None = None) -> ChangeFit:
-        masks = [self.inside(segment) for segment in segments]
-        return fit_changes(self.table, self.weighting, self.scale, masks, start)
+    def fit(self, masks: Sequence[Bools], start: ChangeFit | None = None) -> ChangeFit:
+        return fit_changes(self.weighting, self.scale, masks, start)
 
     def account(self, pvalues: dict[Segment, float], start: ChangeFit | None = None) -> Account:
-        fit = self.fit(list(pvalues), start)
-        return Account(pvalues, fit, measure_noise(fit, self.grid.coarse, self.is_share))
+        fit = self.fit([self.inside(segment) for segment in pvalues], start)
+        return Account(pvalues, fit, self.noise or measure_noise(fit, self.grid.coarse, self.is_share, self.suspects))
 
     def _pvalue(self, segment: Segment, without: ChangeFit, whole: Account) -> float:
         """The score test in the fit ``without`` the segment, by the noise of the ``whole``."""
@@ -70,8 +108,12 @@ class Search:
         if np.abs(coefficients).max() < 1e-6:  # the other segments already make up this one
             return 1.0
         verdict = by_cells(without, whole.noise, coefficients)
+        if self.noise is not None:
+            other = by_cells(without, whole.noise, coefficients, self.noise.means)
+            verdict = min(verdict, other, key=lambda each: each.pvalue)
         multiplicity = np.exp(min(self.grid.space.price(segment), 700))
-        if verdict.pvalue * multiplicity <= self.alpha or self.table.ledger.samples.groups is not None:
+        has_groups = self.table.ledger.samples.groups is not None
+        if has_groups or verdict.pvalue * multiplicity <= self.alpha:
             verdict = by_design(verdict, without, whole.noise, coefficients, whole.fit.means)
         return min(verdict.pvalue * multiplicity, 1.0)
 
@@ -80,42 +122,81 @@ class Search:
         longer.pvalues[segment] = self._pvalue(segment, account.fit, longer)
         return longer
 
-    def _other_side(self, account: Account, segment: Segment, longer: Account) -> Account:
-        """A condition and its opposite fit alike. Prefer the one that leaves the rest unchanged."""
+    def _opposite(self, account: Account, segment: Segment, longer: Account) -> Segment:
+        """A condition and its opposite fit alike. Prefer the one that leaves the rest unchanged.
+
+        If the rest changed either way, take the simpler one, and then the smaller.
+        """
         (column, levels), space = segment[0], self.grid.space
-        others = tuple(sorted(set(np.unique(self.table.codes[column]).tolist()) - set(levels)))
-        opposite = ((column, others),)
+        present = np.flatnonzero(np.bincount(self.table.codes[column])).tolist()
+        opposite = ((column, tuple(level for level in present if level not in levels)),)
+        if len(segment) > 1 or not opposite[0][1]:
+            return segment
         extra = space.penalty(opposite) - space.penalty(segment)
-        if len(segment) > 1 or extra > _SOME_CHANGE**2 / 2:
-            return longer
-        flipped, costs = self._with(account, opposite), []
-        for each in (longer, flipped):
-            loads = each.fit.inverse[0] @ each.fit.masks
-            variance = loads**2 @ each.noise.of_scores(each.fit)[0]
-            costs.append(min(each.fit.effects[0] ** 2 / (variance + 1e-300), _SOME_CHANGE**2) / 2)
-        if abs(costs[1] + extra - costs[0]) < 1e-9:
-            is_better = self.inside(opposite) @ self.table.units.sum(axis=0) < self.table.units.sum() / 2
-        else:
-            is_better = costs[1] + extra < costs[0]
-        return flipped if is_better and flipped.pvalues[opposite] <= self.alpha else longer
+        if extra > _CLEAR**2 / 2:
+            return segment
+        flipped = self.fit([*account.fit.masks[1:], self.inside(opposite)], longer.fit)
+        rests = [min(abs(_standardised(f, longer.noise, 0)), _CLEAR) for f in (longer.fit, flipped)]
+        cost = extra + (rests[1] ** 2 - rests[0] ** 2) / 2
+        is_smaller = np.average(self.inside(opposite), weights=self.table.units.sum(axis=0)) < 0.5
+        return opposite if (is_smaller if abs(cost) < 1e-9 else cost < 0) else segment
+
+    def _wider(self, segment: Segment, longer: Account) -> Segment:
+        """The segment without the condition whose other rows share most of its change, if any."""
+        best, tally = (_SHARED_CHANGE, segment), _tally(longer.fit, longer.noise)
+        for k in range(len(segment) * (len(segment) > 1)):
+            wider = segment[:k] + segment[k + 1 :]
+            others = self.inside(wider) & ~longer.fit.masks[-1]
+            if tally.gains(tally.terms @ others) < (_CLEAR - 1) ** 2 / 2:
+                continue
+            fit = self.fit([*longer.fit.masks[1:], others], longer.fit)
+            if abs(_standardised(fit, longer.noise, -1)) > _CLEAR and fit.effects[-2]:
+                best = max(best, (fit.effects[-1] / fit.effects[-2], wider))
+        return best[1]
+
+    def _settle(self, account: Account, segment: Segment) -> Account:
+        """Add a segment, in its simplest form that passes the test."""
+        longer = self._with(account, segment)
+        for _ in range(len(segment)):
+            other = self._wider(segment, longer) if len(segment) > 1 else self._opposite(account, segment, longer)
+            if other == segment or other in account.pvalues:
+                break
+            changed = self._with(account, other)
+            if changed.pvalues[other] > max(self.alpha, longer.pvalues[segment]):
+                break
+            segment, longer = other, changed
+        return longer
+
+    def _candidates(self, account: Account, tally: Tally) -> list[Segment]:
+        """The most promising first. Beside a clear overall change, what lags behind it may only
+        be the rest of a segment that led it."""
+        fit, merits = account.fit, shortlist(self.grid, tally)
+        best, merit = next(iter(merits.items()))
+        overall = _standardised(fit, account.noise, 0)
+        sign = np.sign(overall if fit.shifts[0] else overall * fit.slopes.sum())
+        if abs(overall) > _CLEAR and merit > 0 and sign * (fit.scores @ self.inside(best)) < 0:
+            merits = {segment: _WITH_THE_CHANGE * merit for segment, merit in merits.items()}
+            merits |= shortlist(self.grid, replace(tally, sign=sign))
+        return sorted(merits, key=lambda segment: -merits[segment])
 
     def _step(self, account: Account, on_trial: bool) -> Account | None:
         """The account with one more segment: the best that passes, or any ``on_trial``."""
         tally, space, first = _tally(account.fit, account.noise), self.grid.space, None
-        is_rough = self.table.is_paired or self.table.ledger.samples.groups is not None
-        for segment in shortlist(self.grid, tally):
+        is_rough = self.table.layout.lacks_repeats or self.table.ledger.samples.groups is not None
+        for segment in self._candidates(account, tally):
             gain = tally.gains(tally.terms @ self.inside(segment))
             is_hopeless = gain < space.price(segment) - np.log(self.alpha) - _HOPELESS
             if segment in account.pvalues or (is_hopeless and not (is_rough and first is None)):
                 continue
-            longer = self._with(account, segment)
-            if longer.pvalues[segment] <= self.alpha:
-                return self._other_side(account, segment, longer)
+            longer = self._settle(account, segment)
+            if list(longer.pvalues.values())[-1] <= self.alpha:
+                return longer
             first = first or longer
         return first if on_trial else None
 
-    def grow(self, account: Account) -> Account:
-        trials = _TRIALS * (self.table.layout.is_regular and max(self.table.layout.periods) == 1)
+    def _grow(self, account: Account) -> Account:
+        layout = self.table.layout
+        trials = _TRIALS * (layout.is_regular and max(layout.periods) == 1)
         while len(account.pvalues) < self.max_segments:
             longer = self._step(account, trials > 0)
             if longer is None:
@@ -126,16 +207,16 @@ class Search:
 
     def _retest(self, account: Account, segment: Segment, improve: bool) -> Account:
         """Test a segment given the others, after any small change that they make better."""
-        others = {other: p for other, p in account.pvalues.items() if other != segment}
-        without = self.fit(list(others), account.fit)
-        if improve:
-            climber = Climber(self.grid, _tally(without, account.noise))
-            merit, better = climber.climb(segment)
-            if better not in account.pvalues and merit > climber.merit(segment) + 1e-6:
-                shorter = Account(others, without, account.noise)
-                changed = self._with(shorter, better)
-                if changed.pvalues[better] <= self.alpha:
-                    return self._other_side(shorter, better, changed)
+        others = account.without(segment)
+        without = self.fit([self.inside(other) for other in others], account.fit)
+        if improve and not any(lies_within(other, segment) for other in others):
+            better = Climber(self.grid, _tally(without, account.noise)).climb(segment)[1]
+            if better not in account.pvalues:
+                changed = self._settle(Account(others, without, account.noise), better)
+                better, pvalue = list(changed.pvalues.items())[-1]
+                if pvalue <= self.alpha:
+                    order = [better if each == segment else each for each in account.pvalues]
+                    return replace(changed, pvalues={each: changed.pvalues[each] for each in order})
         pvalue = self._pvalue(segment, without, account)
         return replace(account, pvalues={**account.pvalues, segment: pvalue})
 
@@ -151,13 +232,12 @@ class Search:
             weakest = max(reversed(account.pvalues), key=account.pvalues.__getitem__)
             if account.pvalues[weakest] <= self.alpha:
                 break
-            kept = {other: p for other, p in account.pvalues.items() if other != weakest}
-            account = self.account(kept, account.fit)
+            account = self.account(account.without(weakest), account.fit)
         return account
 
     def complete(self, account: Account) -> Account:
-        account = self.grow(account)
-        if list(account.pvalues.values()) and len(account.pvalues) == 1 and max(account.pvalues.values()) <= self.alpha:
+        account = self._grow(account)
+        if len(account.pvalues) == 1 and max(account.pvalues.values()) <= self.alpha:
             return account
         return self.prune(account, improve=True)
 
@@ -165,15 +245,20 @@ class Search:
 def search_scales(first: Search, others: Sequence[Scale]) -> Account:
     """The shortest account on any scale. So none is given if the change is even on one of them."""
     plain = first.account({})
-    weights = plain.noise.weights(plain.fit)
+    if first.table.layout.lacks_repeats:
+        plain = first._settle(plain, first._candidates(plain, _tally(plain.fit, plain.noise))[0])
+        first = replace(first, suspects=plain.fit.masks[-1])
+    weights = steadying_weights(plain.fit, plain.noise.model)
     search = replace(first, weighting=replace(first.weighting, weights=weights))
-    best = search.complete(search.account({}, plain.fit))
+    best = search.complete(Account({}, search.fit([], plain.fit), plain.noise))
     for scale in others:
         if not best.pvalues:
             break
         search = replace(search, scale=scale)
-        account = search.prune(search.account(dict(best.pvalues)))
+        check = replace(search, noise=best.noise)
+        account = check.prune(check.account(dict(best.pvalues), best.fit))
         if len(account.pvalues) < len(best.pvalues):
-            account = search.complete(account)
-            best = min(best, account, key=lambda each: len(each.pvalues))
+            if not account.pvalues or _misfit(account.fit, best.noise) < _misfit(best.fit, best.noise) + 2 * sum(search.grid.space.penalty(s) + 10 for s in best.pvalues):
+                account = search.complete(search.account(account.pvalues, account.fit))
+                best = min(best, account, key=lambda each: len(each.pvalues))
     return best

@@ -49,7 +49,7 @@ def check_size(n_columns: int, max_depth: int, n_cells: int = 1) -> None:
 def _parts(dimension: Dimension) -> tuple[float, float]:
     """What a column's lists and its ranges get."""
     lists = _LISTS * (dimension.is_nominal and dimension.n_levels > 2)
-    if dimension.n_ordered and dimension.values is None:
+    if dimension.is_binned:
         return lists, 1 - _LISTS * dimension.has_missing
     ranges = _RANGES_OF_FEW if dimension.is_nominal else _RANGES_OF_MANY
     return lists, ranges * (dimension.n_ordered + dimension.has_missing > 2)
@@ -57,9 +57,8 @@ def _parts(dimension: Dimension) -> tuple[float, float]:
 
 def level_price(dimension: Dimension) -> float:
     """Of one level. The only such level of a binned number is that of its missing values."""
-    is_binned = dimension.n_ordered and dimension.values is None
     part = 1 - sum(_parts(dimension))
-    return log(1 if is_binned else dimension.n_levels) - log(part) if part else np.inf
+    return log(1 if dimension.is_binned else dimension.n_levels) - log(part) if part else np.inf
 
 
 def list_prices(dimension: Dimension, sizes: Ints) -> Floats:
@@ -130,3 +129,9 @@ def members(segment: Segment, codes: Sequence[Ints]) -> Bools:
         else:
             inside &= np.isin(codes[k], levels)
     return inside
+
+
+def lies_within(inner: Segment, outer: Segment) -> bool:
+    """Whether the conditions of one segment imply those of another."""
+    own = dict(inner)
+    return all(k in own and set(own[k]) <= set(levels) for k, levels in outer)

@@ -5,6 +5,8 @@ from skshift.display._divergence import DivergenceDisplay
 from skshift.display._graph import GraphDisplay
 from skshift.display._mechanism import MechanismDisplay
 from skshift.display._report import write_attribution_report, write_detection_report
+from skshift.display._segment_breakdown import BreakdownDisplay
+from skshift.display._segments import SegmentDisplay, segment_name
 from skshift.display._stress_curves import StressCurveDisplay, StressMapDisplay
 from skshift.display._stress_images import StressImageDisplay
 from skshift.display._stress_ranks import StressComparisonDisplay, StressRankingDisplay
@@ -15,9 +17,11 @@ from skshift.display._waterfall import WaterfallDisplay
 
 __all__ = [
     "AttributionDisplay",
+    "BreakdownDisplay",
     "DivergenceDisplay",
     "GraphDisplay",
     "MechanismDisplay",
+    "SegmentDisplay",
     "StressComparisonDisplay",
     "StressConcentrationDisplay",
     "StressCurveDisplay",
@@ -27,6 +31,7 @@ __all__ = [
     "StressRankingDisplay",
     "TimelineDisplay",
     "WaterfallDisplay",
+    "segment_name",
     "write_attribution_report",
     "write_detection_report",
     "write_stress_report",
