@@ -1,19 +1,14 @@
-"""The test of one segment, under weights, counts, groups and time."""
+"""The test of one segment, if records are independent."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import stdtr
 
-from skshift._data import Bools, Floats, Samples, independent_units
-from skshift._numerics import INDEPENDENT, dependence_of, estimate_by_design, in_blocks
+from skshift._data import Floats
 from skshift._segments._cells import quotient
 from skshift._segments._fit import ChangeFit
 from skshift._segments._noise import Noise
-
-#: Groups may lower a variance, as far as their estimate plus so many of its standard errors.
-_CAUTION = 4.0
-
 
 @dataclass(frozen=True)
 class Verdict:
@@ -57,53 +52,3 @@ def by_cells(
             variance = moderated(variance, variance * own / shown, freedom, noise.prior)
         verdicts.append(Verdict(total, float(variance), min(noise.prior + freedom, noise.freedom)))
     return min(verdicts, key=lambda verdict: (verdict.pvalue, verdict.variance))
-
-
-def _row_scores(fit: ChangeFit, coefficients: Floats, means: Floats) -> Floats:
-    """What each row adds to Σ q s, beyond the ``means``."""
-    table = fit.table
-    ledger, atoms = table.ledger, table.layout.atoms(table.ledger.samples)
-    loads = quotient(coefficients * fit.contrasts * np.array([[-1], [1]]), table.units)
-    scores = ledger.amounts - ledger.units * means.take(atoms)
-    scores *= loads.take(atoms)
-    is_new, weights = ledger.samples.is_new, ledger.samples.weights
-    old, new = np.bincount(is_new, scores) / np.bincount(is_new, weights)
-    scores -= weights * np.where(is_new, new, old)
-    return scores
-
-
-def _has_several_groups(samples: Samples) -> Bools:
-    """For each sample. One group alone shows nothing of how groups vary."""
-    units = independent_units(samples)[0]
-    return np.array([np.ptp(units[samples.is_new == sample]) > 0 for sample in (0, 1)])
-
-
-def by_design(
-    verdict: Verdict, fit: ChangeFit, noise: Noise, coefficients: Floats, means: Floats
-) -> Verdict:
-    """Add what groups, or blocks of time, vary beyond their records.
-
-    Only that excess rests on the groups' few degrees of freedom. A sample with one group is taken
-    to have the other's excess.
-    """
-    samples = fit.table.ledger.samples
-    if samples.groups is None and samples.order is None:
-        return verdict
-    scores = _row_scores(fit, coefficients, means)
-    samples = in_blocks(samples, dependence_of(scores, samples))
-    if samples.groups is None:
-        return verdict
-    shown = _has_several_groups(samples)
-    parts = (fit.contrasts**2 * noise.model.at(fit.means)) @ coefficients**2
-    if not parts @ shown > 0:
-        return verdict
-    scores *= shown[1 * samples.is_new]
-    estimate = estimate_by_design(np.zeros(1), scores[None], samples, INDEPENDENT)
-    ratio = estimate.variances[0] * parts.sum() / (parts @ shown) / verdict.variance
-    freedom = estimate.freedom[0]
-    if ratio <= 1:
-        least = min(ratio * (1 + _CAUTION * np.sqrt(2 / freedom)), 1)
-        return replace(verdict, variance=least * verdict.variance)
-    excess = 1 - 1 / ratio
-    freedom = 1 / (excess**2 / freedom + (1 - excess) ** 2 / verdict.freedom)
-    return Verdict(verdict.total, ratio * verdict.variance, freedom)

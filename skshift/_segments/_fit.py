@@ -24,8 +24,10 @@ from skshift._segments._cells import CellTable, quotient
 from skshift._segments._scales import Scale
 
 #: Newton's method stops when each segment's sum of scores is this share of their root sum of
-#: squares, or after so many steps. The regression is fitted again while it is above the last share.
+#: squares, or after so many steps. The regression waits until it is under the last share.
 _SETTLED, _MAX_STEPS, _UNSETTLED = 0.02, 25, 2.0
+#: The regression is kept unless the changes have moved by this share of the cells' variance.
+_STALE = 0.02
 #: The longest step in a log factor, and the largest log factor, which stands for infinity.
 _LONGEST_STEP, _LARGEST = 2.0, 15.0
 
@@ -35,8 +37,8 @@ class ChangeFit:
     """``masks`` (effects, cells) begin with all cells. An effect is a δ if it is one of ``shifts``.
 
     ``means`` are b and μ, ``gains`` is ∂μ / ∂b and ``slopes`` ∂μ / ∂θ. The score moves by
-    ``contrasts``[1] for a unit of y₁, and by −``contrasts``[0] for one of y₀. ``between`` is the
-    part of it that rests on the regression, whose fitted values are ``regression``.
+    ``contrasts``[1] for a unit of y₁, and by −``contrasts``[0] for one of y₀. The part of it that
+    rests on the ``regression`` is ``surpluses`` (of new weight) × ``misses`` (of weighted rate).
     """
 
     table: CellTable
@@ -51,7 +53,16 @@ class ChangeFit:
     slopes: Floats
     contrasts: Floats
     scores: Floats
-    between: Floats
+    surpluses: Floats
+    misses: Floats
+
+    def mix_bias(self, inside: Bools, coefficients: Floats) -> float:
+        """What Σ q s owes to a segment's having both more new rows and a higher baseline than the
+        regressions say."""
+        between = self.weighting.between * inside
+        if not between.any():
+            return 0.0
+        return float((coefficients * self.surpluses) @ between * (self.misses @ inside) / between.sum())
 
     def information(self, is_shift: bool) -> Floats:
         """How fast each cell's score falls with a δ, or with a θ."""
@@ -107,10 +118,10 @@ def _evaluate(
     contrasts = np.array([old * shares, new * (1 - shares)])
     left = prior * (baseline - regression)
     scores = new * (table.rates[1] - means[1]) - expected * left
-    between = (quotient(gained, old + gained) - expected) * left
+    surpluses = quotient(gained, old + gained) - expected
     return ChangeFit(
         table, weighting, scale, masks, shifts, effects, regression, means, gains, slopes,
-        contrasts, scores, between,
+        contrasts, scores, surpluses, left,
     )  # fmt: skip
 
 
@@ -149,13 +160,15 @@ def fit_changes(
             effects[k] = start.effects[same.argmax()] * same.any()
     if scale.kind == "odds":
         regression = regression.clip(1e-4, 1 - 1e-4)
-    n_regressions = 0 if table.is_paired else 1 + (start is None)
+    is_stale = start is None
     for step in range(_MAX_STEPS):
         fit = _evaluate(table, weighting, scale, masks, shifts, effects, regression)
         sums = masks @ fit.scores
         imbalance = _imbalance(fit, sums)
-        if imbalance < _UNSETTLED and n_regressions or (start is None and step == 0 and n_regressions):
-            regression, n_regressions = _regression(fit), n_regressions - 1
+        is_stale |= imbalance**2 > _STALE * len(fit.scores) and imbalance > _UNSETTLED
+        is_due = imbalance < _UNSETTLED or (start is None and step == 0)
+        if is_stale and is_due and not table.is_paired:
+            regression, is_stale = _regression(fit), imbalance >= _UNSETTLED
         elif imbalance < _SETTLED:
             break
         steps = fit.inverse @ sums

@@ -3,11 +3,11 @@
 import numpy as np
 
 from skshift._data import Ints
-from skshift._numerics import renumber
 from skshift._segments._baseline import Weighting
 from skshift._segments._cells import CellTable, quotient
 from skshift._segments._noise import MOST_PRIOR
-from skshift._segments._scan import Grid, Tally, first_pass
+from skshift._segments._grid import Grid, Tally
+from skshift._segments._scan import first_pass
 from skshift._segments._space import members
 
 #: At most so many combinations join the columns. Each costs a pass over the table.
@@ -35,10 +35,10 @@ def plain_weighting(table: CellTable, grid: Grid) -> Weighting:
         return weighting
     added: list[Ints] = []
     while len(added) < _MOST_ADDED:
-        merit, segment = first_pass(grid, _mix_tally(weighting))[0]
+        merit, segment = next(iter(first_pass(grid, _mix_tally(weighting))), (-np.inf, ()))
         if not merit > _MARGIN:
             break
-        levels = renumber(grid.margin([column for column, _ in segment]))
+        levels = grid.siblings(segment)
         if _RECORDS_PER_LEVEL * levels.max() > table.records.sum():
             levels = members(segment, table.codes)
         if any(np.array_equal(levels, other) for other in added):

@@ -53,7 +53,7 @@ def _from_rows(fit: ChangeFit) -> Observed:
     full = fit.weighting.full_cells
     parts = loads[:, full] * table.per_record[:, full]
     freedom[full] = quotient(parts.sum(axis=0) ** 2, (parts**2 / table.freedom[:, full]).sum(axis=0))
-    seen[full] = (loads[:, full] * table.spread[:, full]).sum(axis=0) + fit.between[full] ** 2
+    seen[full] = (loads[:, full] * table.spread[:, full]).sum(axis=0) + (fit.surpluses[full] * fit.misses[full]) ** 2
     return Observed(seen, loads, freedom)
 
 

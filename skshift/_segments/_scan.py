@@ -1,152 +1,109 @@
-"""Promising segments: the best cell of every set of columns, and then small changes to the best."""
+"""Promising segments: the best level of every set of columns, and then small changes to those."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 
 from skshift._data import Floats, Ints
-from skshift._numerics import renumber, totals_by
 from skshift._parallel import run_tasks
-from skshift._segments._evidence import moderated
-from skshift._segments._space import (
-    Segment,
-    Space,
-    level_price,
-    list_prices,
-    members,
-    range_prices,
-)
+from skshift._segments._dimensions import Dimension
+from skshift._segments._grid import Grid, Tally, sums_by
+from skshift._segments._space import Segment, level_price, list_prices, members, range_prices
 
-#: The first pass cuts a number into so many ranges. More would each hold less of a wide segment.
-_COARSE_RANGES = 3
-#: So many of the first pass's best segments are improved. More cost time and seldom matter.
-_STARTS = 4
+#: So many of the first pass's best segments may be improved. Those with the second share of the
+#: best one's merit are improved at once, and the others only if none of those passes its test.
+_STARTS, _RIVAL = 4, 0.7
 #: A list of levels counts for this share of its gain. Real changes are uneven, so that some list
-#: always fits a little better than a plain segment. With less, true lists come out level by level.
+#: always fits a little better than a plain segment. Under one half, no list would beat its levels.
 _LIST_WORTH = 0.6
-#: A task reads at most about this many cells in all, and less than that is not worth a process.
-_TASK_VISITS = 2e7
+#: A task reads about this many cells in all, and a few such tasks are not worth a process.
+_TASK_VISITS, _FEW_TASKS = 2e7, 4
+
+#: For sets of columns, the best gain of a combination of their levels, and a cell that has it.
+Leaders = dict[tuple[int, ...], tuple[float, int]]
 
 
-@dataclass(frozen=True, eq=False)
-class Grid:
-    """The cells' levels, with a number's bins also pooled in a few ``ranges`` for the first pass."""
-
-    space: Space
-    codes: Sequence[Ints]
-    n_jobs: int | None = None
-    verbose: bool = False
-
-    @cached_property
-    def ranges(self) -> list[Ints]:
-        """For each column, the coarse level of each of its levels."""
-        found = []
-        for dimension in self.space.dimensions:
-            levels = np.arange(dimension.n_levels + 1)
-            if not dimension.is_nominal:
-                n = dimension.n_ordered
-                levels = renumber(np.where(levels < n, levels * _COARSE_RANGES // n, levels))
-            found.append(levels.astype(np.min_scalar_type(levels.max())))
-        return found
-
-    @cached_property
-    def coarse(self) -> list[Ints]:
-        return [levels.take(codes) for levels, codes in zip(self.ranges, self.codes, strict=True)]
-
-    def levels_around(self, column: int, cell: int) -> tuple[int, ...]:
-        return tuple(np.flatnonzero(self.ranges[column] == self.coarse[column][cell]).tolist())
-
-    def margin(self, columns: Sequence[int]) -> Ints:
-        """A code for each cell's coarse levels in these columns."""
-        joint, size = self.coarse[columns[0]].astype(np.intp), int(self.ranges[columns[0]][-1])
-        for k in columns[1:]:
-            n_levels = int(self.ranges[k][-1])
-            joint *= n_levels
-            joint += self.coarse[k]
-            size *= n_levels
-            if size > len(joint):
-                joint = renumber(joint)
-                size = int(joint.max()) + 1
-        return joint
-
-
-@dataclass(frozen=True, eq=False)
-class Tally:
-    """What adds up over a segment's cells to tell its gain, as the rows of ``terms``.
-
-    They are the score, its information, its variance V by the model and by the cell itself, and
-    V² over the latter's degrees of freedom. The model is worth ``prior`` degrees of freedom.
-    """
-
-    terms: Floats
-    prior: float
-    sign: float = 0.0
-
-    @cached_property
-    def _totals(self) -> Floats:
-        return self.terms.sum(axis=1)
-
-    def sums(self, codes: Ints, cells: Ints | slice = slice(None), size: int = 0) -> Floats:
-        return np.array([totals_by(codes, term, size) for term in self.terms[:, cells]])
-
-    def gains(self, sums: Floats) -> Floats:
-        """The log likelihood ratio (ν / 2) log(1 + t² / ν) of each column of ``sums``.
-
-        This is the test of ``_evidence``, as far as sums can give it. With the share p of the
-        information inside, the inside counts by 1 − p and the outside by −p.
-        """
-        score, information, modelled = sums[:3]
-        share = information / self._totals[1]
-        score = (score - share * self._totals[0]) * (share < 1 - 1e-9)
-        if self.sign:
-            score = np.maximum(self.sign * score, 0)
-        outside = share**2 * (self._totals[2] - modelled)
-        if len(sums) == 3:
-            return score**2 / (2 * np.abs((1 - share) ** 2 * modelled + outside) + 1e-12 * self._totals[2] + 1e-300)
-        own, squares = sums[3:]
-        counts = modelled**2 / (squares + 1e-300)
-        # The segment's own change is no part of its noise.
-        own = own - score**2 / np.maximum(counts, 1)
-        freedom = np.maximum(counts - 1, 0)
-        inside = moderated(modelled, own * (freedom + 1) / np.maximum(freedom, 1), freedom, self.prior)
-        variance = (1 - share) ** 2 * inside + outside
-        freedom += self.prior
-        return freedom / 2 * np.log1p(score**2 / (freedom * (np.abs(variance) + 1e-9 * self._totals[2])))
-
-
-def _best_cells(grid: Grid, tally: Tally, sets: Sequence[tuple[int, ...]]) -> list[tuple[float, int]]:
-    """For each set of columns, the best gain of a combination of their levels, and a cell in it."""
-    found = []
+def _leaders(grid: Grid, tally: Tally, sets: Sequence[tuple[int, ...]]) -> Leaders:
+    """Only the deepest ``sets`` read the cells, and smaller ones are summed from their sums."""
+    leaders = {}
     for columns in sets:
         codes = grid.margin(columns)
-        gains = tally.gains(tally.sums(codes))
-        best = gains.argmax()
-        found.append((float(gains[best]), int((codes == best).argmax())))
-    return found
+        sums = sums_by(codes, tally.terms)
+        cells = np.zeros(sums.shape[1], dtype=np.intp)
+        cells[codes] = np.arange(len(codes))
+        sums, cells = sums[:, sums[2] > 0], cells[sums[2] > 0]
+        for subset in _own_subsets(columns) if len(cells) else ():
+            codes = grid.margin(subset, cells)
+            gains = tally.gains(sums if subset == columns else sums_by(codes, sums)[:, codes])
+            leaders[subset] = float(gains.max()), int(cells[gains.argmax()])
+    return leaders
+
+
+def _own_subsets(columns: tuple[int, ...]) -> Iterator[tuple[int, ...]]:
+    """The subsets that become ``columns`` when the lowest other columns are added."""
+    n_lowest = sum(column == place for place, column in enumerate(columns))
+    for size in range(n_lowest + 1):
+        for kept in combinations(columns[:n_lowest], size):
+            if subset := (*kept, *columns[n_lowest:]):
+                yield subset
 
 
 def first_pass(grid: Grid, tally: Tally) -> list[tuple[float, Segment]]:
-    """The best few segments of single levels, each with its gain less its penalty."""
+    """The best few segments of single levels, each with its *merit*: its gain less its penalty."""
     space = grid.space
-    columns = range(len(space.dimensions))
-    sets = [each for depth in range(1, space.depth + 1) for each in combinations(columns, depth)]
+    sets = list(combinations(range(len(space.dimensions)), space.depth))
     step = max(int(_TASK_VISITS // len(grid.codes[0])), 1)
     tasks = [(sets[start : start + step],) for start in range(0, len(sets), step)]
     parts = run_tasks(
-        _best_cells, tasks, shared=(grid, tally), n_jobs=grid.n_jobs, verbose=grid.verbose,
-        description="Searching segments", small=len(tasks) < 4,
+        _leaders, tasks, shared=(grid, tally), n_jobs=grid.n_jobs, verbose=grid.verbose,
+        description="Searching segments", small=len(tasks) < _FEW_TASKS,
     )  # fmt: skip
-    gains, cells = zip(*(pair for part in parts for pair in part), strict=True)
-    choices = np.log([levels[-1] for levels in grid.ranges])
-    penalties = [space.depth_penalty(len(each)) + choices[list(each)].sum() for each in sets]
-    merits = np.array(gains) - penalties
-    return [
-        (merits[at], tuple((k, grid.levels_around(k, cells[at])) for k in sets[at]))
-        for at in np.argsort(-merits, kind="stable")[:_STARTS]
+    choices = np.log([int(levels[-1]) for levels in grid.ranges]).tolist()
+    found = [
+        (gain - space.depth_penalty(len(columns)) - sum(choices[k] for k in columns), columns, cell)
+        for part in parts
+        for columns, (gain, cell) in part.items()
     ]
+    return [
+        (merit, tuple((k, grid.levels_around(k, cell)) for k in columns))
+        for merit, columns, cell in sorted(found, key=lambda each: -each[0])[:_STARTS]
+    ]
+
+
+class Options(NamedTuple):
+    """Conditions on a column: their sums and prices, what their gains are worth, and the levels of
+    the kth one."""
+
+    column: int
+    sums: Floats
+    prices: Floats | float
+    worth: float
+    levels: Callable[[int], Ints | Sequence[int]]
+
+
+def _options(column: int, dimension: Dimension, sums: Floats) -> Iterator[Options]:
+    """Every level and every range, and the lists that may be the best."""
+    n = dimension.n_ordered
+    first = n if dimension.is_binned else 0
+    if first < dimension.n_levels:
+        yield Options(column, sums[:, first:], level_price(dimension), 1, lambda k: [first + k])
+    if dimension.is_binned or (n > 1 and dimension.n_levels > 2):
+        starts, ends = np.triu_indices(n + 1, 1 if dimension.is_binned else 2)
+        running = np.cumsum(np.pad(sums[:, :n], ((0, 0), (1, 0))), axis=1)
+        ranges, prices = running[:, ends] - running[:, starts], range_prices(dimension, starts, ends - 1)
+        worth = _LIST_WORTH if dimension.is_nominal else 1
+        yield Options(column, ranges, prices, worth, lambda k: range(starts[k], ends[k]))
+    present = np.flatnonzero(sums[1])
+    if dimension.is_nominal and len(present) > 2:
+        # The best list of any length is an end of the levels in this order (Neill, 2012).
+        order = present[np.argsort(sums[0, present] / sums[1, present], kind="stable")]
+        orders, count = np.array([order, order[::-1]]), len(order) - 2
+        lists = np.cumsum(sums[:, orders], axis=2)[..., 1:-1].reshape(len(sums), -1)
+        prices = np.tile(list_prices(dimension, np.arange(2, len(order))), 2)
+        yield Options(column, lists, prices, _LIST_WORTH, lambda k: orders[k // count, : k % count + 2])
 
 
 @dataclass(eq=False)
@@ -155,76 +112,57 @@ class Climber:
 
     grid: Grid
     tally: Tally
-    _best: dict[Segment, tuple[float, Segment]] = field(default_factory=dict)
+    _merits: dict[Segment, float] = field(default_factory=dict)
+    _extended: dict[Segment, Segment] = field(default_factory=dict)
 
     def merit(self, segment: Segment) -> float:
-        sums = self.tally.terms @ members(segment, self.grid.codes)
-        dimensions = self.grid.space.dimensions
-        n_lists = sum(len(levels) > 1 and dimensions[k].is_nominal for k, levels in segment)
-        gain = float(self.tally.gains(sums)) * _LIST_WORTH**n_lists
-        return gain - self.grid.space.penalty(segment)
+        if segment not in self._merits:
+            space, sums = self.grid.space, self.tally.terms @ members(segment, self.grid.codes)
+            n_lists = sum(len(levels) > 1 and space.dimensions[k].is_nominal for k, levels in segment)
+            gain = float(self.tally.gains(sums)) * _LIST_WORTH**n_lists
+            self._merits[segment] = gain - space.penalty(segment)
+        return self._merits[segment]
 
-    def _conditions(self, column: int, sums: Floats) -> Iterator[tuple[float, tuple[int, ...]]]:
-        """The best level, range and list of a column, each with its gain less its price."""
-        dimension, gains = self.grid.space.dimensions[column], self.tally.gains
-        n = dimension.n_ordered
-        first = n if dimension.values is None else 0
-        if first < dimension.n_levels:
-            found = gains(sums[:, first:])
-            yield found.max() - level_price(dimension), (first + int(found.argmax()),)
-        if n + dimension.has_missing > 2 or (n and dimension.values is None):
-            starts, ends = np.triu_indices(n + 1, 1 + (dimension.values is not None))
-            running = np.cumsum(np.pad(sums[:, :n], ((0, 0), (1, 0))), axis=1)
-            found = gains(running[:, ends] - running[:, starts])
-            found *= _LIST_WORTH**dimension.is_nominal
-            found -= range_prices(dimension, starts, ends - 1)
-            if len(found):
-                yield found.max(), tuple(range(starts[found.argmax()], ends[found.argmax()]))
-        present = np.flatnonzero(sums[1])
-        if dimension.is_nominal and len(present) > 2:
-            # The best list of any length is an end of the levels in this order (Neill, 2012).
-            order = present[np.argsort(sums[0, present] / np.abs(sums[1, present]), kind="stable")]
-            orders = np.array([order, order[::-1]])
-            found = _LIST_WORTH * gains(np.cumsum(sums[:, orders], axis=2)[..., 1:-1])
-            found -= list_prices(dimension, np.arange(2, len(order)))
-            side, place = np.unravel_index(found.argmax(), found.shape)
-            yield found.max(), tuple(sorted(orders[side, : place + 2].tolist()))
-
-    def _extend(self, base: Segment) -> tuple[float, Segment]:
+    def _extend(self, base: Segment) -> Segment:
         """The best segment with one condition more than ``base``."""
-        if base not in self._best:
-            space, codes = self.grid.space, self.grid.codes
-            cells = np.flatnonzero(members(base, codes)) if base else slice(None)
-            inner = Tally(self.tally.terms[:, cells], self.tally.prior)
-            options = [
-                (merit, column, levels)
-                for column, dimension in enumerate(space.dimensions)
-                if column not in dict(base)
-                for merit, levels in self._conditions(
-                    column, inner.sums(codes[column][cells], size=dimension.n_levels)
-                )
-            ]
-            _, column, levels = max(options, key=lambda option: option[0])
-            segment = tuple(sorted([*base, (column, levels)]))
-            self._best[base] = self.merit(segment), segment
-        return self._best[base]
+        if base in self._extended:
+            return self._extended[base]
+        codes = self.grid.codes
+        cells = np.flatnonzero(members(base, codes)) if base else slice(None)
+        terms, found = self.tally.terms[:, cells], []
+        for k, dimension in enumerate(self.grid.space.dimensions):
+            if k not in dict(base):
+                found += _options(k, dimension, sums_by(codes[k][cells], terms, dimension.n_levels))
+        gains = self.tally.gains(np.hstack([each.sums for each in found]))
+        ends = np.cumsum([each.sums.shape[1] for each in found]).tolist()
+        merits = [
+            each.worth * gains[end - each.sums.shape[1] : end] - each.prices
+            for each, end in zip(found, ends, strict=True)
+        ]
+        best, own = max(zip(found, merits, strict=True), key=lambda pair: pair[1].max())
+        levels = tuple(sorted(map(int, best.levels(int(own.argmax())))))
+        self._extended[base] = tuple(sorted([*base, (best.column, levels)]))
+        return self._extended[base]
 
-    def climb(self, segment: Segment) -> tuple[float, Segment]:
-        best = (self.merit(segment), segment) if segment else self._extend(())
+    def climb(self, segment: Segment) -> Segment:
+        segment = segment or self._extend(())
         while True:
-            segment = best[1]
             shorter = [segment[:k] + segment[k + 1 :] for k in range(len(segment))]
             bases = [*shorter, segment] if len(segment) < self.grid.space.depth else shorter
-            options = [(self.merit(each), each) for each in shorter if each]
-            better = max([*options, *map(self._extend, bases)], key=lambda option: option[0])
-            if better[0] <= best[0] + 1e-9:
-                return best
-            best = better
+            best = max([*filter(None, shorter), *map(self._extend, bases)], key=self.merit)
+            if not self.merit(best) > self.merit(segment):
+                return segment
+            segment = best
 
 
-def shortlist(grid: Grid, tally: Tally) -> dict[Segment, float]:
-    """Segments that no small change improves, the best first."""
-    climber = Climber(grid, tally)
-    starts = [*(segment for _, segment in first_pass(grid, tally)), ()]
-    merits = {segment: merit for merit, segment in map(climber.climb, starts)}
-    return dict(sorted(merits.items(), key=lambda pair: -pair[1]))
+def shortlist(grid: Grid, tally: Tally) -> Iterator[tuple[float, Segment]]:
+    """Segments that no small change improves, with their merits, roughly the best first."""
+    climber, starts, seen = Climber(grid, tally), first_pass(grid, tally), set[Segment]()
+    least = min(starts[0][0], _RIVAL * starts[0][0]) if starts else 0.0
+    # A range or a list of one column may be good although none of its parts is.
+    rivals = [*(segment for merit, segment in starts if merit >= least), ()]
+    for batch in (rivals, [segment for merit, segment in starts if merit < least]):
+        climbed = [each for each in dict.fromkeys(map(climber.climb, batch)) if each not in seen]
+        seen |= set(climbed)
+        for segment in sorted(climbed, key=climber.merit, reverse=True):
+            yield climber.merit(segment), segment

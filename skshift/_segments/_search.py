@@ -1,6 +1,6 @@
 """Take the best segment, fit its change, and repeat; then test each given all the others."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,11 +8,13 @@ import numpy as np
 from skshift._data import Bools
 from skshift._segments._baseline import Weighting
 from skshift._segments._cells import CellTable, quotient
-from skshift._segments._evidence import by_cells, by_design
+from skshift._segments._evidence import by_cells
+from skshift._segments._clusters import Clusters, RowScores
 from skshift._segments._fit import ChangeFit, fit_changes
 from skshift._segments._noise import Noise, measure_noise
 from skshift._segments._scales import Scale
-from skshift._segments._scan import Climber, Grid, Tally, shortlist
+from skshift._segments._scan import Climber, shortlist
+from skshift._segments._grid import Grid, Tally
 from skshift._segments._space import Segment, lies_within, members
 from skshift._segments._variances import steadying_weights
 
@@ -80,6 +82,7 @@ class Search:
     """A search on one scale."""
 
     grid: Grid
+    clusters: Clusters
     weighting: Weighting
     scale: Scale
     is_share: bool
@@ -104,17 +107,20 @@ class Search:
 
     def _pvalue(self, segment: Segment, without: ChangeFit, whole: Account) -> float:
         """The score test in the fit ``without`` the segment, by the noise of the ``whole``."""
-        coefficients = without.coefficients(self.inside(segment))
+        inside = self.inside(segment)
+        coefficients = without.coefficients(inside)
         if np.abs(coefficients).max() < 1e-6:  # the other segments already make up this one
             return 1.0
         verdict = by_cells(without, whole.noise, coefficients)
         if self.noise is not None:
             other = by_cells(without, whole.noise, coefficients, self.noise.means)
             verdict = min(verdict, other, key=lambda each: each.pvalue)
+        verdict = replace(verdict, total=verdict.total - without.mix_bias(inside, coefficients))
         multiplicity = np.exp(min(self.grid.space.price(segment), 700))
         has_groups = self.table.ledger.samples.groups is not None
         if has_groups or verdict.pvalue * multiplicity <= self.alpha:
-            verdict = by_design(verdict, without, whole.noise, coefficients, whole.fit.means)
+            rows = RowScores(without, whole.fit.means)
+            verdict = self.clusters.judge(verdict, rows, coefficients, segment)
         return min(verdict.pvalue * multiplicity, 1.0)
 
     def _with(self, account: Account, segment: Segment) -> Account:
@@ -167,17 +173,21 @@ class Search:
             segment, longer = other, changed
         return longer
 
-    def _candidates(self, account: Account, tally: Tally) -> list[Segment]:
+    def _candidates(self, account: Account, tally: Tally) -> Iterator[Segment]:
         """The most promising first. Beside a clear overall change, what lags behind it may only
         be the rest of a segment that led it."""
-        fit, merits = account.fit, shortlist(self.grid, tally)
-        best, merit = next(iter(merits.items()))
+        fit, found = account.fit, shortlist(self.grid, tally)
+        merit, best = next(found)
         overall = _standardised(fit, account.noise, 0)
         sign = np.sign(overall if fit.shifts[0] else overall * fit.slopes.sum())
         if abs(overall) > _CLEAR and merit > 0 and sign * (fit.scores @ self.inside(best)) < 0:
-            merits = {segment: _WITH_THE_CHANGE * merit for segment, merit in merits.items()}
-            merits |= shortlist(self.grid, replace(tally, sign=sign))
-        return sorted(merits, key=lambda segment: -merits[segment])
+            leading, leader = next(shortlist(self.grid, replace(tally, sign=sign)))
+            if leading > _WITH_THE_CHANGE * merit:
+                yield leader
+        yield best
+        # Where the best is not even worth its penalty, its rivals are not worth a look.
+        if merit > 0:
+            yield from (segment for _, segment in found)
 
     def _step(self, account: Account, on_trial: bool) -> Account | None:
         """The account with one more segment: the best that passes, or any ``on_trial``."""
@@ -210,7 +220,7 @@ class Search:
         others = account.without(segment)
         without = self.fit([self.inside(other) for other in others], account.fit)
         if improve and not any(lies_within(other, segment) for other in others):
-            better = Climber(self.grid, _tally(without, account.noise)).climb(segment)[1]
+            better = Climber(self.grid, _tally(without, account.noise)).climb(segment)
             if better not in account.pvalues:
                 changed = self._settle(Account(others, without, account.noise), better)
                 better, pvalue = list(changed.pvalues.items())[-1]
@@ -246,7 +256,7 @@ def search_scales(first: Search, others: Sequence[Scale]) -> Account:
     """The shortest account on any scale. So none is given if the change is even on one of them."""
     plain = first.account({})
     if first.table.layout.lacks_repeats:
-        plain = first._settle(plain, first._candidates(plain, _tally(plain.fit, plain.noise))[0])
+        plain = first._settle(plain, next(first._candidates(plain, _tally(plain.fit, plain.noise))))
         first = replace(first, suspects=plain.fit.masks[-1])
     weights = steadying_weights(plain.fit, plain.noise.model)
     search = replace(first, weighting=replace(first.weighting, weights=weights))
