@@ -4,6 +4,7 @@ It is given what it asks for: one row for each sample and combination of levels,
 size. Its time includes that grouping.
 """
 
+import logging
 import pickle
 import sys
 import time
@@ -28,6 +29,7 @@ def segments(columns, is_new, options):
 
 def main():
     warnings.simplefilter("ignore")
+    logging.disable(logging.WARNING)
     exchange, results = Path(sys.argv[1]), []
     for call in pickle.loads(exchange.read_bytes()):
         start = time.process_time()

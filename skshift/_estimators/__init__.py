@@ -5,4 +5,9 @@ from skshift._estimators._detector import MechanismChangeDetector
 from skshift._estimators._monitor import MechanismChangeMonitor
 from skshift._estimators._segment_explainer import SegmentExplainer
 
-__all__ = ["DistributionChangeAttributor", "MechanismChangeDetector", "MechanismChangeMonitor", "SegmentExplainer"]
+__all__ = [
+    "DistributionChangeAttributor",
+    "MechanismChangeDetector",
+    "MechanismChangeMonitor",
+    "SegmentExplainer",
+]

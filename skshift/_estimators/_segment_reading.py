@@ -63,7 +63,11 @@ class ColumnReader:
             raise
 
     def ledger(
-        self, statistic: Statistic, target: Hashable, per: Hashable | None, others: Sequence[Hashable]
+        self,
+        statistic: Statistic,
+        target: Hashable,
+        per: Hashable | None,
+        others: Sequence[Hashable],
     ) -> tuple[Ledger, Floats | None]:
         """The rows' amounts and units, and the values of ``per``. A model reads the ``others``."""
         is_model = isinstance(statistic, ModelScore)

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from skshift._data import Floats, Ints
+from skshift._data import Bools, Floats, Ints
 from skshift._numerics import FactorDesign, chunks, least_squares, totals_by
 from skshift._segments._cells import CellTable, quotient
 
@@ -37,10 +37,14 @@ class Weighting:
         return _PRIOR_RECORDS * quotient(self.weights.sum(axis=0), self.table.records)
 
     @cached_property
+    def is_own(self) -> Bools:
+        """Whether a cell is mostly its own baseline."""
+        return self.prior <= self.weights.sum(axis=0)
+
+    @cached_property
     def full_cells(self) -> Ints:
-        """Those that are mostly their own baseline, and have several rows in each sample."""
-        is_own = self.prior <= self.weights.sum(axis=0)
-        return np.flatnonzero(is_own & (self.table.freedom > 0).all(axis=0))
+        """Those that are, and have several rows in each sample."""
+        return np.flatnonzero(self.is_own & (self.table.freedom > 0).all(axis=0))
 
     @cached_property
     def between(self) -> Floats:

@@ -19,7 +19,9 @@ from skshift._segments._ledger import Ledger
 _LEVELS_FOLLOWED = 6
 
 
-def _with_blocks(samples: Samples, levels: Ints, own: Floats, shared: Floats, means: Floats) -> Samples:
+def _with_blocks(
+    samples: Samples, levels: Ints, own: Floats, shared: Floats, means: Floats
+) -> Samples:
     if samples.order is None:
         return samples
     sides = 1 * samples.is_new

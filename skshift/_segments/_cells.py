@@ -123,4 +123,6 @@ def volume_table(rates: CellTable) -> CellTable:
     no_units = np.broadcast_to(0.0, rates.ledger.units.shape)
     ledger = Ledger(rates.ledger.units, no_units, rates.ledger.samples)
     spread = rates.per_record * rates.units**2
-    return CellTable(rates.codes, ones, rates.units, ones, ones, spread, ones, ledger, rates.layout, True)
+    return CellTable(
+        rates.codes, ones, rates.units, ones, ones, spread, ones, ledger, rates.layout, True
+    )

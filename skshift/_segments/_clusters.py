@@ -22,8 +22,8 @@ from skshift._numerics import (
 from skshift._segments._cells import quotient
 from skshift._segments._evidence import Verdict, moderated
 from skshift._segments._fit import ChangeFit
-from skshift._segments._layout import cell_levels
 from skshift._segments._grid import Grid
+from skshift._segments._layout import cell_levels
 from skshift._segments._space import Segment, members
 
 #: The siblings count as at most so many degrees of freedom beside the segment's own. With more, a
@@ -137,7 +137,9 @@ def _by_groups(
     moved = totals_by(joint_codes([samples.groups, levels]), sizes * coefficients.take(cells))
     variance, freedom = verdict.variance + samples.excess * spread * (moved @ moved), prior
     if _has_several_groups(samples) and not table.layout.lacks_repeats:
-        _, [own], [own_freedom] = estimate_by_design(np.zeros(1), scores[None], samples, INDEPENDENT)
+        _, [own], [own_freedom] = estimate_by_design(
+            np.zeros(1), scores[None], samples, INDEPENDENT
+        )
         bound = own * (1 + _CAUTION * np.sqrt(2 / own_freedom)) * (1 + _CAUTION**2 / own_freedom)
         variance = min(moderated(variance, own, own_freedom, prior), bound)
         freedom = prior + own_freedom

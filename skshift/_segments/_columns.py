@@ -17,10 +17,14 @@ _LEAST_SHARED = 0.02
 def _tells_samples_apart(column: Coded, samples: Samples) -> bool:
     if column.numbers is not None:
         old, new = (column.numbers[samples.is_new == sample] for sample in (0, 1))
-        if not np.isnan(column.numbers).any() and (old.max() <= new.min() or new.max() <= old.min()):
+        if not np.isnan(column.numbers).any() and (
+            old.max() <= new.min() or new.max() <= old.min()
+        ):
             return True
     size = int(column.keys.max()) + 1
-    old, new = (totals_by(column.keys, samples.weights * (samples.is_new == k), size) for k in (0, 1))
+    old, new = (
+        totals_by(column.keys, samples.weights * (samples.is_new == k), size) for k in (0, 1)
+    )
     return bool(np.minimum(old / old.sum(), new / new.sum()).sum() < _LEAST_SHARED)
 
 

@@ -10,6 +10,7 @@ from skshift._segments._cells import quotient
 from skshift._segments._fit import ChangeFit
 from skshift._segments._noise import Noise
 
+
 @dataclass(frozen=True)
 class Verdict:
     """A sum of scores, with its variance on some degrees of freedom."""
@@ -48,7 +49,9 @@ def by_cells(
         credits, variance, freedom = sight.freedom.clip(max=1), modelled.sum(), 0.0
         if (shown := credits @ modelled) > 0:
             own = (credits * sight.ratios) @ (modelled if sight.portable else as_seen)
-            freedom = shown / variance / quotient((credits * modelled / shown) ** 2, sight.freedom).sum()
+            freedom = (
+                shown / variance / quotient((credits * modelled / shown) ** 2, sight.freedom).sum()
+            )
             variance = moderated(variance, variance * own / shown, freedom, noise.prior)
         verdicts.append(Verdict(total, float(variance), min(noise.prior + freedom, noise.freedom)))
     return min(verdicts, key=lambda verdict: (verdict.pvalue, verdict.variance))

@@ -11,13 +11,13 @@ from skshift._data import Floats
 from skshift._numerics import Estimate
 from skshift._segments._baseline import Weighting
 from skshift._segments._cells import quotient
-from skshift._segments._evidence import by_cells
 from skshift._segments._clusters import Clusters, RowScores
+from skshift._segments._evidence import by_cells
 from skshift._segments._fit import ChangeFit, fit_changes
+from skshift._segments._grid import Grid
 from skshift._segments._mix import plain_weighting
 from skshift._segments._rows import RATE, SegmentRows
 from skshift._segments._scales import Scale, possible_scales
-from skshift._segments._grid import Grid
 from skshift._segments._search import Account, Effort, Search, search_scales
 from skshift._segments._space import Segment, Space, check_size, lies_within, members
 
@@ -64,13 +64,21 @@ def _worth(rows: SegmentRows, kind: str, segment: Segment, excess: float, is_bot
 
 
 def _contribution(
-    rows: SegmentRows, kind: str, segment: Segment, fit: ChangeFit, account: Account, clusters: Clusters, is_both: bool
+    rows: SegmentRows,
+    kind: str,
+    segment: Segment,
+    fit: ChangeFit,
+    account: Account,
+    clusters: Clusters,
+    is_both: bool,
 ) -> Estimate:
     coefficients, means = fit.inverse[-1] @ fit.masks, account.fit.means
-    verdict = by_cells(fit, account.noise, coefficients, means)
+    verdict = by_cells(fit, account.noise, coefficients, account.noise.means)
     verdict = clusters.judge(verdict, RowScores(fit, means), coefficients, segment)
     worth = _worth(rows, kind, segment, fit.effects[-1], is_both)
-    return Estimate(*np.array([[worth * fit.effects[-1], worth**2 * verdict.variance, verdict.freedom]]).T)
+    return Estimate(
+        *np.array([[worth * fit.effects[-1], worth**2 * verdict.variance, verdict.freedom]]).T
+    )
 
 
 def _row(rows: SegmentRows, segment: Segment, contribution: float) -> dict[str, float]:
@@ -125,13 +133,23 @@ def find_segments(rows: SegmentRows, space: Space, effort: Effort, confidence: f
         grid, bounds = Grid(space, table.codes, effort.n_jobs, effort.verbose), rows.bounds(kind)
         first, *others = possible_scales(table, *bounds)
         plain, is_share = plain_weighting(table, grid), bounds[0] == 0 and bounds[1] <= 1
-        search = Search(grid, Clusters(grid), plain, first, is_share, effort.alpha / n_kinds, effort.max_segments)
+        search = Search(
+            grid,
+            Clusters(grid),
+            plain,
+            first,
+            is_share,
+            effort.alpha / n_kinds,
+            effort.max_segments,
+        )
         account = search_scales(search, others)
         found[kind] = Found(tuple(account.pvalues), account.fit.scale)
         detail = detail or _shortcoming(account)
         for place, (segment, pvalue) in enumerate(account.pvalues.items()):
             fit = _excess(found[kind], place, account.fit, plain)
-            estimate = _contribution(rows, kind, segment, fit, account, search.clusters, segment in parts)
+            estimate = _contribution(
+                rows, kind, segment, fit, account, search.clusters, segment in parts
+            )
             parts.setdefault(segment, {})[kind] = n_kinds * pvalue, estimate
 
     records = {}

@@ -32,7 +32,9 @@ class Ledger:
         return totals if self.is_total else totals / sizes
 
 
-def _row_values(measure: Measure, columns: Mapping[Name, Column], samples: Samples) -> Floats | None:
+def _row_values(
+    measure: Measure, columns: Mapping[Name, Column], samples: Samples
+) -> Floats | None:
     """The statistic of each row alone, or NaN; None unless their mean is the statistic of all."""
     means = measure.as_means([columns[name] for name in measure.columns], samples)
     if means is None or len(means.terms) != 2:

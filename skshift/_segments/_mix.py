@@ -5,8 +5,8 @@ import numpy as np
 from skshift._data import Ints
 from skshift._segments._baseline import Weighting
 from skshift._segments._cells import CellTable, quotient
-from skshift._segments._noise import MOST_PRIOR
 from skshift._segments._grid import Grid, Tally
+from skshift._segments._noise import MOST_PRIOR
 from skshift._segments._scan import first_pass
 from skshift._segments._space import members
 

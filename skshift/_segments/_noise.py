@@ -52,8 +52,12 @@ def _from_rows(fit: ChangeFit) -> Observed:
     table, (seen, loads, freedom) = fit.table, _from_scores(fit)
     full = fit.weighting.full_cells
     parts = loads[:, full] * table.per_record[:, full]
-    freedom[full] = quotient(parts.sum(axis=0) ** 2, (parts**2 / table.freedom[:, full]).sum(axis=0))
-    seen[full] = (loads[:, full] * table.spread[:, full]).sum(axis=0) + (fit.surpluses[full] * fit.misses[full]) ** 2
+    freedom[full] = quotient(
+        parts.sum(axis=0) ** 2, (parts**2 / table.freedom[:, full]).sum(axis=0)
+    )
+    seen[full] = (loads[:, full] * table.spread[:, full]).sum(axis=0) + (
+        fit.surpluses[full] * fit.misses[full]
+    ) ** 2
     return Observed(seen, loads, freedom)
 
 
@@ -85,12 +89,14 @@ class Noise:
 
     def modelled(self, fit: ChangeFit, means: Floats | None = None) -> Floats:
         """The variance of each cell's score, at the means of the fit or at others."""
-        means = fit.means if means is None else means
+        means = fit.steady_means if means is None else means
         variances = self.variances if means is self.means else self.model.at(means)
         return np.einsum("ij,ij,ij->j", fit.contrasts, fit.contrasts, variances)
 
 
-def measure_noise(fit: ChangeFit, columns: Sequence[Ints], is_share: bool, suspects: Bools | bool = False) -> Noise:
+def measure_noise(
+    fit: ChangeFit, columns: Sequence[Ints], is_share: bool, suspects: Bools | bool = False
+) -> Noise:
     """Fit the model to what ``fit`` leaves. ``columns`` are the cells' levels.
 
     Where only one sample's rows repeat, by design, their spread speaks for both. A segment's
@@ -101,10 +107,14 @@ def measure_noise(fit: ChangeFit, columns: Sequence[Ints], is_share: bool, suspe
     if table.arrivals:
         ones = np.ones(table.layout.n_cells)
         sight = Sight(ones, ones * MOST_PRIOR)
-        return Noise(VarianceModel(table, np.zeros(6)), (sight,), fit.means, MOST_PRIOR, np.inf)
+        return Noise(
+            VarianceModel(table, np.zeros(6)), (sight,), fit.steady_means, MOST_PRIOR, np.inf
+        )
     is_borrowed = table.layout.lacks_repeats and max(table.layout.periods) > 1
     if is_borrowed:
-        repeats = Observed(table.spread.sum(axis=0), 1.0 * (table.freedom > 0), table.freedom.sum(axis=0))
+        repeats = Observed(
+            table.spread.sum(axis=0), 1.0 * (table.freedom > 0), table.freedom.sum(axis=0)
+        )
         observations = [repeats, _from_scores(fit)]
     else:
         observations = [_from_rows(fit)]
@@ -114,7 +124,7 @@ def measure_noise(fit: ChangeFit, columns: Sequence[Ints], is_share: bool, suspe
         freedom = outside if outside.sum() > _ENOUGH_OUTSIDE * freedom.sum() else freedom
 
     model = fit_variances(fit, seen, loads, freedom, is_share)
-    variances, prior = model.at(fit.means), _LEAST_PRIOR
+    variances, prior = model.at(fit.steady_means), _LEAST_PRIOR
     modelled = (loads * variances).sum(axis=0)
     ratios, freedom = quotient(seen, modelled), freedom * (modelled > 0)
     if freedom @ ratios > 0 and model.coefficients.any():
@@ -122,7 +132,11 @@ def measure_noise(fit: ChangeFit, columns: Sequence[Ints], is_share: bool, suspe
         variances *= model.factors
         prior = _prior_freedom(ratios / model.factors, freedom)
     sights = tuple(
-        Sight(quotient(each.seen, (each.loads * variances).sum(axis=0)), each.freedom, is_borrowed and not k)
+        Sight(
+            quotient(each.seen, (each.loads * variances).sum(axis=0)),
+            each.freedom,
+            is_borrowed and not k,
+        )
         for k, each in enumerate(observations)
     )
-    return Noise(model, sights, fit.means, prior, float(freedom.sum()))
+    return Noise(model, sights, fit.steady_means, prior, float(freedom.sum()))

@@ -67,5 +67,5 @@ def possible_scales(table: CellTable, lowest: float, highest: float) -> list[Sca
     totals = (table.units * table.rates).sum(axis=1)
     if not totals.all():
         return [AMOUNT]
-    is_share = 0 <= lowest and highest <= 1 and (totals / table.units.sum(axis=1)).max() > _RARE
+    is_share = lowest >= 0 and highest <= 1 and (totals / table.units.sum(axis=1)).max() > _RARE
     return [Scale("factor"), AMOUNT, *[Scale("odds")] * bool(is_share)]

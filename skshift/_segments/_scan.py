@@ -93,7 +93,10 @@ def _options(column: int, dimension: Dimension, sums: Floats) -> Iterator[Option
     if dimension.is_binned or (n > 1 and dimension.n_levels > 2):
         starts, ends = np.triu_indices(n + 1, 1 if dimension.is_binned else 2)
         running = np.cumsum(np.pad(sums[:, :n], ((0, 0), (1, 0))), axis=1)
-        ranges, prices = running[:, ends] - running[:, starts], range_prices(dimension, starts, ends - 1)
+        ranges, prices = (
+            running[:, ends] - running[:, starts],
+            range_prices(dimension, starts, ends - 1),
+        )
         worth = _LIST_WORTH if dimension.is_nominal else 1
         yield Options(column, ranges, prices, worth, lambda k: range(starts[k], ends[k]))
     present = np.flatnonzero(sums[1])
@@ -103,7 +106,9 @@ def _options(column: int, dimension: Dimension, sums: Floats) -> Iterator[Option
         orders, count = np.array([order, order[::-1]]), len(order) - 2
         lists = np.cumsum(sums[:, orders], axis=2)[..., 1:-1].reshape(len(sums), -1)
         prices = np.tile(list_prices(dimension, np.arange(2, len(order))), 2)
-        yield Options(column, lists, prices, _LIST_WORTH, lambda k: orders[k // count, : k % count + 2])
+        yield Options(
+            column, lists, prices, _LIST_WORTH, lambda k: orders[k // count, : k % count + 2]
+        )
 
 
 @dataclass(eq=False)
@@ -118,7 +123,9 @@ class Climber:
     def merit(self, segment: Segment) -> float:
         if segment not in self._merits:
             space, sums = self.grid.space, self.tally.terms @ members(segment, self.grid.codes)
-            n_lists = sum(len(levels) > 1 and space.dimensions[k].is_nominal for k, levels in segment)
+            n_lists = sum(
+                len(levels) > 1 and space.dimensions[k].is_nominal for k, levels in segment
+            )
             gain = float(self.tally.gains(sums)) * _LIST_WORTH**n_lists
             self._merits[segment] = gain - space.penalty(segment)
         return self._merits[segment]

@@ -8,13 +8,13 @@ import numpy as np
 from skshift._data import Bools
 from skshift._segments._baseline import Weighting
 from skshift._segments._cells import CellTable, quotient
-from skshift._segments._evidence import by_cells
 from skshift._segments._clusters import Clusters, RowScores
+from skshift._segments._evidence import by_cells
 from skshift._segments._fit import ChangeFit, fit_changes
+from skshift._segments._grid import Grid, Tally
 from skshift._segments._noise import Noise, measure_noise
 from skshift._segments._scales import Scale
 from skshift._segments._scan import Climber, shortlist
-from skshift._segments._grid import Grid, Tally
 from skshift._segments._space import Segment, lies_within, members
 from skshift._segments._variances import steadying_weights
 
@@ -103,7 +103,11 @@ class Search:
 
     def account(self, pvalues: dict[Segment, float], start: ChangeFit | None = None) -> Account:
         fit = self.fit([self.inside(segment) for segment in pvalues], start)
-        return Account(pvalues, fit, self.noise or measure_noise(fit, self.grid.coarse, self.is_share, self.suspects))
+        return Account(
+            pvalues,
+            fit,
+            self.noise or measure_noise(fit, self.grid.coarse, self.is_share, self.suspects),
+        )
 
     def _pvalue(self, segment: Segment, without: ChangeFit, whole: Account) -> float:
         """The score test in the fit ``without`` the segment, by the noise of the ``whole``."""
@@ -152,7 +156,7 @@ class Search:
         best, tally = (_SHARED_CHANGE, segment), _tally(longer.fit, longer.noise)
         for k in range(len(segment) * (len(segment) > 1)):
             wider = segment[:k] + segment[k + 1 :]
-            others = self.inside(wider) & ~longer.fit.masks[-1]
+            others = self.inside(wider) & ~self.inside(segment)
             if tally.gains(tally.terms @ others) < (_CLEAR - 1) ** 2 / 2:
                 continue
             fit = self.fit([*longer.fit.masks[1:], others], longer.fit)
@@ -164,7 +168,11 @@ class Search:
         """Add a segment, in its simplest form that passes the test."""
         longer = self._with(account, segment)
         for _ in range(len(segment)):
-            other = self._wider(segment, longer) if len(segment) > 1 else self._opposite(account, segment, longer)
+            other = (
+                self._wider(segment, longer)
+                if len(segment) > 1
+                else self._opposite(account, segment, longer)
+            )
             if other == segment or other in account.pvalues:
                 break
             changed = self._with(account, other)
@@ -257,7 +265,7 @@ def search_scales(first: Search, others: Sequence[Scale]) -> Account:
     plain = first.account({})
     if first.table.layout.lacks_repeats:
         plain = first._settle(plain, next(first._candidates(plain, _tally(plain.fit, plain.noise))))
-        first = replace(first, suspects=plain.fit.masks[-1])
+        first = replace(first, suspects=plain.fit.masks[-1] > 0)
     weights = steadying_weights(plain.fit, plain.noise.model)
     search = replace(first, weighting=replace(first.weighting, weights=weights))
     best = search.complete(Account({}, search.fit([], plain.fit), plain.noise))
@@ -268,7 +276,9 @@ def search_scales(first: Search, others: Sequence[Scale]) -> Account:
         check = replace(search, noise=best.noise)
         account = check.prune(check.account(dict(best.pvalues), best.fit))
         if len(account.pvalues) < len(best.pvalues):
-            if not account.pvalues or _misfit(account.fit, best.noise) < _misfit(best.fit, best.noise) + 2 * sum(search.grid.space.penalty(s) + 10 for s in best.pvalues):
+            if not account.pvalues or _misfit(account.fit, best.noise) < _misfit(
+                best.fit, best.noise
+            ) + 2 * sum(search.grid.space.penalty(s) + 10 for s in best.pvalues):
                 account = search.complete(search.account(account.pvalues, account.fit))
                 best = min(best, account, key=lambda each: len(each.pvalues))
     return best

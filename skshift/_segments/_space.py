@@ -97,13 +97,12 @@ class Space:
         return min(self.max_depth, len(self.dimensions))
 
     def price(self, segment: Segment) -> float:
-        """Depth k gets a part in proportion to k, since deep segments are so many more."""
-        part = len(segment) / comb(self.depth + 1, 2)
-        return self._choices(segment) - log(part)
+        """Each depth gets one part, and the greatest two, since its segments are so many more."""
+        part = (1 + (len(segment) == self.depth)) / (self.depth + 1)
+        return log(comb(len(self.dimensions), len(segment)) / part) + self._conditions(segment)
 
-    def _choices(self, segment: Segment) -> float:
-        conditions = sum(condition_price(self.dimensions[k], levels) for k, levels in segment)
-        return log(comb(len(self.dimensions), len(segment))) + conditions
+    def _conditions(self, segment: Segment) -> float:
+        return sum(condition_price(self.dimensions[k], levels) for k, levels in segment)
 
     def depth_penalty(self, depth: int) -> float:
         """The log of the ways to choose so many columns, or of fewer if those are more."""
@@ -112,8 +111,7 @@ class Space:
 
     def penalty(self, segment: Segment) -> float:
         """What a segment must gain in log likelihood to be preferred to none."""
-        conditions = sum(condition_price(self.dimensions[k], levels) for k, levels in segment)
-        return self.depth_penalty(len(segment)) + conditions
+        return self.depth_penalty(len(segment)) + self._conditions(segment)
 
     def describe(self, segment: Segment) -> dict[Name, Any]:
         dimensions = self.dimensions

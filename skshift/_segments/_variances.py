@@ -87,14 +87,16 @@ def fit_variances(
         return VarianceModel(table, np.zeros(6))
     if len(cells) > _MOST_CELLS:
         cells = cells[np.linspace(0, len(cells) - 1, _MOST_CELLS).astype(np.intp)]
-    sizes = _sizes(table, fit.means)[:, cells]
+    sizes = _sizes(table, fit.steady_means)[:, cells]
     of_unit, shared = (loads[:, cells] * x[:, cells] for x in (table.per_unit, table.per_record))
     shared *= table.per_record is not table.per_unit
     chances = np.abs(sizes * (1 - sizes)) * is_share
-    squares = sizes**2 * (not is_share or table.per_record is table.per_unit)
+    squares = sizes**2 * (not is_share)
     terms = [of_unit * x for x in (1, sizes, squares, chances)] + [shared, shared * sizes**2]
     footing = quotient(1.0, of_unit.sum(axis=0))
-    found = _gamma_regression(np.sum(terms, axis=1) * footing, seen[cells] * footing, freedom[cells])
+    found = _gamma_regression(
+        np.sum(terms, axis=1) * footing, seen[cells] * footing, freedom[cells]
+    )
     return VarianceModel(table, found)
 
 
@@ -126,7 +128,7 @@ def steadying_weights(fit: ChangeFit, model: VarianceModel) -> Floats:
     table = fit.table
     if table.arrivals or not model.coefficients.any():
         return table.plain_weights
-    sizes = np.abs(fit.means[0]) + _STEADYING * table.mean_size
+    sizes = np.abs(fit.steady_means[0]) + _STEADYING * table.mean_size
     if model.coefficients[3]:
         sizes /= 1 + 2 * _STEADYING * table.mean_size
     of_unit, shared = model.parts(sizes)
@@ -134,4 +136,6 @@ def steadying_weights(fit: ChangeFit, model: VarianceModel) -> Floats:
         return table.plain_weights / np.sqrt(of_unit)
     row_units = quotient(table.per_record, table.per_unit)
     typical = np.median(row_units[table.units > 0])
-    return table.plain_weights * np.sqrt(of_unit + shared * typical) / (of_unit + shared * row_units)
+    return (
+        table.plain_weights * np.sqrt(of_unit + shared * typical) / (of_unit + shared * row_units)
+    )

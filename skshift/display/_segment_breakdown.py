@@ -118,7 +118,9 @@ class BreakdownDisplay(Display):
         at, (below, above) = np.arange(len(rows)), np.zeros((2, len(rows)))
         for part in self._parts():
             values = rows[part].to_numpy()
-            ax.barh(at, values, BAR_HEIGHT, np.where(values < 0, below, above), color=_COLOURS[part])
+            ax.barh(
+                at, values, BAR_HEIGHT, np.where(values < 0, below, above), color=_COLOURS[part]
+            )
             below, above = below + values.clip(max=0), above + values.clip(min=0)
             legend[part] = swatch(_COLOURS[part])
         margins = ((rows["high"] - rows["low"]) / 2).fillna(0).to_numpy()
