@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.special import chdtrc
 
 from skshift._data import Bools
 from skshift._segments._baseline import Weighting
@@ -11,7 +12,7 @@ from skshift._segments._cells import CellTable, quotient
 from skshift._segments._clusters import Clusters, RowScores
 from skshift._segments._evidence import by_cells
 from skshift._segments._fit import ChangeFit, fit_changes
-from skshift._segments._grid import Grid, Tally
+from skshift._segments._grid import Grid, Tally, sums_by
 from skshift._segments._noise import Noise, measure_noise
 from skshift._segments._scales import Scale
 from skshift._segments._scan import Climber, shortlist
@@ -28,6 +29,8 @@ _CLEAR = 4.0
 #: A condition is dropped if the rows that it shuts out clearly have this share of the change too.
 #: Less merges a segment with a slight change around it, and more reports only a change's core.
 _SHARED_CHANGE = 0.3
+#: The levels of a list changed unlike each other if a chi-square test says so at this level.
+_UNLIKE = 0.001
 #: A segment against the direction of a clear overall change waits for one that has this share of
 #: its gain and goes with it. It only orders the steps.
 _WITH_THE_CHANGE = 0.5
@@ -151,7 +154,7 @@ class Search:
         is_smaller = np.average(self.inside(opposite), weights=self.table.units.sum(axis=0)) < 0.5
         return opposite if (is_smaller if abs(cost) < 1e-9 else cost < 0) else segment
 
-    def _wider(self, segment: Segment, longer: Account) -> Segment:
+    def _wider(self, account: Account, segment: Segment, longer: Account) -> Segment:
         """The segment without the condition whose other rows share most of its change, if any."""
         best, tally = (_SHARED_CHANGE, segment), _tally(longer.fit, longer.noise)
         for k in range(len(segment) * (len(segment) > 1)):
@@ -164,21 +167,28 @@ class Search:
                 best = max(best, (fit.effects[-1] / fit.effects[-2], wider))
         return best[1]
 
+    def _unlisted(self, account: Account, segment: Segment, longer: Account) -> Segment:
+        """A list stands for levels that changed alike. Of others, take the best one alone."""
+        before, after = (_tally(each.fit, longer.noise) for each in (account, longer))
+        cells = np.flatnonzero(self.inside(segment))
+        for place, (column, levels) in enumerate(segment):
+            if len(levels) > 1 and self.grid.space.dimensions[column].is_nominal:
+                codes = self.table.codes[column][cells]
+                scores, _, variances = sums_by(codes, after.terms[:3, cells])
+                if chdtrc(len(levels) - 1, quotient(scores**2, variances).sum()) < _UNLIKE:
+                    best = int(before.gains(sums_by(codes, before.terms[:, cells])).argmax())
+                    return (*segment[:place], (column, (best,)), *segment[place + 1 :])
+        return segment
+
     def _settle(self, account: Account, segment: Segment) -> Account:
         """Add a segment, in its simplest form that passes the test."""
         longer = self._with(account, segment)
-        for _ in range(len(segment)):
-            other = (
-                self._wider(segment, longer)
-                if len(segment) > 1
-                else self._opposite(account, segment, longer)
-            )
-            if other == segment or other in account.pvalues:
-                break
-            changed = self._with(account, other)
-            if changed.pvalues[other] > max(self.alpha, longer.pvalues[segment]):
-                break
-            segment, longer = other, changed
+        for simplify in (self._unlisted, *[self._wider] * len(segment), self._opposite, self._unlisted):
+            other = simplify(account, segment, longer)
+            if other != segment and other not in account.pvalues:
+                changed = self._with(account, other)
+                if changed.pvalues[other] <= max(self.alpha, longer.pvalues[segment]):
+                    segment, longer = other, changed
         return longer
 
     def _candidates(self, account: Account, tally: Tally) -> Iterator[Segment]:
@@ -228,11 +238,12 @@ class Search:
         others = account.without(segment)
         without = self.fit([self.inside(other) for other in others], account.fit)
         if improve and not any(lies_within(other, segment) for other in others):
-            better = Climber(self.grid, _tally(without, account.noise)).climb(segment)
-            if better not in account.pvalues:
+            climber = Climber(self.grid, _tally(without, account.noise))
+            better = climber.climb(segment)
+            if better not in account.pvalues and (self.inside(better) & self.inside(segment)).any():
                 changed = self._settle(Account(others, without, account.noise), better)
                 better, pvalue = list(changed.pvalues.items())[-1]
-                if pvalue <= self.alpha:
+                if pvalue <= self.alpha and climber.merit(better) > climber.merit(segment):
                     order = [better if each == segment else each for each in account.pvalues]
                     return replace(changed, pvalues={each: changed.pvalues[each] for each in order})
         pvalue = self._pvalue(segment, without, account)
