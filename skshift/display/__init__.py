@@ -10,6 +10,8 @@ from skshift.display._report import (
     write_attribution_report,
     write_detection_report,
 )
+from skshift.display._segment_breakdown import BreakdownDisplay
+from skshift.display._segments import SegmentDisplay, segment_name
 from skshift.display._stress_curves import StressCurveDisplay, StressMapDisplay
 from skshift.display._stress_images import StressImageDisplay
 from skshift.display._stress_ranks import StressComparisonDisplay, StressRankingDisplay
@@ -21,9 +23,11 @@ from skshift.display._waterfall import WaterfallDisplay
 
 __all__ = [
     "AttributionDisplay",
+    "BreakdownDisplay",
     "DivergenceDisplay",
     "GraphDisplay",
     "MechanismDisplay",
+    "SegmentDisplay",
     "StressComparisonDisplay",
     "StressConcentrationDisplay",
     "StressCurveDisplay",
@@ -36,6 +40,7 @@ __all__ = [
     "attribution_text",
     "detection_text",
     "monitor_text",
+    "segment_name",
     "write_attribution_report",
     "write_detection_report",
     "write_monitor_report",
