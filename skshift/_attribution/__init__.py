@@ -4,9 +4,10 @@ from skshift._attribution._answer import answer
 from skshift._attribution._marks import warn_of_extrapolation
 from skshift._attribution._network import Network
 from skshift._attribution._question import ROW_COUNT, ask, choose_target, default_graph
-from skshift._attribution._rows import explain_rows
+from skshift._attribution._rows import explain_rows, is_mean_of_rows
 from skshift._attribution._settings import Settings
 from skshift._attribution._simulation import uniforms
+from skshift._attribution._totals import count_variance
 
 __all__ = [
     "ROW_COUNT",
@@ -15,8 +16,10 @@ __all__ = [
     "answer",
     "ask",
     "choose_target",
+    "count_variance",
     "default_graph",
     "explain_rows",
+    "is_mean_of_rows",
     "uniforms",
     "warn_of_extrapolation",
 ]

@@ -1,6 +1,6 @@
 """Named columns from a user's table, and the user's kind of table from columns."""
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
 from typing import Any
@@ -9,7 +9,7 @@ import pandas as pd
 
 from skshift._data._arrays import Bools
 from skshift._data._column import Column, read_column
-from skshift._data._libraries import polars_table
+from skshift._data._libraries import polars_table, to_polars
 from skshift._data._origin import Origin
 from skshift._data._rounding import find_aliases, replace_aliases
 from skshift._data._spelling import check_categories
@@ -78,11 +78,13 @@ def read_columns(
     return columns
 
 
-def users_table(columns: Sequence[Column]) -> Any:
-    """Return these columns, in this order, as the user would have written them."""
+def users_table(columns: Sequence[Column], further: Mapping[Any, pd.Series] | None = None) -> Any:
+    """Return these columns, in this order, as the user would have written them; then any others."""
+    others = dict(further or {})
     if any(column.library == "polars" for column in columns):
-        return polars_table({column.name: column.in_polars() for column in columns})
-    return pd.DataFrame({column.name: column.decode() for column in columns})
+        others = {name: to_polars(series) for name, series in others.items()}
+        return polars_table({column.name: column.in_polars() for column in columns} | others)
+    return pd.DataFrame({column.name: column.decode() for column in columns} | others)
 
 
 def parents_table(parents: Sequence[Column], child: Column | None = None) -> Any:

@@ -21,6 +21,7 @@ from skshift._attribution import (
 from skshift._comparison import fit_users_learners
 from skshift._data import Floats, Samples, read_denominators, require_columns
 from skshift._estimators._detector import MechanismChangeDetector
+from skshift._estimators._overview import Overviews
 from skshift._estimators._reading import Reading
 from skshift._estimators._reports import AttributionReports
 from skshift._estimators._two_sample import TwoSampleEstimator
@@ -42,7 +43,7 @@ from skshift.graph import CausalGraph, GraphLike
 from skshift.statistics import ModelScore, StatisticLike, read_statistic
 
 
-class DistributionChangeAttributor(AttributionReports, TwoSampleEstimator):
+class DistributionChangeAttributor(Overviews, AttributionReports, TwoSampleEstimator):
     """Share out the change in a statistic among the causal mechanisms that moved it.
 
     Each mechanism gets its Shapley value: the mean effect of switching it from old to new, over

@@ -1,16 +1,24 @@
 """What a report says of a fitted attributor besides its table."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.utils.validation import check_is_fitted
 
+from skshift._attribution import is_mean_of_rows
 from skshift._comparison import Movement, Study, measure_movement
-from skshift._data import Floats, Samples, require_columns
+from skshift._data import Floats, Samples, as_names, require_columns, users_table
+from skshift._estimators._segment_explainer import SegmentExplainer
 from skshift._measures import Measure, Scored
 from skshift.statistics import Exceedance, Share, Statistic
+
+#: The most columns that are searched for segments. Time grows with their cube.
+_SEARCHED = 8
+#: The name under which the explainer is given the rows' times.
+_TIME = "(time)"
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,12 +37,16 @@ class Overview:
         For a model's score, the direction in which it improves; else 0.
     movements : dict
         How each of the nodes that were asked for moved, as a :class:`Movement`.
+    segments : SegmentExplainer or None
+        Fitted on up to eight of the graph's columns that are no effects of the target. None if it
+        was not asked for, or the statistic is no mean or total of rows.
     """
 
     samples: pd.DataFrame
     is_share: bool
     better: int
     movements: dict[Hashable, Movement]
+    segments: SegmentExplainer | None
 
 
 def _sample_table(samples: Samples, volumes: tuple[float, float]) -> pd.DataFrame:
@@ -61,7 +73,46 @@ def _outcomes(study: Study, statistic: Statistic, measure: Measure) -> Floats | 
     return None if numbers is None else numbers[target.values]
 
 
-def overview_of(attributor: Any, nodes: Iterable[Hashable]) -> Overview:
+def _segment_columns(attributor: Any) -> list[Hashable]:
+    """Categories first, and then the nodes that contribute most."""
+    graph, columns, target = attributor.graph_, attributor._given.study.columns, attributor.target_
+    sizes = attributor.attributions_.abs()
+    is_assumed = isinstance(attributor.graph, str) and attributor.graph == "features"
+    nodes = (node for node in graph.nodes if is_assumed or target not in graph.ancestors(node))
+    owners = {name: node for node in nodes for name in graph.members(node) if name != target}
+    order = sorted(owners, key=lambda n: (not columns[n].is_categorical, -sizes[owners[n]]))
+    return order[:_SEARCHED]
+
+
+def _find_segments(attributor: Any) -> SegmentExplainer | None:
+    """Give the explainer the rows as fit read them, with their design."""
+    given, question = attributor._given, attributor._answer.question
+    samples, by = given.study.samples, _segment_columns(attributor)
+    if not by or not is_mean_of_rows(question):
+        return None
+    columns = given.study.take(dict.fromkeys([*by, *question.measure.columns]), slice(None))
+    further = {} if given.units is None else {attributor.per: pd.Series(given.units)}
+    time = None if samples.order is None else "auto"
+    times = None if samples.order is None else samples.order.times
+    if times is not None and (times.are_dates or times.column is not None):
+        time, values = _TIME, pd.Series(times.values)
+        further[time] = pd.to_datetime(values, unit="s") if times.are_dates else values
+    X = users_table(columns, further)
+    scales = np.array(samples.totals) / np.bincount(samples.is_new, samples.weights)
+    weights = samples.weights * scales[1 * samples.is_new]
+    shared = ("statistic", "per", "confidence_level", "alpha", "n_jobs", "verbose")
+    explainer = SegmentExplainer(
+        attributor.target_,
+        by=by,
+        time=time,
+        categorical=[column.name for column in columns if column.is_categorical],
+        **{name: getattr(attributor, name) for name in shared},
+    )
+    weights = weights if samples.counts is None else weights / samples.counts
+    return explainer.fit(X, samples.is_new, weights, samples.groups, samples.counts)
+
+
+def overview_of(attributor: Any, nodes: Sequence[Hashable], segments: bool) -> Overview:
     question, detection = attributor._answer.question, attributor.detector_._detection
     study, measure, statistic = question.study, question.measure, attributor.statistic_
     require_columns(nodes, detection.nodes, "`nodes`")
@@ -77,4 +128,28 @@ def overview_of(attributor: Any, nodes: Iterable[Hashable]) -> Overview:
     }
     better = measure.direction(study.columns) if isinstance(measure, Scored) else 0
     samples = _sample_table(attributor._given.study.samples, study.samples.totals)
-    return Overview(samples, is_share, better, movements)
+    return Overview(
+        samples, is_share, better, movements, _find_segments(attributor) if segments else None
+    )
+
+
+class Overviews:
+    """The attributor's method."""
+
+    def overview(self, nodes: Iterable[Hashable] = (), *, segments: bool = False) -> Overview:
+        """Return the facts that a report gives besides the attributions.
+
+        Parameters
+        ----------
+        nodes : list, default=()
+            The nodes whose own movement to measure.
+        segments : bool, default=False
+            Search the graph's columns for the segments behind the change.
+
+        Returns
+        -------
+        Overview
+            The samples' sizes and dates, how those nodes moved, and the segments.
+        """
+        check_is_fitted(self)
+        return overview_of(self, as_names(nodes), segments)

@@ -1,14 +1,9 @@
 """The methods by which each estimator draws and reports. ``display`` does the work."""
 
-from collections.abc import Hashable, Iterable
 from os import PathLike
 from typing import TYPE_CHECKING
 
-from sklearn.utils.validation import check_is_fitted
-
 from skshift import display
-from skshift._data import as_names
-from skshift._estimators._overview import Overview, overview_of
 from skshift._types import LabelsLike
 
 if TYPE_CHECKING:
@@ -17,22 +12,6 @@ if TYPE_CHECKING:
 
 class AttributionReports:
     """For the attributor."""
-
-    def overview(self, nodes: Iterable[Hashable] = ()) -> Overview:
-        """Return the facts that a report gives besides the attributions.
-
-        Parameters
-        ----------
-        nodes : list, default=()
-            The nodes whose own movement to measure.
-
-        Returns
-        -------
-        Overview
-            The samples' sizes and dates, and how those nodes moved.
-        """
-        check_is_fitted(self)
-        return overview_of(self, as_names(nodes))
 
     def plot(
         self,
@@ -254,3 +233,78 @@ class MonitorReports:
             One sentence a line.
         """
         return display.monitor_text(self, title, unit, labels)
+
+
+class SegmentReports:
+    """For the segment explainer."""
+
+    def plot(
+        self,
+        ax: "Axes | None" = None,
+        *,
+        title: str | None = None,
+        unit: str | None = None,
+        labels: LabelsLike | None = None,
+    ) -> display.SegmentDisplay:
+        """Draw each segment's contribution, and the rest of the change.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes, default=None
+            Where to draw; a new figure by default.
+        title, unit, labels
+            As for :func:`~skshift.display.write_attribution_report`.
+
+        Returns
+        -------
+        skshift.display.SegmentDisplay
+            The display, with its ``figure_`` and ``ax_``.
+        """
+        return display.SegmentDisplay.from_estimator(
+            self, ax=ax, title=title, unit=unit, labels=labels
+        )
+
+    def to_html(
+        self,
+        path: str | PathLike[str] | None = None,
+        *,
+        title: str | None = None,
+        unit: str | None = None,
+        labels: LabelsLike | None = None,
+    ) -> str | None:
+        """Write the answer as one self-contained page.
+
+        Parameters
+        ----------
+        path : str or path, default=None
+            The file to write.
+        title, unit, labels
+            As for :func:`~skshift.display.write_attribution_report`.
+
+        Returns
+        -------
+        str or None
+            The page, if there is no ``path``.
+        """
+        return display.write_segment_report(self, path, title=title, unit=unit, labels=labels)
+
+    def to_text(
+        self,
+        *,
+        title: str | None = None,
+        unit: str | None = None,
+        labels: LabelsLike | None = None,
+    ) -> str:
+        """Return the page's opening as plain text, for a message.
+
+        Parameters
+        ----------
+        title, unit, labels
+            As for :func:`~skshift.display.write_attribution_report`.
+
+        Returns
+        -------
+        str
+            One sentence a line.
+        """
+        return display.segment_text(self, title, unit, labels)

@@ -22,6 +22,7 @@ from skshift._data import (
     require_columns,
     without_time,
 )
+from skshift._estimators._reports import SegmentReports
 from skshift._estimators._segment_reading import ColumnReader, read_order
 from skshift._estimators._two_sample import TwoSampleEstimator
 from skshift._parallel import one_thread
@@ -39,14 +40,14 @@ from skshift._segments import (
     find_segments,
     usable_columns,
 )
-from skshift._types import ColumnLike, NamesLike, SeedLike, TableLike
+from skshift._types import ColumnLike, NamesLike, SeedLike, TableLike, Verbose
 from skshift.display import segment_name
 from skshift.statistics import StatisticLike, read_statistic
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from skshift.display import BreakdownDisplay, SegmentDisplay
+    from skshift.display import BreakdownDisplay
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +63,7 @@ class KeptRows:
     design: dict[str, Hashable]
 
 
-class SegmentExplainer(TwoSampleEstimator):
+class SegmentExplainer(SegmentReports, TwoSampleEstimator):
     """Find the few segments in which a number changed, and split the change among any levels.
 
     A segment is a condition on each of up to ``max_depth`` columns. It is reported if it changed
@@ -165,7 +166,7 @@ class SegmentExplainer(TwoSampleEstimator):
         categorical: NamesLike | None = None,
         n_jobs: int | None = None,
         random_state: SeedLike = 0,
-        verbose: bool = False,
+        verbose: Verbose = "auto",
     ) -> None:
         self.target = target
         self.by = by
@@ -404,23 +405,6 @@ class SegmentExplainer(TwoSampleEstimator):
         whole = np.abs(found).sum() + abs(np.diff(ledger.observed)[0] - found.sum())
         signs = np.sign(kept.findings.table["contribution"].to_numpy())
         return float(signs @ found / whole) if whole else 0.0
-
-    def plot(self, ax: "Axes | None" = None) -> "SegmentDisplay":
-        """Draw each segment's contribution, and the rest of the change.
-
-        Parameters
-        ----------
-        ax : matplotlib Axes, default=None
-            Where to draw; a new figure by default.
-
-        Returns
-        -------
-        skshift.display.SegmentDisplay
-            The display, with its ``figure_`` and ``ax_``.
-        """
-        from skshift.display import SegmentDisplay
-
-        return SegmentDisplay.from_estimator(self, ax=ax)
 
     def plot_breakdown(self, by: NamesLike, ax: "Axes | None" = None) -> "BreakdownDisplay":
         """Draw the volume, mix and rate of the levels that contribute most.

@@ -11,7 +11,9 @@ from skshift.display._report import (
     write_detection_report,
 )
 from skshift.display._segment_breakdown import BreakdownDisplay
-from skshift.display._segments import SegmentDisplay, segment_name
+from skshift.display._segment_report import segment_text, write_segment_report
+from skshift.display._segment_words import segment_name
+from skshift.display._segments import SegmentDisplay
 from skshift.display._stress_curves import StressCurveDisplay, StressMapDisplay
 from skshift.display._stress_images import StressImageDisplay
 from skshift.display._stress_ranks import StressComparisonDisplay, StressRankingDisplay
@@ -41,8 +43,10 @@ __all__ = [
     "detection_text",
     "monitor_text",
     "segment_name",
+    "segment_text",
     "write_attribution_report",
     "write_detection_report",
     "write_monitor_report",
+    "write_segment_report",
     "write_stress_report",
 ]

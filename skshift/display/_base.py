@@ -66,6 +66,7 @@ def require_fitted(estimator: Any, *results: str) -> None:
     owners = {
         "attributions_": "DistributionChangeAttributor",
         "changed_": "MechanismChangeDetector",
+        "segments_": "SegmentExplainer",
         "timeline_": "MechanismChangeMonitor",
     }
     results = results or ("attributions_", "changed_")

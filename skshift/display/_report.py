@@ -16,6 +16,7 @@ from skshift.display._graph import GraphDisplay
 from skshift.display._notation import Notation
 from skshift.display._opening import diagnosis, main_drivers, opening
 from skshift.display._page import Section, write_page
+from skshift.display._segment_words import segment_sketch, where_sentence
 from skshift.display._story import Story
 from skshift.display._style import plain_style
 from skshift.display._terms import Terms
@@ -47,7 +48,9 @@ def attribution_text(
 def _open(story: Story) -> tuple[list[str], list[Section]]:
     """The opening, and the sections that show what it says."""
     drivers = main_drivers(story)
-    movements = story.attributor.overview([n for n in drivers if not story.is_volume(n)]).movements
+    nodes = [node for node in drivers if not story.is_volume(node)]
+    facts = story.attributor.overview(nodes, segments=not story.is_entangled.any())
+    movements, explainer, where = facts.movements, facts.segments, ""
     heading = "What makes the gap" if story.as_groups else "From the old value to the new"
     note = "“Like for like” is a column's own change, among rows whose causes are the same."
     sections = [Section(heading, note, sketches=[waterfall_sketch(story)])]
@@ -55,8 +58,13 @@ def _open(story: Story) -> tuple[list[str], list[Section]]:
         sketches = [driver_sketch(story, node, movements.get(node)) for node in drivers]
         verb = "differ" if story.as_groups else "moved"
         sections.append(Section(f"How the main drivers {verb}", sketches=sketches))
-    where, of_segments = "", list[Section]()
-    return opening(story, movements, where), sections + of_segments
+    if explainer is not None and (len(explainer.segments_) or not story.is_within_noise):
+        where = where_sentence(explainer, story.terms, story.notation, story.as_groups)
+    if explainer is not None and len(explainer.segments_):
+        note = "These segments changed more, or less, than the rest did."
+        sketch = segment_sketch(explainer, story.terms, story.notation)
+        sections.append(Section("Where", note, sketches=[sketch]))
+    return opening(story, movements, where), sections
 
 
 def write_attribution_report(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -9,13 +10,16 @@ import pandas as pd
 from sklearn.base import BaseEstimator
 
 from skshift._parameters import check_count
-from skshift._types import NamesLike
+from skshift._types import LabelsLike, NamesLike
 from skshift.display._bars import BAR_HEIGHT, figure_size, label_rows, swatch
 from skshift.display._base import Display
 from skshift.display._captions import legend_below, set_title
-from skshift.display._segments import contribution_text, explained_quantity, level_name
-from skshift.display._style import INK, PALETTE, label_text
-from skshift.display._wording import listing
+from skshift.display._segment_words import level_name
+from skshift.display._segments import explainer_notation
+from skshift.display._story import in_natural_sign, notation_for
+from skshift.display._style import PALETTE, label_text, theme
+from skshift.display._terms import Terms, natural_sign
+from skshift.display._wording import listing, with_interval
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -35,6 +39,12 @@ class BreakdownDisplay(Display):
         What was measured.
     max_levels : int or None, default=20
         The levels with smaller parts are summed in one bar. None shows all.
+    title : str, default=None
+        Replaces the picture's own.
+    unit : str, default=None
+        The statistic's unit; ``"%"`` for a share.
+    labels : dict, default=None
+        The reader's words for columns and categories.
 
     Attributes
     ----------
@@ -57,11 +67,21 @@ class BreakdownDisplay(Display):
     """
 
     def __init__(
-        self, breakdown: pd.DataFrame, *, name: str = "statistic", max_levels: int | None = 20
+        self,
+        breakdown: pd.DataFrame,
+        *,
+        name: str = "statistic",
+        max_levels: int | None = 20,
+        title: str | None = None,
+        unit: str | None = None,
+        labels: LabelsLike | None = None,
     ) -> None:
         self.breakdown = breakdown
         self.name = name
         self.max_levels = max_levels
+        self.title = title
+        self.unit = unit
+        self.labels = labels
 
     @classmethod
     def from_estimator(
@@ -71,6 +91,9 @@ class BreakdownDisplay(Display):
         *,
         max_levels: int | None = 20,
         ax: Axes | None = None,
+        title: str | None = None,
+        unit: str | None = None,
+        labels: LabelsLike | None = None,
     ) -> Self:
         """Draw a fitted explainer's breakdown.
 
@@ -84,14 +107,21 @@ class BreakdownDisplay(Display):
             The levels with smaller parts are summed in one bar. None shows all.
         ax : matplotlib Axes, default=None
             Where to draw; a new figure by default.
+        title, unit, labels
+            As for :func:`write_attribution_report`.
 
         Returns
         -------
         BreakdownDisplay
             The drawn display.
         """
-        name = explained_quantity(estimator)
-        return cls(estimator.breakdown(by), name=name, max_levels=max_levels).plot(ax)
+        unit = "%" if explainer_notation(estimator, unit).is_share else unit
+        table, sign = estimator.breakdown(by), natural_sign(estimator)
+        parts = table.columns.intersection([*_COLOURS, "contribution"])
+        table = in_natural_sign(table, sign).assign(**{part: sign * table[part] for part in parts})
+        name = Terms.of(labels).quantity(estimator)
+        options: dict[str, Any] = {"title": title, "unit": unit, "labels": labels}
+        return cls(table, name=name, max_levels=max_levels, **options).plot(ax)
 
     def _parts(self) -> list[str]:
         return [part for part in _COLOURS if part in self.breakdown]
@@ -102,7 +132,8 @@ class BreakdownDisplay(Display):
         if self.max_levels is not None:
             check_count("max_levels", self.max_levels, 1, 10_000)
         levels = table.index.to_frame().itertuples(index=False)
-        rows = table.assign(level=[", ".join(map(level_name, each)) for each in levels])
+        name = partial(level_name, terms=Terms.of(self.labels))
+        rows = table.assign(level=[", ".join(map(name, each)) for each in levels])
         rows = rows.iloc[np.argsort(-table[parts].abs().sum(axis=1).to_numpy(), kind="stable")]
         if self.max_levels is None or len(rows) <= self.max_levels + 1:
             return rows
@@ -126,11 +157,15 @@ class BreakdownDisplay(Display):
         margins = ((rows["high"] - rows["low"]) / 2).fillna(0).to_numpy()
         legend["contribution"] = ax.errorbar(
             rows["contribution"].to_numpy(), at, xerr=margins if margins.any() else None,
-            fmt="o", color=INK, markersize=4, elinewidth=1.2,
+            fmt="o", color=theme(ax).ink, markersize=4, elinewidth=1.2,
         )  # fmt: skip
-        ax.axvline(0, color=INK, linewidth=0.8)
-        label_rows(ax, list(rows["level"]), [contribution_text(r) for r in rows.to_dict("records")])
+        ax.axvline(0, color=theme(ax).ink, linewidth=0.8)
+        notation = notation_for(self.unit, False, *rows["contribution"])
+        figures = rows.assign(attribution=rows["contribution"], status="").to_dict("records")
+        label_rows(ax, list(rows["level"]), [with_interval(row, notation) for row in figures])
         ax.locator_params(axis="x", nbins=6)
-        ax.set_xlabel(label_text(f"change in the {self.name}", 70))
-        set_title(ax, f"The change by {listing(self.breakdown.index.names)}")
+        notation.set_axis(ax.xaxis, of_changes=True)
+        ax.set_xlabel(label_text(notation.axis_label(f"change in the {self.name}", True), 70))
+        names = listing([Terms.of(self.labels).name(name) for name in self.breakdown.index.names])
+        set_title(ax, self.title or f"The change by {names}")
         legend_below(ax, legend)

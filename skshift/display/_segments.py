@@ -2,66 +2,32 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
-from sklearn.utils.validation import check_is_fitted
 
+from skshift._types import LabelsLike
 from skshift.display._bars import BAR_HEIGHT, label_rows, signed_bars
-from skshift.display._base import Display
+from skshift.display._base import Display, require_fitted
 from skshift.display._captions import legend_below, set_title
-from skshift.display._style import INK, NEUTRAL, format_number, label_text, literal, shorten
-from skshift.display._wording import quantity, span
+from skshift.display._notation import Notation
+from skshift.display._segment_words import conditions, own_figures, segments_of
+from skshift.display._steps import direction_words
+from skshift.display._story import notation_for
+from skshift.display._style import NEUTRAL, label_text, literal, shorten, theme
+from skshift.display._terms import Terms, natural_sign
+from skshift.display._wording import with_interval
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-def level_name(level: Any) -> str:
-    """Write a level, a list of levels or a range."""
-    if isinstance(level, list):
-        return " or ".join(map(level_name, level))
-    if not isinstance(level, pd.Interval):
-        return "(missing)" if level is None or level is pd.NA or level != level else str(level)
-    low, high = (
-        f"{end:.12g}" if isinstance(end, float) else str(end).removesuffix(" 00:00:00")
-        for end in (level.left, level.right)
-    )
-    if low == "-inf":
-        return "any value" if high == "inf" else f"up to {high}"
-    if high == "inf":
-        return f"over {low}"
-    return f"{low} to {high}" if level.closed_left else f"over {low} up to {high}"
-
-
-def _conditions(segment: Mapping[Hashable, Any]) -> list[str]:
-    return [
-        f"{column}{' ' if isinstance(level, pd.Interval) else ' = '}{level_name(level)}"
-        for column, level in segment.items()
-    ]
-
-
-def segment_name(segment: Mapping[Hashable, Any]) -> str:
-    """Write a segment, such as "region = west, age over 40"."""
-    return ", ".join(_conditions(segment))
-
-
-def explained_quantity(explainer: Any) -> str:
-    """Refuse all but a fitted explainer, and name what it explains."""
-    check_is_fitted(explainer)
-    if not hasattr(explainer, "segments_"):
-        raise TypeError(f"estimator must be a SegmentExplainer; got {type(explainer).__name__}.")
-    if explainer.per is None or explainer.statistic_.name == "sum":
-        return quantity(explainer)
-    return f"{shorten(explainer.target_)} per {shorten(explainer.per)}"
-
-
-def contribution_text(row: Mapping[Any, Any]) -> str:
-    text = format_number(row["contribution"], signed=True)
-    return text if np.isnan(row["low"]) else f"{text}  ({span(row['low'], row['high'])})"
+def explainer_notation(explainer: Any, unit: str | None) -> Notation:
+    require_fitted(explainer, "segments_")
+    is_share = explainer.statistic_.name.startswith("share ")
+    return notation_for(unit, is_share, explainer.old_value_, explainer.new_value_)
 
 
 class SegmentDisplay(Display):
@@ -77,6 +43,12 @@ class SegmentDisplay(Display):
         What was measured.
     detail : str, default=""
         A line to add to the title.
+    title : str, default=None
+        Replaces the picture's own.
+    unit : str, default=None
+        The statistic's unit; ``"%"`` for a share.
+    labels : dict, default=None
+        The reader's words for columns and categories.
 
     Attributes
     ----------
@@ -99,15 +71,34 @@ class SegmentDisplay(Display):
     """
 
     def __init__(
-        self, segments: pd.DataFrame, change: float, *, name: str = "statistic", detail: str = ""
+        self,
+        segments: pd.DataFrame,
+        change: float,
+        *,
+        name: str = "statistic",
+        detail: str = "",
+        title: str | None = None,
+        unit: str | None = None,
+        labels: LabelsLike | None = None,
     ) -> None:
         self.segments = segments
         self.change = change
         self.name = name
         self.detail = detail
+        self.title = title
+        self.unit = unit
+        self.labels = labels
 
     @classmethod
-    def from_estimator(cls, estimator: BaseEstimator, *, ax: Axes | None = None) -> Self:
+    def from_estimator(
+        cls,
+        estimator: BaseEstimator,
+        *,
+        ax: Axes | None = None,
+        title: str | None = None,
+        unit: str | None = None,
+        labels: LabelsLike | None = None,
+    ) -> Self:
         """Draw a fitted explainer's segments.
 
         Parameters
@@ -116,38 +107,49 @@ class SegmentDisplay(Display):
             A fitted explainer.
         ax : matplotlib Axes, default=None
             Where to draw; a new figure by default.
+        title, unit, labels
+            As for :func:`write_attribution_report`.
 
         Returns
         -------
         SegmentDisplay
             The drawn display.
         """
-        name = explained_quantity(estimator)
-        change, detail = estimator.observed_change_, estimator.detail_
-        return cls(estimator.segments_, change, name=name, detail=detail).plot(ax)
+        is_share, table = explainer_notation(estimator, unit).is_share, segments_of(estimator)
+        return cls(
+            table.assign(contribution=table["attribution"]),
+            natural_sign(estimator) * estimator.observed_change_,
+            name=Terms.of(labels).quantity(estimator),
+            detail=estimator.detail_,
+            title=title,
+            unit="%" if is_share else unit,
+            labels=labels,
+        ).plot(ax)
 
     def _size(self) -> tuple[float, float]:
         n_lines = max([2, *map(len, self.segments["segment"])])
         return 8.5, 1.5 + (len(self.segments) + 1) * (0.16 * n_lines + 0.16)
 
     def _draw(self, ax: Any) -> None:
-        rows, count = self.segments, len(self.segments)
-        bars = rows.assign(attribution=rows["contribution"], extrapolated=False)
-        legend = signed_bars(ax, bars, np.arange(count), np.zeros(count))
+        rows, count, terms = self.segments, len(self.segments), Terms.of(self.labels)
+        notation = notation_for(self.unit, False, self.change, *rows["old"], *rows["new"])
+        bars = rows.assign(attribution=rows["contribution"], extrapolated=False, status="")
+        legend = signed_bars(ax, bars, np.arange(count), np.zeros(count), direction_words(0))
         rest = self.change - rows["contribution"].sum()
         ax.barh(count, rest, BAR_HEIGHT, color=NEUTRAL)
-        ax.axvline(0, color=INK, linewidth=0.8)
-        notes = [f"{contribution_text(row)}\n{_movement(row)}" for row in rows.to_dict("records")]
-        label_rows(ax, range(count + 1), [*notes, format_number(rest, signed=True)])
-        names = ["\n".join(shorten(text, 36) for text in _conditions(s)) for s in rows["segment"]]
+        ax.axvline(0, color=theme(ax).ink, linewidth=0.8)
+        notes = [
+            f"{with_interval(row, notation)}\n{' → '.join(own_figures(row, notation)[:2])}"
+            + ("" if row["kind"] == "rate" else f", in {row['kind']}")
+            for row in bars.to_dict("records")
+        ]
+        label_rows(ax, range(count + 1), [*notes, notation.change(rest)])
+        names = ["\n".join(shorten(c, 36) for c in conditions(s, terms)) for s in rows["segment"]]
         names.append("rest of the change" if count else "whole change")
         ax.set_yticks(range(count + 1), [literal(name) for name in names])
         ax.locator_params(axis="x", nbins=6)
-        ax.set_xlabel(label_text(f"change in the {self.name}", 70))
-        set_title(ax, "Segments that stand out" if count else "No segment stands out", self.detail)
+        notation.set_axis(ax.xaxis, of_changes=True)
+        ax.set_xlabel(label_text(notation.axis_label(f"change in the {self.name}", True), 70))
+        title = "Segments that stand out" if count else "No segment stands out"
+        set_title(ax, self.title or title, self.detail)
         legend_below(ax, legend)
-
-
-def _movement(row: Mapping[Any, Any]) -> str:
-    old, new = (format_number(row[end], beside=row["new"] - row["old"]) for end in ("old", "new"))
-    return f"{old} → {new}" + ("" if row["kind"] == "rate" else f", in {row['kind']}")
