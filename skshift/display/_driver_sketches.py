@@ -85,8 +85,8 @@ def driver_sketch(story: Story, node: Hashable, movement: Any) -> Sketch:
     if movement.parent is not None:
         figure, title = "mean", f"Share of {terms.name(movement.level)} in {name}"
         if movement.measure != "share":
-            is_target = node == attributor.target_ and not story.better
-            notation, title = story.notation if is_target else Notation(), f"Average {name}"
+            is_target = node == attributor.target_
+            notation, title = story.target_notation if is_target else Notation(), f"Average {name}"
             title += f" per {terms.name(attributor.per)}" * (
                 is_target and attributor.per is not None
             )

@@ -1,6 +1,7 @@
 """An attribution's opening: what moved, what drove it, where, and what could not be told."""
 
 import math
+import re
 from collections.abc import Hashable, Mapping
 from typing import Any
 
@@ -45,8 +46,9 @@ def _moved(story: Story, old: Any, new: Any, notation: Notation) -> str:
 
 def what_moved(story: Story) -> str:
     first, second = story.terms.samples(story.attributor, quoted=True)
-    old, new = story.notation.levels(story.old, story.new, story.margin)
-    size = story.notation.change(abs(story.change), story.margin, signed=False)
+    margin = min(story.margin, 3 * abs(story.change))  # so that the change keeps one digit
+    old, new = story.notation.levels(story.old, story.new, margin)
+    size = story.notation.change(abs(story.change), margin, signed=False)
     rose = story.change > 0
     if story.change == 0:
         verb = "is" if story.as_groups else "stayed at"
@@ -93,8 +95,8 @@ def how_it_moved(story: Story, node: Hashable, movement: Any) -> str:
     subject, notation = {
         "share": (f"the share of {level} in {column}", _PERCENT),
         "missing": (f"the share of missing values in {column}", _PERCENT),
-        "spread": (f"the spread of {column}", story.notation if is_target else _PLAIN),
-        "mean": (f"the average {column}", story.notation if is_target else _PLAIN),
+        "spread": (f"the spread of {column}", story.target_notation if is_target else _PLAIN),
+        "mean": (f"the average {column}", story.target_notation if is_target else _PLAIN),
     }[movement.measure]
     if math.isnan(movement.old if isinstance(movement.old, float) else 0):
         return f"{column} changed"
@@ -124,7 +126,10 @@ def _effect(story: Story, row: Mapping[Any, Any]) -> str:
 def _driver(story: Story, node: Hashable, movement: Any) -> str:
     row, attributor = story.summary.loc[[node]].to_dict("records")[0], story.attributor
     text, is_unknown = how_it_moved(story, node, movement), story.is_entangled[node]
-    is_own_mean = node == attributor.target_ and attributor.statistic_.name == "mean"
+    is_own_mean = node == attributor.target_ and attributor.statistic_.name.split()[0] in (
+        "mean",
+        "share",
+    )
     if story.better:
         text = f"{diagnosis(story, node)}, in that {text}"
     elif is_own_mean and movement.measure != "missing" and attributor.graph_.parents(node):
@@ -132,7 +137,10 @@ def _driver(story: Story, node: Hashable, movement: Any) -> str:
         size = story.notation.change(
             abs(row["attribution"]), (row["high"] - row["low"]) / 2, signed=False
         )
-        subject, rose = story.name.removeprefix("mean of "), row["attribution"] > 0
+        subject, rose = (
+            re.sub("^share", "the share", story.name.removeprefix("mean of ")),
+            row["attribution"] > 0,
+        )
         if story.as_groups:
             return f"like for like, {subject} is {size} {'higher' if rose else 'lower'}"
         return f"like for like, {subject} {'rose' if rose else 'fell'} by {size}"
@@ -154,7 +162,7 @@ def what_drove_it(story: Story, movements: Mapping[Hashable, Any]) -> str:
     if (noise["attribution"] != 0).any() and noise["low"].notna().any():
         clauses.append("the rest is within noise")
     text = "; ".join(clauses)
-    return f"Beneath that, {text}." if story.is_within_noise else f"{_capitalised(text)}."
+    return f"Yet {text}." if story.is_within_noise else f"{_capitalised(text)}."
 
 
 def open_questions(story: Story) -> list[str]:

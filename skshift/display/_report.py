@@ -58,7 +58,9 @@ def _open(story: Story) -> tuple[list[str], list[Section]]:
         sketches = [driver_sketch(story, node, movements.get(node)) for node in drivers]
         verb = "differ" if story.as_groups else "moved"
         sections.append(Section(f"How the main drivers {verb}", sketches=sketches))
-    if explainer is not None and (len(explainer.segments_) or not story.is_within_noise):
+    if explainer is not None and (
+        len(explainer.segments_) or not (story.is_within_noise or explainer.detail_)
+    ):
         where = where_sentence(explainer, story.terms, story.notation, story.as_groups)
     if explainer is not None and len(explainer.segments_):
         note = "These segments changed more, or less, than the rest did."

@@ -11,7 +11,13 @@ from skshift.display._sketches import Bar, BarRow, Sketch, bar_sketch
 from skshift.display._story import in_natural_sign
 from skshift.display._style import shorten
 from skshift.display._terms import Terms, natural_sign
-from skshift.display._wording import listing, with_interval
+from skshift.display._wording import listing, moment_text, with_interval
+
+
+def _end(end: Any) -> str:
+    if isinstance(end, pd.Timestamp):
+        return moment_text(end)
+    return f"{end:.12g}" if isinstance(end, float) else str(end)
 
 
 def level_name(level: Any, terms: Terms) -> str:
@@ -22,10 +28,7 @@ def level_name(level: Any, terms: Terms) -> str:
         return (
             "(missing)" if level is None or level is pd.NA or level != level else terms.name(level)
         )
-    low, high = (
-        f"{end:.12g}" if isinstance(end, float) else str(end).removesuffix(" 00:00:00")
-        for end in (level.left, level.right)
-    )
+    low, high = _end(level.left), _end(level.right)
     if low == "-inf":
         return "any value" if high == "inf" else f"up to {high}"
     if high == "inf":
@@ -62,8 +65,7 @@ def where_sentence(explainer: Any, terms: Terms, notation: Notation, as_groups: 
     rows = segments_of(explainer).to_dict("records")
     if not rows:
         columns = listing([terms.quoted(name) for name in explainer.by_], 4)
-        reason = f": {explainer.detail_}" if explainer.detail_ else ""
-        return f"No segment stands out in {columns}{reason}." * bool(columns)
+        return f"No segment stands out in {columns}. {explainer.detail_}".strip() * bool(columns)
     first, *others = (
         " and ".join(shorten(c, 80) for c in conditions(r["segment"], terms)) for r in rows
     )

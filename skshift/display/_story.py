@@ -12,6 +12,7 @@ from skshift._types import LabelsLike
 from skshift.display._base import require_fitted
 from skshift.display._notation import Notation
 from skshift.display._terms import Terms, are_groups, natural_sign
+from skshift.statistics import Quantile
 
 #: A value without an interval is worth naming above this share of all the values' size.
 _MATERIAL = 0.02
@@ -104,6 +105,13 @@ class Story:
     @property
     def name(self) -> str:
         return self.terms.quantity(self.attributor)
+
+    @property
+    def target_notation(self) -> Notation:
+        """How the target's own values are written: as the statistic's, if it is in their unit."""
+        statistic = self.attributor.statistic_
+        is_alike = statistic.name in ("mean", "sum", "std") or isinstance(statistic, Quantile)
+        return self.notation if is_alike else Notation()
 
     @property
     def change(self) -> float:

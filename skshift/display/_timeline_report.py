@@ -14,14 +14,10 @@ from skshift.display._page import Section, write_page
 from skshift.display._style import plain_style
 from skshift.display._terms import Terms
 from skshift.display._timeline import TimelineDisplay
-from skshift.display._wording import listing, pvalue_text
+from skshift.display._wording import listing, moment_text, pvalue_text
 
 #: The changes that get a sentence, and the nodes in the picture's map.
 _NAMED, _MAPPED = 2, 20
-
-
-def _day(moment: pd.Timestamp) -> str:
-    return "–" if pd.isna(moment) else f"{moment:%Y-%m-%d %H:%M}".removesuffix(" 00:00")
 
 
 def _changes(display: TimelineDisplay) -> pd.DataFrame:
@@ -43,12 +39,14 @@ def _change_sentence(
         parents = [terms.quoted(parent) for parent in monitor.graph_.parents(node)]
     else:
         subject = "the number of rows" if node == "(row count)" else f"the volume of {subject}"
-    text = f"From {_day(change['start'])}, {subject} changed"
+    text = f"From {moment_text(change['start'])}, {subject} changed"
     text += f" like for like (at the same {listing(parents, 3)})" * bool(parents)
     if not math.isnan(effect := change["effect"]) and effect:
         size = display._notation.change(abs(effect), signed=False)
         text += f", which {'added' if effect > 0 else 'took off'} {size} in an average period"
-    ending = "it still lasts" if pd.isna(change["end"]) else f"it ended by {_day(change['end'])}"
+    ending = (
+        "it still lasts" if pd.isna(change["end"]) else f"it ended by {moment_text(change['end'])}"
+    )
     return f"{text}; {ending}."
 
 
@@ -67,8 +65,8 @@ def _opening(monitor: Any, display: TimelineDisplay, terms: Terms) -> list[str]:
     count = f"{len(changes) or 'No'} change{'s' * (len(changes) > 1)}"
     sentences = [
         f"{count} beyond ordinary variation {'were' if len(changes) > 1 else 'was'} found in the "
-        f"{len(periods)} periods from {_day(periods['period'].iloc[0])}, against the "
-        f"{len(reference)} from {_day(reference[0])}."
+        f"{len(periods)} periods from {moment_text(periods['period'].iloc[0])}, against the "
+        f"{len(reference)} from {moment_text(reference[0])}."
     ]
     if monitor.target_ is not None:
         old, new = display._notation.levels(display.reference_value, periods["value"].iloc[-1])
@@ -115,7 +113,7 @@ def write_monitor_report(
     changes, sizes = _changes(display), display.periods["n_rows"]
     table = {
         "column": changes["node"].map(str),
-        **{name: changes[name].map(_day) for name in ("start", "detected", "end")},
+        **{name: changes[name].map(moment_text) for name in ("start", "detected", "end")},
         "mean contribution": changes["effect"].map(display._notation.change),
         "p-value": changes["pvalue"].map(pvalue_text),
         "kind": changes["kind"],

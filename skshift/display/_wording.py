@@ -4,6 +4,8 @@ import math
 from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
+import pandas as pd
+
 from skshift.display._notation import Notation
 from skshift.display._style import format_number, shorten
 
@@ -45,6 +47,10 @@ def remainder_text(unexplained: float, change: float, margin: float, notation: N
 def divergence_text(row: Mapping[Any, Any]) -> str:
     bounded = row["lower_bound"] and math.isfinite(row["divergence"])
     return ("≥ " if bounded else "") + format_number(row["divergence"])
+
+
+def moment_text(moment: pd.Timestamp) -> str:
+    return "–" if pd.isna(moment) else f"{moment:%Y-%m-%d %H:%M}".removesuffix(" 00:00")
 
 
 def pvalue_text(pvalue: float) -> str:

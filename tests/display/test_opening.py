@@ -10,11 +10,11 @@ from matplotlib.colors import to_rgb
 from sklearn.linear_model import LinearRegression
 from sklearn.metrics import mean_squared_error
 
-from skshift import DistributionChangeAttributor, MechanismChangeMonitor
+from skshift import DistributionChangeAttributor, MechanismChangeMonitor, SegmentExplainer
 from skshift.display import AttributionDisplay, DivergenceDisplay, GraphDisplay
 from skshift.display._notation import Notation
 from skshift.display._terms import are_groups
-from skshift.statistics import ModelScore, Quantile
+from skshift.statistics import Exceedance, ModelScore, Quantile
 
 
 def shop(mobile=0.4, rise=0.0, labels=(41, 42), n_rows=2000):
@@ -151,3 +151,20 @@ def test_a_monitors_page_says_what_changed_when():
     quiet = MechanismChangeMonitor("visits -> sales").fit(X[X["date"] < "2024-04-01"])
     assert quiet.to_text().startswith("No change beyond ordinary variation")
     assert "<img" in quiet.to_html()
+
+
+def test_both_reports_name_the_segment_where_it_happened():
+    X = shop()
+    X["basket"] -= 15 * ((X["week"] == 42) & (X["device"] == "mobile") & (X["age"] > 45))
+    where = SegmentExplainer("basket", domain="week").fit(X)
+    for estimator in (fitted(X), where):
+        page = text_of(estimator.to_html(labels={"mobile": "phones"}))
+        assert re.search(r"stands out is .*device = phones", page)
+        assert re.search(r"age over 4[4-6]", page)
+    assert "No segment stands out" in fitted(shop(rise=8)).to_text()
+
+
+def test_a_share_above_a_threshold_leaves_the_targets_own_values_plain():
+    page = text_of(fitted(shop(rise=8), statistic=Exceedance(70)).to_html())
+    assert "the share of basket above 70 rose by" in page
+    assert not re.search(r"\d{3}%", page)
