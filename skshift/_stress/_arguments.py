@@ -1,5 +1,6 @@
 """What a stress test is given beside X, checked and copied."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any
 
@@ -42,6 +43,10 @@ class FitArguments:
             weights=None if sample_weight is None else read_weights(sample_weight, n_rows),
             groups=read_groups(groups, n_rows, sort=True),
         )
+
+    @property
+    def outcome_names(self) -> list[Hashable]:
+        return [] if self.outcomes is None else list(self.outcomes)
 
     @property
     def base(self) -> Floats:

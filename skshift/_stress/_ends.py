@@ -10,6 +10,7 @@ import pandas as pd
 from skshift._data import Column, Floats
 from skshift._scoring import Score
 from skshift._stress._results import Sweeps
+from skshift._stress._sample import StressSample
 from skshift._tilting import Quantity, Sweep
 
 #: The weights that one `transform` returns. It bounds only memory, at 8 GB.
@@ -35,11 +36,11 @@ def _name(moved: Sequence[Quantity], signs: Sequence[int], titles: Mapping[Hasha
 
 @dataclass(frozen=True, eq=False)
 class GridEnds:
-    """Solved grids, the fitted columns without their values, and the cap on a row's weight."""
+    """Solved grids, the fitted columns without their values, and the sample they were solved on."""
 
     sweeps: Sweeps
     schemas: Mapping[Hashable, Column]
-    limit: float
+    sample: StressSample
 
     def names(self, titles: Mapping[Hashable, str]) -> list[str]:
         return [
@@ -50,10 +51,12 @@ class GridEnds:
 
     def _factors(self, frame: pd.DataFrame) -> Iterator[Floats]:
         for group in self.sweeps.values():
-            names = {quantity.column for quantity in group[0].grid.quantities}
-            columns = {name: self.schemas[name].read(frame[name]) for name in names}
+            grid = group[0].grid
+            columns = {name: self.schemas[name].read(frame[name]) for name in grid.reads}
+            # Ranks and mechanisms are those of the fitted rows, which a plain tilt has no need of.
+            fitted = self.sample.source(() if grid.is_plain else grid.reads)
             for one, scenario, _ in _ends(group):
-                yield one.factors(scenario, columns, self.limit)
+                yield one.factors(scenario, columns, fitted)
 
     def weights(self, frame: pd.DataFrame) -> Floats:
         """Return rows by scenarios."""

@@ -2,58 +2,48 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable, Mapping
 from os import PathLike
 from typing import TYPE_CHECKING, Any, Literal, Self
 
-import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
+from sklearn.base import BaseEstimator
 from sklearn.utils import Tags, get_tags
-from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from skshift._atomic import all_or_nothing
-from skshift._data import Floats, as_frame, read_weights
 from skshift._parallel import spawn_seeds
-from skshift._scoring import respond
 from skshift._stress import _features as features_of
 from skshift._stress import _results as results
-from skshift._stress._arguments import FitArguments, read_outcomes
+from skshift._stress._arguments import FitArguments
+from skshift._stress._causes import StressGraph
 from skshift._stress._ends import GridEnds
 from skshift._stress._features import FeatureTable, flatten_images, index_of
+from skshift._stress._groups import ComparedGroups
+from skshift._stress._models import Models
 from skshift._stress._picture import choose_display
-from skshift._stress._predictions import check_gaps, metrics_of, model_input, predict
+from skshift._stress._questions import QuestionsMixin
 from skshift._stress._sample import StressSample
-from skshift._stress._scenario import StressScenario
-from skshift._stress._sweeps import sweep_again, sweep_features
-from skshift._tilting import greatest_factor
+from skshift._stress._sweeps import sweep_features
+from skshift._stress._transformer import WeightsMixin
 from skshift._types import (
     ColumnLike,
-    ColumnMaker,
     FittedModel,
     FoldsLike,
     Learner,
     MetricsLike,
     NamesLike,
-    RowLike,
     SeedLike,
     TableLike,
-    TargetsLike,
 )
 from skshift.display import write_stress_report
+from skshift.graph import GraphLike
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-def _has_estimator(explainer: MeanStressExplainer) -> bool:
-    if explainer.estimator is None:
-        raise AttributeError("`score` needs an `estimator` to make predictions on new rows.")
-    return True
-
-
-class MeanStressExplainer(TransformerMixin, BaseEstimator):
+class MeanStressExplainer(QuestionsMixin, WeightsMixin, BaseEstimator):
     """Show what a model would predict, and how well, if a feature's mean were different.
 
     The rows are reweighted, as little as possible in KL divergence, until the feature has the
@@ -62,8 +52,9 @@ class MeanStressExplainer(TransformerMixin, BaseEstimator):
 
     Parameters
     ----------
-    estimator : estimator, default=None
-        The model to explain. Without one, ``y_pred`` is explained; without that, ``y``.
+    estimator : estimator or dict, default=None
+        The model to explain, or several by name, which are compared with the first. Without one,
+        ``y_pred`` is explained; without that, ``y``.
     prefit : bool, default=True
         Whether ``estimator`` is fitted already. If not, curves use cross-validated predictions.
     cv : int, splitter or iterable, default=5
@@ -74,6 +65,13 @@ class MeanStressExplainer(TransformerMixin, BaseEstimator):
         Columns whose means, or shares, stay as they are while another feature moves.
     categorical : list, default=None
         Further columns to stress level by level. Text, category and boolean columns always are.
+    graph : str, pairs, DataFrame, networkx.DiGraph or CausalGraph, default=None
+        With a graph, a stress changes one mechanism: the feature's causes stay as they are, and
+        its effects follow. A column that the graph leaves out is taken to have no causes.
+    by : column name or array-like, default=None
+        Groups of rows, which are reported apart and compared under the same scenarios.
+    scale : {"value", "rank"}, default="value"
+        What is tilted. With ranks, a few extreme rows cannot meet a target alone.
     tail : float, default=0.05
         Tau runs from the ``tail`` quantile (-1) through the mean (0) to ``1 - tail`` (+1).
     n_taus : int, default=41
@@ -95,13 +93,24 @@ class MeanStressExplainer(TransformerMixin, BaseEstimator):
     ----------
     influence_ : pandas.DataFrame
         A row for each ``feature``, ``level``, ``tau`` and output ``label``: ``target``,
-        ``achieved``, ``xi``, ``influence``, ``low``, ``high``, ``ess``, ``kl`` and ``feasible``.
+        ``achieved``, ``xi``, ``influence``, ``low``, ``high``, ``ess``, ``kl``, ``feasible``,
+        ``shift_rows``, and in ``detail`` why an interval is withheld. Several models add the
+        column ``model``, and ``by`` adds ``group``.
     performance_ : pandas.DataFrame
         The same with ``metric`` and ``value``. Empty unless there are both ``y`` and predictions.
+    differences_ : pandas.DataFrame
+        In each scenario, each ``model`` less the first, for each ``label`` and ``metric``: the
+        ``difference``, its paired interval, and its ``original`` value. Empty for one model.
+    gaps_ : pandas.DataFrame
+        The same for each ``group`` less a ``reference`` group. Empty without ``by``.
+    overall_ : object
+        Has ``influence_``, ``performance_``, ``differences_``, ``ranking_`` and the baselines for
+        all rows together, whatever ``by`` is.
     ranking_ : pandas.DataFrame
-        By feature: ``importance``, and each metric's least and greatest value.
+        By feature, for any ``model`` and ``group``: ``importance``, and each metric's least and
+        greatest value.
     baseline_influence_, baseline_performance_ : pandas.Series
-        The unstressed values, by label and by metric.
+        The unstressed values, by any model and group, and by label or metric.
     greater_is_better_ : pandas.Series
         Each metric's direction.
     output_names_ : dict
@@ -110,7 +119,7 @@ class MeanStressExplainer(TransformerMixin, BaseEstimator):
         The number of rows that lack each feature. They keep their weight when it is stressed.
     influence_maps_ : dict or None
         For images: by label, each pixel's influence at tau +1 less that at tau -1.
-    estimator_ : estimator or None
+    estimator_ : estimator, dict or None
         ``estimator`` itself or, with ``prefit=False``, a copy fitted on all rows.
     n_features_in_ : int
         The number of columns, or pixels, in ``X``.
@@ -143,13 +152,16 @@ class MeanStressExplainer(TransformerMixin, BaseEstimator):
 
     def __init__(
         self,
-        estimator: FittedModel | Learner | None = None,
+        estimator: FittedModel | Learner | Mapping[Any, FittedModel | Learner] | None = None,
         *,
         prefit: bool = True,
         cv: FoldsLike = 5,
         features: NamesLike = None,
         hold: NamesLike = None,
         categorical: NamesLike = None,
+        graph: GraphLike | None = None,
+        by: Hashable | ColumnLike = None,
+        scale: Literal["value", "rank"] = "value",
         tail: float = 0.05,
         n_taus: int = 41,
         scoring: MetricsLike = None,
@@ -165,6 +177,9 @@ class MeanStressExplainer(TransformerMixin, BaseEstimator):
         self.features = features
         self.hold = hold
         self.categorical = categorical
+        self.graph = graph
+        self.by = by
+        self.scale = scale
         self.tail = tail
         self.n_taus = n_taus
         self.scoring = scoring
@@ -189,7 +204,7 @@ class MeanStressExplainer(TransformerMixin, BaseEstimator):
         self,
         X: TableLike,
         y: TableLike | None = None,
-        y_pred: TableLike | None = None,
+        y_pred: TableLike | Mapping[Any, TableLike] | None = None,
         sample_weight: ColumnLike | None = None,
         groups: ColumnLike | None = None,
     ) -> Self:
@@ -201,8 +216,9 @@ class MeanStressExplainer(TransformerMixin, BaseEstimator):
             The rows to reweight, usually a test set.
         y : array-like, default=None
             The true outcomes, which performance needs.
-        y_pred : array-like, default=None
-            What to explain if there is no estimator: numbers, labels or class probabilities.
+        y_pred : array-like or dict, default=None
+            What to explain if there is no estimator: numbers, labels or class probabilities. A
+            dict holds those of several models, by name.
         sample_weight : array-like, default=None
             Survey weights, from which every stress starts.
         groups : array-like, default=None
@@ -215,23 +231,25 @@ class MeanStressExplainer(TransformerMixin, BaseEstimator):
             The fitted explainer.
         """
         with all_or_nothing(self):
-            # 1. Read the rows, and the features to move and to hold.
+            # 1. Read the rows, the features to move and to hold, their causes, and the groups.
             features_of.check_parameters(self)
             X = features_of.private_copy(X)
             flat, image_shape = flatten_images(X)
             table = FeatureTable.read(flat, self.categorical)
             validate_data(self, table.frame, skip_check_array=True)
             features = features_of.read_features(table, self.features, self.hold)
-            schemas, self.n_missing_ = features_of.inspect_columns(table, features)
-            features_of.check_size(features, schemas, self.n_taus, n_scores=1)
             data = FitArguments.read(X, len(table.frame), y, sample_weight, groups)
+            graph = StressGraph.read(self.graph, list(table.frame), data.outcome_names)
+            names = [name for feature in features for name in feature.names]
+            graph.require_directed(names)
+            schemas, missing = features_of.inspect_columns(table, names + graph.parents(names))
+            features_of.check_size(features, schemas, self.n_taus, n_scores=1)
+            compared = ComparedGroups.read(self.by, table, data.base)
 
             # 2. Predict once. Every output and metric is then a function of the rows' weights.
             (seed,) = spawn_seeds(self.random_state, 1)
-            explained = predict(self, data, y_pred, seed)
-            sample = StressSample.of(
-                table, data, explained, self.interval, self.confidence_level, seed
-            )
+            models = Models.predict(self, data, y_pred, seed)
+            sample = StressSample.of(self, table, data, models, graph, compared, seed)
             features_of.check_size(features, schemas, self.n_taus, len(sample.inputs.scores))
 
             # 3. For each feature, plan targets, tilt the weights to each, and measure under them.
@@ -240,24 +258,36 @@ class MeanStressExplainer(TransformerMixin, BaseEstimator):
 
             # 4. Tabulate, and keep what later questions need.
             self._tabulate(sweeps, sample, image_shape)
-            self.estimator_ = explained.model
-            self._ends = GridEnds(sweeps, schemas, greatest_factor(sample.inputs.base))
+            self.n_missing_ = missing.iloc[: len(set(names))]
+            self.estimator_ = models.fitted
+            self._ends = GridEnds(sweeps, schemas, sample)
             self._sweeps = sweeps
             self._sample = sample
         return self
 
     def _tabulate(self, sweeps: results.Sweeps, sample: StressSample, image_shape: Any) -> None:
-        labels, metrics = sample.outputs.labels, sample.scored
-        outputs, scored = slice(len(labels)), slice(len(labels), None)
-        baseline = sample.unstressed()
-        self.influence_ = results.long_table(sweeps, outputs, labels, "label", "influence")
-        self.performance_ = results.long_table(sweeps, scored, metrics, "metric", "value")
-        self.ranking_ = results.ranking(sweeps, baseline[outputs], metrics)
-        self.baseline_influence_ = pd.Series(baseline[outputs], index_of(labels, "label"))
-        self.baseline_performance_ = pd.Series(baseline[scored], index_of(metrics, "metric"))
-        directions = [score.greater_is_better for score in sample.inputs.scores[scored]]
-        self.greater_is_better_ = pd.Series(directions, index_of(metrics, "metric"), dtype=bool)
-        self.output_names_ = {label: sample.outputs.title(label) for label in labels}
+        panel = sample.panel
+        long = results.LongTables(sweeps, panel)
+        self.overall_ = results.StressTables.of(long, overall=True)
+        tables = self.overall_ if sample.groups is None else results.StressTables.of(long, False)
+        self.influence_, self.performance_ = tables.influence_, tables.performance_
+        self.differences_, self.gaps_ = tables.differences_, long.contrasts("gap")
+        self.ranking_ = tables.ranking_
+        self.baseline_influence_ = tables.baseline_influence_
+        self.baseline_performance_ = tables.baseline_performance_
+        directions = {
+            panel.entries[at].name: panel.scores[at].greater_is_better
+            for at in panel.positions("value", "performance", overall=True)
+        }
+        metrics = index_of(directions, "metric")
+        self.greater_is_better_ = pd.Series(list(directions.values()), metrics, dtype=bool)
+        outputs = [explained.outputs for explained in sample.models.explained]
+        self.output_names_: dict[Hashable, str] = {}
+        for one in outputs:
+            self.output_names_ |= {
+                x: one.title(x) for x in one.labels if x not in self.output_names_
+            }
+        labels = outputs[0].labels
         self.influence_maps_ = image_shape and results.image_maps(sweeps, image_shape, labels)
 
     def summary(self) -> pd.DataFrame:
@@ -272,148 +302,6 @@ class MeanStressExplainer(TransformerMixin, BaseEstimator):
         missing = self.n_missing_.to_dict()
         moved = (self._sweeps[feature][0].grid.moved for feature in self.ranking_.index)
         return self.ranking_.assign(n_missing=[sum(missing[q.column] for q in m) for m in moved])
-
-    def stress(
-        self,
-        means: TargetsLike | None = None,
-        variances: TargetsLike | None = None,
-        *,
-        hold: NamesLike = None,
-        phi: ColumnMaker | None = None,
-    ) -> StressScenario:
-        """Reweight the fitted rows to meet any number of targets at once.
-
-        Parameters
-        ----------
-        means : dict, default=None
-            Column to mean or, for a categorical column, to ``{level: share}``.
-        variances : dict, default=None
-            Column to variance. Its mean stays as it is, unless it is in ``means``.
-        hold : list, default=None
-            Columns whose means, or shares, stay as they are.
-        phi : callable, default=None
-            A function from the fitted table to a dict or table of new columns, which the other
-            arguments can then name. Unnamed ones are called "phi", or "phi0", "phi1" and so on.
-
-        Returns
-        -------
-        StressScenario
-            The weights, influence, performance and diagnostics.
-
-        Raises
-        ------
-        ValueError
-            If no reweighting meets the targets. The message gives the reachable range.
-        """
-        check_is_fitted(self)
-        return self._sample.scenario(means, variances, hold, phi)
-
-    def compare(self, a: RowLike, b: RowLike) -> pd.DataFrame:
-        """Compare two rows: the influence with each feature's mean at each row's value.
-
-        Parameters
-        ----------
-        a, b : Series, dict, one-row DataFrame or array
-            The two rows. For a categorical feature, the row's level gets the share 1.
-
-        Returns
-        -------
-        pandas.DataFrame
-            By ``feature`` and ``label``: the ``difference`` (b less a) and, with the suffixes
-            ``_a`` and ``_b``, each side's ``value``, ``influence``, interval and diagnostics.
-        """
-        check_is_fitted(self)
-        moved = (one.column for group in self._sweeps.values() for one in group[0].grid.moved)
-        return self._sample.compare(a, b, list(dict.fromkeys(moved)))
-
-    def performance(self, scoring: MetricsLike) -> pd.DataFrame:
-        """Measure further metrics on the fitted scenarios, without solving or predicting again.
-
-        Parameters
-        ----------
-        scoring : str, callable, list or dict
-            As in the constructor.
-
-        Returns
-        -------
-        pandas.DataFrame
-            A table like ``performance_``.
-        """
-        check_is_fitted(self)
-        sample = self._sample
-        metrics = sample.metrics if scoring is None else metrics_of(self, scoring, self.estimator_)
-        sweeps = sweep_again(self, sample, self._sweeps, metrics)
-        return results.long_table(sweeps, slice(None), list(metrics), "metric", "value")
-
-    def _new_rows(self, X: TableLike) -> pd.DataFrame:
-        check_is_fitted(self)
-        frame = as_frame(flatten_images(X)[0]).copy(deep=False)
-        validate_data(self, frame, reset=False, skip_check_array=True)
-        fitted = self._sample.table.frame.columns
-        if set(frame.columns) != set(fitted):
-            frame.columns = fitted
-        return frame
-
-    def transform(self, X: TableLike) -> Floats:
-        """Return each row's weight with each feature, or level, at tau -1 and at tau +1.
-
-        Parameters
-        ----------
-        X : DataFrame or array
-            Any rows with the fitted columns.
-
-        Returns
-        -------
-        ndarray of shape (n_samples, n_scenarios)
-            Weights that average 1 on the fitted rows; multiply them by any survey weights. A row
-            that lacks the feature has weight 1.
-        """
-        frame = self._new_rows(X)
-        if not get_tags(self).input_tags.allow_nan:
-            check_gaps(self.estimator_, X, frame)
-        return self._ends.weights(frame)
-
-    def get_feature_names_out(self, input_features: ColumnLike | None = None) -> NDArray[Any]:
-        """Name the scenarios of ``transform``, as in ``"age@-1"`` and ``"sex=Male@+1"``.
-
-        Parameters
-        ----------
-        input_features : list of str, default=None
-            The names of the columns, which must be those seen in fit if it saw any.
-
-        Returns
-        -------
-        ndarray of str
-            A name for each scenario.
-        """
-        check_is_fitted(self)
-        given = OneToOneFeatureMixin.get_feature_names_out(self, input_features)
-        titles = dict(zip(self._sample.table.frame.columns, given, strict=True))
-        return np.array(self._ends.names(titles), dtype=object)
-
-    @available_if(_has_estimator)
-    def score(self, X: TableLike, y: TableLike, sample_weight: ColumnLike | None = None) -> float:
-        """Return the estimator's worst score over the scenarios of ``transform``.
-
-        Parameters
-        ----------
-        X : DataFrame or array
-            The rows to score on.
-        y : array-like
-            Their outcomes.
-        sample_weight : array-like, default=None
-            Their survey weights.
-
-        Returns
-        -------
-        float
-            The worst value of the first metric in ``scoring``, negated if it is a loss.
-        """
-        frame = self._new_rows(X)
-        metric = next(iter(self._sample.metrics.values()))
-        responses = respond(self.estimator_, model_input(self.estimator_, X), metric.methods)
-        score = metric.bind(read_outcomes(y, len(frame)), responses)
-        return self._ends.worst(score, frame, read_weights(sample_weight, len(frame)))
 
     def plot(self, *, ax: Axes | None = None, **options: Any) -> Any:
         """Draw the influence: curves of the most important features, or maps for images.

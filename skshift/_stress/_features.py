@@ -1,6 +1,6 @@
 """The features of a stress test: which are moved and held, within what limits."""
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
 from math import prod
@@ -27,6 +27,7 @@ def check_parameters(settings: Any) -> None:
     check_fraction("tail", settings.tail, below=0.5)
     check_fraction("confidence_level", settings.confidence_level)
     check_choice("interval", settings.interval, ("auto", "subsample", None))
+    check_choice("scale", settings.scale, ("value", "rank"))
     check_choice("prefit", settings.prefit, (True, False))
 
 
@@ -83,8 +84,16 @@ class FeatureTable:
         return FeatureTable(pd.DataFrame(series, copy=False), declared)
 
     def columns(self, names: Iterable[Hashable]) -> dict[Hashable, Column]:
-        part = self.subset(names)
-        return read_columns(part.frame, categorical=part.categorical)
+        return self.subset(names).read_all()
+
+    def read_all(self) -> dict[Hashable, Column]:
+        return read_columns(self.frame, categorical=self.categorical)
+
+    def with_columns(self, new: Mapping[Hashable, pd.Series]) -> "FeatureTable":
+        """Return a view with further columns, which replace any of the same name."""
+        columns = {name: values.array for name, values in (*self.frame.items(), *new.items())}
+        declared = [name for name in self.categorical if name not in new]
+        return FeatureTable(pd.DataFrame(columns, copy=False), declared)
 
 
 @dataclass(frozen=True)
@@ -123,11 +132,11 @@ def read_features(table: FeatureTable, features: Any, hold: Any) -> list[Stresse
 
 
 def inspect_columns(
-    table: FeatureTable, features: Sequence[StressedFeature]
+    table: FeatureTable, names: Iterable[Hashable]
 ) -> tuple[dict[Hashable, Column], pd.Series]:
     """Read every column once, to refuse bad ones early. Return their schemas and missing counts."""
     schemas, missing = {}, {}
-    for name in dict.fromkeys(name for feature in features for name in feature.names):
+    for name in dict.fromkeys(names):
         column = table.columns([name])[name]
         schemas[name] = column.take(np.arange(0))
         missing[name] = int(column.missing.sum())

@@ -14,7 +14,7 @@ from sklearn.model_selection import GroupKFold, StratifiedGroupKFold, Stratified
 from sklearn.utils.validation import check_is_fitted
 
 from skshift._boundary import fit_copy, seeded_clone
-from skshift._data import Ints, take_rows
+from skshift._data import Ints, select_columns, take_rows
 from skshift._parallel import run_tasks
 from skshift._scoring import (
     DECISION,
@@ -61,12 +61,14 @@ def metrics_of(settings: Any, scoring: Any, model: Any) -> dict[str, Metric]:
     return metrics
 
 
-def predict(settings: Any, data: FitArguments, y_pred: Any, seed: int) -> Explained:
+def predict(
+    settings: Any, model: Any, cv: Any, data: FitArguments, y_pred: Any, seed: int
+) -> Explained:
     """Get each row's predictions, calling each of the model's methods at most once.
 
     ``settings`` is the explainer, of which only the parameters are read.
     """
-    model, y = settings.estimator, data.outcomes
+    y = data.outcomes
     if y is None and (y_pred is None if model is None else not settings.prefit):
         raise ValueError(
             "MeanStressExplainer requires y to be passed, but the target y is None. Only a "
@@ -94,7 +96,7 @@ def predict(settings: Any, data: FitArguments, y_pred: Any, seed: int) -> Explai
         responses = respond(model, model_input(model, data.X), methods)
     else:
         dispatch = {"n_jobs": settings.n_jobs, "verbose": settings.verbose}
-        responses = cross_fit.cross_validate(settings.cv, methods, **dispatch)
+        responses = cross_fit.cross_validate(cv, methods, **dispatch)
     return Explained(model, model_outputs(responses, data.n_rows), responses, metrics)
 
 
@@ -111,7 +113,14 @@ def _without_model(scoring: Any, n_rows: int, y: pd.DataFrame | None, y_pred: An
 
 
 def model_input(model: Any, X: Any) -> Any:
-    """Return X as it is, but flatten images for a model that was fitted on a table of pixels."""
+    """Return X as it is, but for what the model cannot read.
+
+    Images are flattened for a model that was fitted on a table of pixels. Columns that a model does
+    not know, such as that of ``by``, are left out if it names all those that it does.
+    """
+    known, given = getattr(model, "feature_names_in_", None), getattr(X, "columns", None)
+    if known is not None and given is not None and set(known) < set(given):
+        return select_columns(X, np.array([name in set(known) for name in given]))
     flat, image_shape = flatten_images(X)
     return flat if image_shape and getattr(model, "n_features_in_", 0) == flat.shape[1] else X
 
@@ -152,14 +161,18 @@ class CrossFit:
     def held_out(self, methods: Methods, train: Ints, test: Ints) -> Responses:
         return respond(self.fit(train), take_rows(self.data.X, test), methods, in_task=True)
 
-    def cross_validate(self, cv: Any, methods: Methods, **dispatch: Any) -> Responses:
-        """Return each row's responses from the model that was fitted without it."""
+    def folds(self, cv: Any) -> list[tuple[Ints, Ints]]:
+        """Return the rows that each fold trains on, and those that it holds out."""
         X, y, groups = self.data.X, np.asarray(self.data.y), self.data.groups
         splitter = check_cv(cv, y, classifier=is_classifier(self.estimator))
         if groups is not None and isinstance(cv, Integral | None):
             grouped = StratifiedGroupKFold if isinstance(splitter, StratifiedKFold) else GroupKFold
             splitter = grouped(splitter.n_splits)
-        folds = list(splitter.split(X, y, groups))
+        return list(splitter.split(X, y, groups))
+
+    def cross_validate(self, cv: Any, methods: Methods, **dispatch: Any) -> Responses:
+        """Return each row's responses from the model that was fitted without it."""
+        X, y, folds = self.data.X, np.asarray(self.data.y), self.folds(cv)
         tested = np.concatenate([test for _, test in folds])
         if not np.array_equal(np.sort(tested), np.arange(len(y))):
             raise ValueError("`cv` must hold out each row exactly once, as KFold does.")

@@ -1,40 +1,62 @@
 """The result of one stress scenario."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from skshift._data import Column, Floats
-from skshift._stress._features import FeatureTable, index_of
-from skshift._stress._outputs import Outputs
-from skshift._tilting import Sweep, level_quantities
+from skshift._stress._features import FeatureTable
+from skshift._stress._models import Models
+from skshift._stress._moves import describe_moves
+from skshift._tilting import level_quantities
 
 #: The points of a concentration curve, evenly spaced and crowded among the heaviest rows. Each is
 #: exact, so they bound only the table's size.
 _CURVE_POINTS, _HEAVIEST_POINTS = 500, 50
+#: A divergence below this is rounding.
+_NO_MOVE = 1e-12
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class StressScenario:
-    """The rows reweighted to meet some targets, as :meth:`MeanStressExplainer.stress` returns them.
+    """The rows reweighted to meet some targets, or to be as bad as they can.
+
+    :meth:`MeanStressExplainer.stress`, :meth:`~MeanStressExplainer.worst_case` and
+    :meth:`~MeanStressExplainer.breaking_point` return one.
 
     Attributes
     ----------
     weights : ndarray of shape (n_samples,)
         Each row's weight, base weight included, with mean 1. Use it as ``sample_weight``.
     influence : pandas.Series
-        The stressed mean of each output, by label.
+        The stressed mean of each output, by any model and group, and by label.
     performance : pandas.Series
         The stressed value of each metric. Empty without ``y`` and predictions.
     targets, achieved, xi : pandas.Series
-        For each mean, share or variance that was moved or held: what was asked, what was reached,
-        and the coefficient of the tilt in the column's own units.
+        For each thing that was moved or held: what was asked, what was reached, and the
+        coefficient of the tilt in the column's own units.
+    differences, gaps : pandas.DataFrame
+        Each model less the first, and each group less its ``reference``, with paired intervals.
+        Empty without several models, or without ``by``.
+    moves : pandas.DataFrame
+        How every column of ``X`` moved, most first: its ``original`` and ``stressed`` mean or, for
+        the ``level`` that moved most, share; that ``shift`` in standard deviations; the ratio of
+        its stressed standard deviation to the original one, ``spread``; and its own ``kl``.
+    moved_most : column name
+        The first of those. None if nothing moved.
     ess : float
         The effective sample size: ``sum(weights) ** 2 / sum(weights ** 2)``.
     kl : float
         The KL divergence of the stressed rows from the original ones, in nats.
+    kl_interval : pair of float
+        For a breaking point, the interval of ``kl``. Otherwise NaN.
+    shift_rows : float
+        How many rows carry the shift; of several targets, the fewest. NaN if nothing moved.
+    detail : str
+        Why any interval is withheld, and what else qualifies the result. Often empty.
     feasible : bool
         Always true: ``stress`` raises for targets that cannot be met.
 
@@ -59,35 +81,55 @@ class StressScenario:
     targets: pd.Series
     achieved: pd.Series
     xi: pd.Series
+    differences: pd.DataFrame
+    gaps: pd.DataFrame
     ess: float
     kl: float
+    kl_interval: tuple[float, float]
+    shift_rows: float
+    detail: str
     feasible: bool
-    _estimates: Floats
+    _summaries: tuple[pd.DataFrame, pd.DataFrame]
+    _features: FeatureTable
     _table: FeatureTable
     _base: Floats
-    _outputs: Outputs
+    _models: Models
 
     def __repr__(self) -> str:
         targets = ", ".join(f"{name}: {value:.6g}" for name, value in self.targets.items())
         return f"StressScenario({targets}; ess={self.ess:.0f}, kl={self.kl:.3g})"
 
-    def summary(self) -> pd.DataFrame:
+    @cached_property
+    def moves(self) -> pd.DataFrame:
+        return describe_moves(self._features, self._base, self.weights)
+
+    @property
+    def moved_most(self) -> Hashable:
+        return self.moves.index[0] if self.moves["kl"].iloc[0] > _NO_MOVE else None
+
+    def summary(self, *, overall: bool = False) -> pd.DataFrame:
         """Return each output and metric, unstressed and stressed, with its interval.
+
+        Parameters
+        ----------
+        overall : bool, default=False
+            Whether to take all rows together, where ``by`` names groups.
 
         Returns
         -------
         pandas.DataFrame
-            ``original``, ``stressed``, ``low`` and ``high``, by kind and name.
+            Any ``model`` and ``group``, and ``original``, ``stressed``, ``low`` and ``high``, by
+            kind and name.
         """
-        rows = [("influence", label) for label in self.influence.index]
-        rows += [("performance", metric) for metric in self.performance.index]
-        index = pd.MultiIndex.from_tuples(rows, names=["kind", "name"])
-        return pd.DataFrame(
-            self._estimates, index, ["original", "stressed", "low", "high"], copy=True
-        )
+        return self._summaries[bool(overall)].copy()
 
     def distribution(
-        self, column: Hashable = None, *, label: Hashable = None, bins: int | Floats = 30
+        self,
+        column: Hashable = None,
+        *,
+        label: Hashable = None,
+        bins: int | Floats = 30,
+        model: Hashable = None,
     ) -> pd.DataFrame:
         """Return the original and the stressed distribution of a column, or of the prediction.
 
@@ -100,6 +142,8 @@ class StressScenario:
         bins : int or array, default=30
             The number of bins, or their edges. A column with no more distinct values than bins is
             counted value by value.
+        model : default=None
+            Whose output, where there are several models. None is the first.
 
         Returns
         -------
@@ -108,11 +152,12 @@ class StressScenario:
             Missing values have a row of their own.
         """
         if column is None:
-            labels = self._outputs.labels
+            outputs = self._models.explained[self._models.position(model)].outputs
+            labels = outputs.labels
             if label is not None and label not in labels:
                 raise ValueError(f"`label` must be one of {labels}, not {label!r}.")
             position = -1 if label is None else labels.index(label)
-            read = Column(self._outputs.title(labels[position]), self._outputs.values[position])
+            read = Column(outputs.title(labels[position]), outputs.values[position])
         else:
             self._table.require([column], "`column`")
             read = self._table.columns([column])[column]
@@ -140,39 +185,6 @@ class StressScenario:
         heaviest = np.geomspace(1, n_rows, _HEAVIEST_POINTS)
         rows = np.unique(np.append(even, heaviest).round().astype(int))
         return pd.DataFrame({"rows": rows / n_rows, "weight": carried[rows] / carried[-1]})
-
-
-def describe_scenario(
-    solved: Sweep,
-    weights: Floats,
-    table: FeatureTable,
-    base: Floats,
-    outputs: Outputs,
-    metrics: Sequence[str],
-    original: Floats,
-) -> StressScenario:
-    """Label a solved grid of one scenario. ``original`` holds its scores without the stress."""
-    tilts, estimates = solved.tilts, solved.estimates[:, :, 0]
-    influence, performance = np.split(estimates[:, 0], [len(outputs.labels)])
-    names = index_of(
-        one.column if one.code is None and one.about is None else str(one)
-        for one in solved.grid.quantities
-    )
-    return StressScenario(
-        weights=weights / weights.mean(),
-        influence=pd.Series(influence, index_of(outputs.labels, "label"), name="influence"),
-        performance=pd.Series(performance, index_of(metrics, "metric"), name="value"),
-        targets=pd.Series(tilts.targets[0], names, name="target"),
-        achieved=pd.Series(tilts.achieved[0], names, name="achieved"),
-        xi=pd.Series(tilts.xi[0], names, name="xi"),
-        ess=float(tilts.ess[0]),
-        kl=float(tilts.kl[0]),
-        feasible=True,
-        _estimates=np.column_stack([original, estimates]),
-        _table=table,
-        _base=base,
-        _outputs=outputs,
-    )
 
 
 def _cells(column: Column, bins: int | Floats) -> tuple[np.ndarray, pd.Index]:

@@ -1,15 +1,24 @@
-"""From the means, shares and variances that a user asks for to one scenario's targets."""
+"""From the means, shares, variances and tails that a user asks for to one scenario's targets."""
 
 from collections.abc import Callable, Hashable, Mapping
-from numbers import Number
+from dataclasses import dataclass, replace
+from numbers import Number, Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from skshift._data import Column, Floats, as_frame, as_names, as_series, require_columns
+from skshift._data import Column, as_frame, as_names, as_series, require_columns
 from skshift._stress._features import FeatureTable, check_constraints, private_copy
-from skshift._tilting import Grid, Quantity, level_quantities, weighted_mean
+from skshift._stress._tails import tail_targets
+from skshift._tilting import (
+    Grid,
+    GridSettings,
+    Quantity,
+    RowSource,
+    level_quantities,
+    weighted_mean,
+)
 
 
 def with_transform(table: FeatureTable, phi: Callable[[Any], Any]) -> FeatureTable:
@@ -27,9 +36,7 @@ def with_transform(table: FeatureTable, phi: Callable[[Any], Any]) -> FeatureTab
             raise ValueError(
                 f"`phi` made {len(values):,} values of {name!r} from {len(table.frame):,} rows."
             )
-    columns = {name: values.array for name, values in (*table.frame.items(), *new.items())}
-    declared = [name for name in table.categorical if name not in new]
-    return FeatureTable(pd.DataFrame(columns, copy=False), declared)
+    return table.with_columns(new)
 
 
 def _number(column: Column, value: Any) -> float:
@@ -58,35 +65,100 @@ def _shares(column: Column, wanted: Any) -> dict[Quantity, float]:
     return {levels[level]: _number(plain, share) for level, share in wanted.items()}
 
 
-def read_scenario(
-    table: FeatureTable, base: Floats, means: Any, variances: Any, hold: Any
-) -> tuple[Grid, dict[Hashable, Column]]:
-    """Return a grid of one scenario, and the columns that it reads."""
-    for role, given in (("means", means), ("variances", variances)):
-        if not isinstance(given, Mapping | pd.Series | None):
-            raise ValueError(f"`{role}` must map columns to targets, such as {{'age': 30}}.")
-        table.require([] if given is None else given.keys(), f"`{role}`")
-    means, variances = (dict({} if given is None else given) for given in (means, variances))
-    table.require(as_names(hold), "`hold`")
-    columns = table.columns([*means, *variances, *as_names(hold)])
-    targets: dict[Quantity, float] = {}
-    for name, wanted in means.items():
+@dataclass(frozen=True, eq=False)
+class StressRequest:
+    """The arguments of ``stress``: targets by column, and the columns to hold."""
+
+    means: dict[Hashable, Any]
+    variances: dict[Hashable, Any]
+    quantiles: dict[Hashable, Any]
+    shortfalls: dict[Hashable, Any]
+    hold: list[Hashable]
+
+    @classmethod
+    def read(cls, hold: Any, **targets: Any) -> "StressRequest":
+        for role, given in targets.items():
+            if not isinstance(given, Mapping | pd.Series | None):
+                example = "30" if role in ("means", "variances") else "{0.9: 60}"
+                raise ValueError(
+                    f"`{role}` must map columns to targets, such as {{'age': {example}}}."
+                )
+        found = {role: dict({} if given is None else given) for role, given in targets.items()}
+        return cls(hold=as_names(hold), **found)
+
+    @property
+    def by_role(self) -> dict[str, list[Hashable]]:
+        return {role: list(names) for role, names in vars(self).items()}
+
+    @property
+    def names(self) -> list[Hashable]:
+        return [name for names in self.by_role.values() for name in names]
+
+
+def _moments(request: StressRequest, source: RowSource, ranked: bool) -> dict[Quantity, float]:
+    """Return the targets for means, shares and variances."""
+    columns, targets = source.columns, {}
+    for name, wanted in request.means.items():
         if columns[name].is_categorical:
             targets |= _shares(columns[name], wanted)
         else:
-            targets[Quantity(name)] = _number(columns[name], wanted)
-    for name, variance in variances.items():
-        if columns[name].is_categorical:
-            raise ValueError(f"`variances` names {name!r}, which is categorical and has none.")
-        mean = targets.setdefault(Quantity(name), weighted_mean(columns[name].values, base))
+            # With a target for its spread or its tail, extreme values are what is asked about.
+            alone = all(name not in other for other in (request.variances, request.shortfalls))
+            targets[Quantity(name, ranked=ranked and alone)] = _number(columns[name], wanted)
+    for name, variance in request.variances.items():
+        _require_numbers(columns[name], "variances")
+        mean = targets.setdefault(Quantity(name), weighted_mean(columns[name].values, source.base))
         targets[Quantity(name, about=mean)] = _number(Column(name, np.empty(0)), variance)
+    return targets
+
+
+def _require_numbers(column: Column, role: str) -> None:
+    if column.is_categorical:
+        raise ValueError(f"`{role}` names {column.name!r}, which is categorical and has none.")
+
+
+def _by_level(column: Column, wanted: Any, role: str) -> dict[float, float]:
+    """Read ``{level: value}`` for the quantiles, or the shortfalls, of one column."""
+    _require_numbers(column, role)
+    if not isinstance(wanted, Mapping | pd.Series):
+        raise ValueError(
+            f"`{role}` must give {column.name!r} its targets by level, such as {{0.9: {wanted!r}}}."
+        )
+    for level in dict(wanted):
+        if not isinstance(level, Real) or not 0 < float(level) < 1:
+            raise ValueError(
+                f"`{role}` gives {column.name!r} the level {level!r}, but a level must lie "
+                "strictly between 0 and 1, such as 0.9."
+            )
+    return {float(level): _number(column, value) for level, value in wanted.items()}
+
+
+def read_scenario(request: StressRequest, source: RowSource, settings: GridSettings) -> Grid:
+    """Return a grid of one scenario."""
+    columns = source.columns
+    targets = _moments(request, source, settings.ranked)
+    held = [one for name in request.hold for one in level_quantities(columns[name])]
+    for name in dict.fromkeys([*request.quantiles, *request.shortfalls]):
+        quantiles, shortfalls = (
+            _by_level(columns[name], given[name], role) if name in given else {}
+            for role, given in (
+                ("quantiles", request.quantiles),
+                ("shortfalls", request.shortfalls),
+            )
+        )
+        moved, fixed = tail_targets(columns[name], source.base, quantiles, shortfalls)
+        targets |= moved
+        held += fixed
     if not targets:
-        raise ValueError("Nothing to stress: give at least one target in `means` or `variances`.")
-    held = [one for name in as_names(hold) for one in level_quantities(columns[name])]
-    for quantity in targets.keys() & held:
+        raise ValueError(
+            "Nothing to stress: give at least one target in `means`, `variances`, `quantiles` or "
+            "`shortfalls`."
+        )
+    for quantity in {replace(one, ranked=False) for one in targets} & set(held):
         raise ValueError(f"{quantity.column!r} has a target, so it cannot be in `hold` as well.")
     check_constraints(len(targets) + len(held))
-    return Grid(tuple(targets), np.array([list(targets.values())]), None, tuple(held)), columns
+    wanted = np.array([list(targets.values())])
+    return Grid(tuple(targets), wanted, None, tuple(held), settings.causes)
 
 
 def read_row(
@@ -110,12 +182,14 @@ def read_row(
     return {name: row[name] for name in names}
 
 
-def grid_at(column: Column, value: Any) -> Grid:
+def grid_at(column: Column, value: Any, settings: GridSettings) -> Grid:
     """Return the scenario in which the column's mean is this value, or all rows have this level."""
-    quantities = level_quantities(column)
+    quantities = settings.quantities(column)
     if pd.isna(value):
-        return Grid((quantities[0],), np.full((1, 1), np.nan))
-    if not column.is_categorical:
-        return Grid((quantities[0],), np.full((1, 1), _number(column, value)))
-    known = [quantity for quantity in quantities if quantity.level == value]
-    return Grid(((known or quantities)[0],), np.full((1, 1), 1.0 if known else np.nan))
+        target = np.nan
+    elif not column.is_categorical:
+        target = _number(column, value)
+    else:
+        known = [quantity for quantity in quantities if quantity.level == value]
+        quantities, target = known or quantities, 1.0 if known else np.nan
+    return Grid((quantities[0],), np.full((1, 1), target), causes=settings.causes)

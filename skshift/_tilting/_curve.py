@@ -13,7 +13,7 @@ from skshift._data import Bools, Floats
 from skshift._scoring import MeanScore
 from skshift._tilting._bins import N_TERMS, NEAREST, BinSums, products
 from skshift._tilting._intervals import LEVERAGE_CAP, TAIL_ROWS, ScoreSpread, describe_tail
-from skshift._tilting._tilts import NO_VARIANCE, TOLERANCE, Tilts
+from skshift._tilting._tilts import NO_VARIANCE, TOLERANCE, Tilts, shift_rows
 
 #: The denominators of the Taylor series.
 _FACTORIALS = np.array([factorial(k) for k in range(N_TERMS)], dtype=float)
@@ -160,6 +160,7 @@ class BinnedCurve:
         leverage[:, :-1] *= 1 + distance * distance * precision[:, None]
         self._inflation = 1 / (1 - np.minimum(leverage, LEVERAGE_CAP)) / self._mass
         self._factors = factors * self._inflation
+        carrying = self._shift_rows(factors[:, :-1], distance[0], weights)
         rising = np.argsort(distance[0])
         rows = np.repeat(rising, np.minimum(counts[rising], TAIL_ROWS).astype(int))
         heaviest = np.where(
@@ -169,8 +170,17 @@ class BinnedCurve:
             "ess": self._mass**2 / squares,
             "variance_ess": squares**2 / (np.square(factors * factors) @ sums[4, ()]),
             "leverage": leverage.max(axis=1),
+            "shift_rows": np.where(self._xi == 0, np.nan, carrying),
             **describe_tail(heaviest / counts.sum()),
         }
+
+    def _shift_rows(self, factors: Floats, positions: Floats, weights: Floats) -> Floats:
+        """Count the rows that carry each shift, given each bin's factors and its mean position."""
+        rise = positions - positions @ weights[:, 0] / self._present
+        spread = np.sqrt(rise**2 @ weights[:, 0] / self._present)
+        parts = (factors - 1) * rise / self._present
+        squares = np.square(parts) @ self._sums[2, ()][:-1]
+        return shift_rows(parts @ weights[:, 0], squares, spread)
 
     def measure(self, score: MeanScore, origin: Floats, sums: BinSums, spread: bool) -> ScoreSpread:
         """Return the score at each target, from the sums of its terms taken from ``origin``.

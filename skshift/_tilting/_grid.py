@@ -1,56 +1,130 @@
-"""What is stressed, and the targets that it is stressed to."""
+"""What is stressed, and through which mechanisms."""
 
-from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass, replace
-from itertools import product
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
-from skshift._data import Column, Floats, Ints
-from skshift._numerics import totals_by
+from skshift._data import Column, Floats, Ints, Names
 
-#: A quantile counts in full as a target from this share of the way from the mean to the tail's
-#: mean. More would displace it in ordinary skewed columns: a lognormal with σ = 2 has 0.22.
-#: Less would make the grid's end jump as a sparse column fills, which
-#: tests/stress/test_awkward_requests.py checks.
-_USEFUL_REACH = 0.1
+ColumnsByName = Mapping[Hashable, Column]
 
 
 @dataclass(frozen=True)
 class Quantity:
-    """A column's value, its indicator of the level ``code``, or its squared distance ``about``."""
+    """A column's value, its indicator of the level ``code``, or its squared distance ``about``.
+
+    The mean of one that is ``ranked`` is moved by a tilt of its ranks.
+    """
 
     column: Hashable
     code: int | None = None
     level: Hashable = None
     about: float | None = None
+    ranked: bool = False
 
     def __str__(self) -> str:
         if self.about is not None:
             return f"variance of {self.column}"
         return str(self.column) if self.code is None else f"{self.column}={self.level}"
 
-    def values(self, columns: Mapping[Hashable, Column]) -> Floats:
+    @property
+    def is_mean(self) -> bool:
+        """Whether it is the column's value itself."""
+        return self.code is None and self.about is None
+
+    def values(self, columns: ColumnsByName) -> Floats:
         """Return the quantity in each row; NaN where the column is missing."""
         column = columns[self.column]
         if self.code is not None:
             return np.where(column.missing, np.nan, column.values == self.code)
         return column.values if self.about is None else (column.values - self.about) ** 2
 
+    def stated(self, mean: Floats) -> Floats:
+        """Return a mean of ``values`` in the terms in which a user states the target."""
+        return mean
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tail(Quantity):
+    """Whether a row lies above ``cut``, which is to be the quantile at ``level``.
+
+    If the mean of this indicator is 1 − α, then the weights are constant on each side of the cut
+    (Pesenti, Millossovich and Tsanakas, 2019).
+    """
+
+    cut: float
+
+    def __str__(self) -> str:
+        return f"the share of {self.column} above {self.cut:.12g}"
+
+    @property
+    def is_mean(self) -> bool:
+        return False
+
+    def values(self, columns: ColumnsByName) -> Floats:
+        column = columns[self.column]
+        return np.where(column.missing, np.nan, column.values > self.cut)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Shortfall(Tail):
+    """(x − ``wanted``) × 1{x > cut}, whose mean is 0 if the rows above the cut average ``wanted``.
+
+    ``share`` is the weight that those rows have in the scenario.
+    """
+
+    wanted: float
+    share: float
+
+    def __str__(self) -> str:
+        return f"the {self.level} shortfall of {self.column}"
+
+    def values(self, columns: ColumnsByName) -> Floats:
+        return super().values(columns) * (columns[self.column].values - self.wanted)
+
+    def stated(self, mean: Floats) -> Floats:
+        return self.wanted + mean / self.share
+
+
+@dataclass(frozen=True)
+class Causes:
+    """The ``node`` of a graph whose mechanism gives a column, and its parents' columns."""
+
+    node: Hashable
+    parents: Names
+
 
 @dataclass(frozen=True, eq=False)
 class Grid:
-    """Scenarios by row: ``targets`` for the ``moved`` quantities, while the ``held`` stay put."""
+    """Scenarios by row: ``targets`` for the ``moved`` quantities, while the ``held`` stay put.
+
+    ``causes`` has the columns that have parents. Where there are ``taus``, the target of a ranked
+    quantity is its mean rank; elsewhere it is in the column's own units.
+    """
 
     moved: tuple[Quantity, ...]
     targets: Floats
     taus: Floats | None = None
     held: tuple[Quantity, ...] = ()
+    causes: Mapping[Hashable, Causes] = field(default_factory=dict)
 
     @property
     def quantities(self) -> tuple[Quantity, ...]:
         return self.moved + self.held
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether the weights are exp(ξ · quantities), up to one constant."""
+        return not any(one.ranked or one.column in self.causes for one in self.quantities)
+
+    @property
+    def reads(self) -> list[Hashable]:
+        """The columns on which the weights depend."""
+        own = [one.column for one in self.quantities]
+        parents = [p for name in own if name in self.causes for p in self.causes[name].parents]
+        return list(dict.fromkeys(own + parents))
 
     def take(self, scenarios: Ints) -> "Grid":
         taus = None if self.taus is None else self.taus[scenarios]
@@ -68,106 +142,15 @@ def level_quantities(column: Column) -> list[Quantity]:
     return [Quantity(column.name, code, level) for level, code in known or [(None, 0)]]
 
 
-def _present(values: Floats, weights: Floats) -> tuple[Floats, Floats]:
+def present_rows(values: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """Return the values and weights of the rows that have both."""
     keep = ~np.isnan(values) & (weights > 0)
     return (values, weights) if keep.all() else (values[keep], weights[keep])
 
 
 def weighted_mean(values: Floats, weights: Floats) -> float:
     """Return the mean over the rows that have a value, without losing digits to an offset."""
-    values, weights = _present(values, weights)
+    values, weights = present_rows(values, weights)
     if not len(values):
         return np.nan
     return float(values[0] + (values - values[0]) @ weights / weights.sum())
-
-
-def _quantiles(values: Floats, counts: Floats, levels: Floats) -> Floats:
-    """Return NumPy's quantiles of the data with each value repeated ``counts`` times.
-
-    Unlike ``weighted_quantiles`` it interpolates under weights too, so that whole weights give the
-    grid that repeated rows would.
-    """
-    if counts.max() == 1:
-        ordered, through = np.sort(values), None
-    else:
-        order = np.argsort(values)
-        ordered, through = values[order], np.cumsum(counts[order])
-    position = (counts.sum() - 1) * levels
-    ranks = np.floor(position) + np.array([[0], [1]])
-    rows = ranks.astype(int) if through is None else through.searchsorted(ranks + 0.5)
-    below, above = ordered.take(rows, mode="clip")
-    return below + (position - ranks[0]) * (above - below)
-
-
-def _reach(rise: Floats, weights: Floats, quantile: float, tail: float) -> float:
-    """Return how far above the mean tau = 1 lies, given values and their quantile above the mean.
-
-    It is u × quantile + (1 - u) × the mean of the top ``tail`` of the rows. The quantile's
-    usefulness u is 0 while it lies below the mean, as a sparse column's does. It rises to 1 as the
-    share of rows above the mean grows from ``tail`` to twice that, and as the quantile clears the
-    mean, so a few more rows move the end only a little. A target at the maximum would leave all
-    other rows without weight, so it stops short.
-    """
-    short_of_top = (1 - tail) * rise.max()
-    tail_mean = quantile + np.maximum(rise - quantile, 0) @ weights / tail
-    stand_in = max(min(float(tail_mean), short_of_top), 0.0)
-    if not 0 < quantile < rise.max():
-        return stand_in
-    # A wide tail gets a shorter ramp, which ends well before the half that symmetry gives.
-    ramp = min(tail, (0.5 - tail) / 4)
-    by_rows = (weights @ (rise > 0) - tail) / ramp
-    by_size = quantile / tail_mean / _USEFUL_REACH
-    useful = float(np.clip(min(by_rows, by_size), 0, 1))
-    return useful * quantile + (1 - useful) * stand_in
-
-
-def _tau_targets(values: Floats, counts: Floats, taus: Floats, tail: float) -> Floats:
-    """Return targets that run from the low quantile through the mean to the high quantile.
-
-    The target is mean + τ × the reach on that side.
-    """
-    if not len(values):
-        return np.full(len(taus), np.nan)
-    mean = weighted_mean(values, counts)
-    rise = values - mean
-    weights = counts / counts.sum()
-    low, high = _quantiles(rise, counts, np.array([tail, 1 - tail]))
-    up = _reach(rise, weights, high, tail)
-    down = _reach(-rise, weights, -low, tail)
-    return mean + taus * np.where(taus > 0, up, down)
-
-
-def _axis(column: Column, weights: Floats, taus: Floats, tail: float) -> dict[Quantity, Floats]:
-    """Return the targets of each of a column's quantities."""
-    quantities = level_quantities(column)
-    values = np.where(column.missing, np.nan, column.values) if column.levels else column.values
-    values, weights = _present(values, weights)
-    counts = weights / weights.min(initial=np.inf)  # The lightest row counts once.
-    if column.levels is None:
-        return {quantities[0]: _tau_targets(values, counts, taus, tail)}
-    totals = totals_by(values.astype(int), counts, column.n_levels)
-    axis = {}
-    for quantity in quantities:
-        pair = np.array([totals.sum() - totals[quantity.code], totals[quantity.code]])
-        axis[quantity] = _tau_targets(*_present(np.arange(2.0), pair), taus, tail)
-    return axis
-
-
-def plan_grids(
-    moved: Sequence[Column], held: Sequence[Column], weights: Floats, n_taus: int, tail: float
-) -> list[Grid]:
-    """Return a grid for each level of one column, or each combination of levels of several."""
-    taus = (2 * np.arange(n_taus) - (n_taus - 1)) / (n_taus - 1)
-    axes = [list(_axis(column, weights, taus, tail).items()) for column in moved]
-    if len(axes) > 1:  # Of two levels, one says it all.
-        axes = [axis[-1:] if len(axis) == 2 else axis for axis in axes]
-    cells = np.indices([n_taus] * len(axes)).reshape(len(axes), -1).T
-    fixed = tuple(quantity for column in held for quantity in level_quantities(column))
-    grids = []
-    for choice in product(*axes):
-        quantities, targets_by_axis = zip(*choice, strict=True)
-        targets = np.column_stack(
-            [one[at] for one, at in zip(targets_by_axis, cells.T, strict=True)]
-        )
-        grids.append(Grid(quantities, targets, taus[cells], fixed))
-    return grids

@@ -24,7 +24,10 @@ from skshift._tilting._tilts import Tilts
 #: many more would describe the body and not the tail (benchmarks.stress_coverage --feature skewed).
 TAIL_ROWS, _EXTREME_ROWS = 41, 10
 #: An interval needs this many effective rows behind the estimate, and behind its variance.
-_MIN_ESS, _MIN_VARIANCE_ESS = 20, 6
+MIN_ESS, _MIN_VARIANCE_ESS = 20, 6
+#: It needs as many behind the shift. With fewer, the scenario is about those rows and about no
+#: population (benchmarks.stress_validation, the skewed feature).
+_MIN_SHIFT_ROWS = _MIN_VARIANCE_ESS
 #: It is withheld if one row has more leverage, or the tail more steepness. These four trade the
 #: share of intervals withheld against the coverage of the rest: benchmarks.stress_coverage prints
 #: both.
@@ -78,17 +81,23 @@ def describe_tail(heaviest: Floats) -> dict[str, Floats]:
     return {"steepness": excess * (heaviest[..., 0] > heavy), "heavy_weight": heavy}
 
 
-def supported(tilts: Tilts, knows_skew: bool = True) -> Bools:
-    """Return the scenarios in which enough rows carry the weight for an interval to hold.
+def doubts(tilts: Tilts, knows_skew: bool = True) -> list[Bools]:
+    """Return the scenarios that fail each condition for an interval, in the order of ``REASONS``.
 
     An estimate whose skewness is known only roughly is allowed half the steepness.
     """
-    return (
-        (tilts.ess >= _MIN_ESS)
-        & (tilts.variance_ess >= _MIN_VARIANCE_ESS)
-        & (tilts.leverage <= _MAX_LEVERAGE)
-        & (tilts.steepness <= (_MAX_STEEPNESS if knows_skew else _MAX_STEEPNESS / 2))
-    )
+    return [
+        tilts.shift_rows < _MIN_SHIFT_ROWS,
+        tilts.ess < MIN_ESS,
+        tilts.variance_ess < _MIN_VARIANCE_ESS,
+        tilts.leverage > _MAX_LEVERAGE,
+        tilts.steepness > (_MAX_STEEPNESS if knows_skew else _MAX_STEEPNESS / 2),
+    ]
+
+
+def supported(tilts: Tilts, knows_skew: bool = True) -> Bools:
+    """Return the scenarios in which enough rows carry the weight for an interval to hold."""
+    return tilts.feasible & ~np.any(doubts(tilts, knows_skew), axis=0)
 
 
 def limits(spread: ScoreSpread, tilts: Tilts, score: Score, level: float) -> tuple[Floats, Floats]:

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.optimize import lsq_linear
 
 from skshift._data import Floats
-from skshift._tilting._grid import Grid
+from skshift._tilting._grid import Grid, Tail
 from skshift._tilting._rows import TiltedRows
 from skshift._tilting._tilts import TOLERANCE
 
@@ -39,6 +39,8 @@ def _leeway(grid: Grid, values: list[Floats]) -> Floats:
     """Return how far each target may be from the share that was meant; 0 if it is no share."""
     targets, leeway = grid.targets[0], np.zeros(len(grid.moved))
     for j, (quantity, value) in enumerate(zip(grid.moved, values, strict=False)):
+        if isinstance(quantity, Tail):
+            continue
         if 0 < targets[j] < 1 and ((value == 0) | (value == 1) | np.isnan(value)).all():
             leeway[j] = _half_unit(targets[[q.column == quantity.column for q in grid.moved]])
     return leeway

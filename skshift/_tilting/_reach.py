@@ -2,6 +2,7 @@
 
 import warnings
 from bisect import bisect_left
+from dataclasses import replace
 
 import numpy as np
 from scipy.optimize import linprog
@@ -9,9 +10,11 @@ from sklearn.exceptions import ConvergenceWarning
 
 from skshift._data import Floats
 from skshift._numerics import distinct_rows, totals_by
-from skshift._tilting._grid import Grid
+from skshift._tilting._chain import ChainRows
+from skshift._tilting._grid import Grid, Quantity
 from skshift._tilting._margins import reconcile
 from skshift._tilting._rows import TiltedRows
+from skshift._tilting._source import RowSource
 from skshift._tilting._tilts import TOLERANCE
 
 #: The cost of missing another target by a standard deviation. Too little would buy range with such
@@ -22,6 +25,8 @@ _PENALTY = 1e6
 _BATCH, _MAX_ROUNDS = 200, 200
 #: The other targets that a message names.
 _MAX_NAMED = 6
+#: The digits of a range that was found by trial.
+_DIGITS = 5
 
 
 def _least(cost: Floats, offsets: Floats) -> float:
@@ -65,11 +70,8 @@ def _first(count: int, grid: Grid, values: list[Floats], base: Floats) -> tuple[
     return reconcile(part, values, base).targets, TiltedRows(values, count, base)
 
 
-def why_infeasible(grid: Grid, values: list[Floats], base: Floats) -> str:
-    """Name the first target that those before it put out of reach, and its reachable range."""
-    for quantity, value in zip(grid.quantities, values, strict=True):
-        if np.isnan(value[base > 0]).all():
-            return f"{quantity.column!r} is missing in every row, so it cannot be stressed."
+def _beyond_plain_reach(grid: Grid, values: list[Floats], base: Floats) -> str:
+    """Find the first target that fails, and its range under any weights at all."""
     used = [value[base > 0] for value in values]
     kept, sets, _ = distinct_rows(used)
     values = [value[kept] for value in used]
@@ -90,20 +92,69 @@ def why_infeasible(grid: Grid, values: list[Floats], base: Floats) -> str:
     low = _least(offsets[j], others) * unit
     high = -_least(-offsets[j], others) * unit
     if low <= 0 <= high:
-        if rows.solve(np.append(before, target)[None]).unconverged[0]:
-            return (
-                f"The solver did not converge, although {grid.moved[j]} can reach {target:.12g}. "
-                "Move the targets inwards, or drop one that others nearly determine."
-            )
-        return "These targets lie on the very edge of the reachable range. Move them inwards."
-    names = [str(quantity) for quantity in grid.moved[:j] + grid.held]
+        return _at_the_edge(grid, j, rows.solve(np.append(before, target)[None]).unconverged[0])
+    # Rounding keeps the noise of the subtraction out of the message.
+    ends = np.round(grid.moved[j].stated(target + np.array([low, high])), 9 - int(np.log10(unit)))
+    return _out_of_range(
+        grid, j, "reweighting of these rows", f"{ends[0] + 0:.12g} to {ends[1] + 0:.12g}"
+    )
+
+
+def _beyond_chain_reach(source: RowSource, grid: Grid) -> str:
+    """Find the first target that fails, and its range under ever stronger tilts of its own."""
+
+    def first(count: int) -> Grid:
+        return replace(grid, moved=grid.moved[:count], targets=grid.targets[:, :count])
+
+    def fails(last: int) -> bool:
+        part = first(last + 1)
+        return not ChainRows(source, part).solve(part.targets).feasible[0]
+
+    j = bisect_left(range(len(grid.moved) - 1), True, key=fails)
+    part = first(j + 1)
+    rows = ChainRows(source, part)
+    low, high = rows.reach(part.targets[0], j)
+    if not (grid.targets[0, j] < low or grid.targets[0, j] > high):
+        return _at_the_edge(grid, j, rows.solve(part.targets).unconverged[0])
+    low, high = grid.moved[j].stated(np.array([low, high]))
+    means = "reweighting of these rows"
+    if grid.moved[j].column in grid.causes:
+        parents = ", ".join(map(str, grid.causes[grid.moved[j].column].parents))
+        means = f"change of its own mechanism, with {parents} left alone,"
+    digits = _DIGITS + int(np.log10(max(abs(low) / (high - low), 1))) if high > low else 12
+    return _out_of_range(grid, j, means, f"{low:.{digits}g} to {high:.{digits}g}")
+
+
+def _stated(grid: Grid, j: int) -> tuple[Quantity, float]:
+    return grid.moved[j], float(grid.moved[j].stated(grid.targets[0, j]))
+
+
+def _at_the_edge(grid: Grid, j: int, unconverged: bool) -> str:
+    quantity, target = _stated(grid, j)
+    if unconverged:
+        return (
+            f"The solver did not converge, although {quantity} can reach {target:.12g}. "
+            "Move the targets inwards, or drop one that others nearly determine."
+        )
+    return "These targets lie on the very edge of the reachable range. Move them inwards."
+
+
+def _out_of_range(grid: Grid, j: int, means: str, reachable: str) -> str:
+    quantity, target = _stated(grid, j)
+    names = [str(other) for other in grid.moved[:j] + grid.held]
     if len(names) > _MAX_NAMED:
         names = list(dict.fromkeys(str(one.column) for one in grid.moved[:j] + grid.held))
     given = ", ".join(names[:_MAX_NAMED]) + (" and others" if len(names) > _MAX_NAMED else "")
-    # Rounding keeps the noise of the subtraction out of the message.
-    low, high = np.round(target + np.array([low, high]), 9 - int(np.log10(unit)))
     lead = f"Given the targets for {given}, its" if given else "Its"
-    return (
-        f"No reweighting of these rows brings {grid.moved[j]} to {target:.12g}. "
-        f"{lead} reachable range is {low + 0:.12g} to {high + 0:.12g}."
-    )
+    return f"No {means} brings {quantity} to {target:.12g}. {lead} reachable range is {reachable}."
+
+
+def why_infeasible(source: RowSource, grid: Grid) -> str:
+    """Name the first target that those before it put out of reach, and its reachable range."""
+    values = [quantity.values(source.columns) for quantity in grid.quantities]
+    for quantity, value in zip(grid.quantities, values, strict=True):
+        if np.isnan(value[source.base > 0]).all():
+            return f"{quantity.column!r} is missing in every row, so it cannot be stressed."
+    if grid.is_plain:
+        return _beyond_plain_reach(grid, values, source.base)
+    return _beyond_chain_reach(source, grid)

@@ -1,6 +1,8 @@
 """Scenarios worked out on the rows themselves: joint targets, and scores that bins cannot give."""
 
-from collections.abc import Iterator, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,10 +13,108 @@ from skshift._scoring import Score
 from skshift._tilting._grid import weighted_mean
 from skshift._tilting._intervals import LEVERAGE_CAP, TAIL_ROWS, ScoreSpread, describe_tail
 from skshift._tilting._newton import Iterate, NotConverged, invert, solve
-from skshift._tilting._tilts import Tilts
+from skshift._tilting._tilts import Tilts, shift_rows
 
 
-class TiltedRows:
+@dataclass(frozen=True, eq=False)
+class Linearised:
+    """One scenario's weights, which sum to 1, and how each row bears on a score under them.
+
+    ``effects`` takes a score's derivative by each weight, which it may overwrite, and returns how
+    far each row moves the score: directly, and through all that was estimated to get the weights.
+    """
+
+    weights: Floats
+    leverage: Floats
+    effects: Callable[[Floats], Floats]
+
+
+class RowScenarios(ABC):
+    """A kind of weights, which ``solve`` fits to targets and ``measure`` takes scores under."""
+
+    #: The rows' own weights, which sum to 1.
+    base: Floats
+
+    @abstractmethod
+    def solve(self, targets: Floats) -> Tilts:
+        """Tilt to each row of targets."""
+
+    @abstractmethod
+    def weights(self, tilts: Tilts, scenario: int) -> Floats:
+        """Return a solved scenario's weights, which sum to 1."""
+
+    @abstractmethod
+    def linearise(self, tilts: Tilts, scenario: int) -> Linearised:
+        """Return a solved scenario's weights, with what the errors of its scores need."""
+
+    def measure(
+        self, tilts: Tilts, scores: Sequence[Score], spread: bool, groups: Ints | None
+    ) -> list[ScoreSpread]:
+        """Return each score in each scenario and, where it has a derivative, its spread."""
+        results = np.full((len(scores), 3, len(tilts.feasible)), np.nan)
+        for scenario in np.flatnonzero(tilts.feasible).tolist():
+            if spread:
+                found = _spreads(scores, self.linearise(tilts, scenario), groups)
+                results[:, :, scenario] = list(found)
+            else:
+                weights = self.weights(tilts, scenario)
+                results[:, 0, scenario] = [score.value(weights) for score in scores]
+        return [ScoreSpread.from_sums(*result) for result in results]
+
+
+def _spreads(
+    scores: Sequence[Score], scenario: Linearised, groups: Ints | None
+) -> Iterator[tuple[float, float, float]]:
+    """Yield each score's value, and the sums of the squares and cubes of the rows' effects.
+
+    The variance of a stressed score is Σ (eᵢ / (1 − hᵢ))². Dividing an effect by one less the
+    leverage gives what leaving the row out would show (HC3 of MacKinnon and White, 1985). A
+    group's effect and leverage are the sums of its rows'.
+    """
+    leverage = scenario.leverage if groups is None else totals_by(groups, scenario.leverage)
+    deflation = 1 - np.minimum(leverage, LEVERAGE_CAP)
+    for score in scores:
+        value, derivative = score.linearise(scenario.weights)
+        if derivative is None:
+            yield value, np.nan, np.nan
+            continue
+        effects = scenario.effects(derivative)
+        if groups is not None:
+            effects = totals_by(groups, effects)
+        effects /= deflation
+        yield value, float(effects @ effects), float((effects * effects) @ effects)
+
+
+def leverages(weights: Floats, offsets: Floats) -> Floats:
+    """Return hᵢ = wᵢ (1 + zᵢ' (Σ w z z')⁻¹ zᵢ), for offsets z whose weighted mean is 0."""
+    weighted = offsets * weights
+    leverage = np.einsum("jn,jn->n", invert(weighted @ offsets.T).dot(offsets), weighted)
+    leverage += weights
+    return leverage
+
+
+def describe_weights(weights: Floats, base: Floats, moved: Floats) -> dict[str, Any]:
+    """Return the fields of ``Tilts`` that say how many rows carry a scenario.
+
+    ``moved`` has a row for each variable that is tilted on purpose, less its stressed mean.
+    """
+    used = base > 0
+    factors = weights[used] / base[used]
+    count = min(TAIL_ROWS, len(factors))
+    heaviest = np.sort(np.partition(factors, -count)[-count:])[::-1] / len(factors)
+    parts = (moved - (moved @ base)[:, None]) * (weights - base)
+    spread = np.sqrt(np.square(moved) @ base)
+    carrying = shift_rows(parts.sum(axis=1), np.square(parts).sum(axis=1), spread)
+    return {
+        "ess": effective_count(weights),
+        "variance_ess": effective_count(weights * weights),
+        "leverage": leverages(weights, moved).max(),
+        "shift_rows": np.fmin.reduce(carrying),
+        **describe_tail(heaviest),
+    }
+
+
+class TiltedRows(RowScenarios):
     """Quantities by row, of which the first ``n_moved`` are stressed and the rest held.
 
     A mean is over the rows that have the value. The share of rows that lack it is held too, by a
@@ -66,9 +166,7 @@ class TiltedRows:
             if point is not None:
                 last, feasible[scenario] = point.xi, True
                 described.append(self._describe(point, target, offsets))
-        names = described[0] if described else ()
-        found = {name: np.array([one[name] for one in described]) for name in names}
-        return Tilts.of(targets, feasible, unconverged, found)
+        return Tilts.stacked(targets, feasible, unconverged, described)
 
     def _describe(self, point: Iterate, target: Floats, offsets: Floats) -> dict[str, Any]:
         """Return one solved scenario's entry in each field of ``Tilts``."""
@@ -79,10 +177,6 @@ class TiltedRows:
         gaps = np.array([0.0 if self.base @ lacks else np.nan for lacks in self.missing])
         gaps[self.with_gaps] = xi[of_gaps]
         present = np.array([1 - weights @ lacks for lacks in self.missing])
-        used = self.base > 0
-        factors = weights[used] / self.base[used]
-        count = min(TAIL_ROWS, len(factors))
-        heaviest = np.sort(np.partition(factors, -count)[-count:])[::-1] / len(factors)
         return {
             "xi": xi[own],
             "gaps": gaps,
@@ -90,25 +184,8 @@ class TiltedRows:
             "offset": point.offset + xi[of_gaps] @ self.means[of_gaps],
             # KL = Σ w log(w / b) = ξ · gap − log Z.
             "kl": max(float(point.xi @ gap) - point.offset, 0.0),
-            "ess": effective_count(weights),
-            "variance_ess": effective_count(weights * weights),
-            "leverage": self._regression(offsets, weights)[2].max(),
-            **describe_tail(heaviest),
+            **describe_weights(weights, self.base, offsets[: self.n_moved]),
         }
-
-    def _regression(self, offsets: Floats, weights: Floats) -> tuple[Floats, Floats, Floats]:
-        """Return the weighted offsets, their inverse covariance, and each row's leverage.
-
-        That is hᵢ = wᵢ (1 + zᵢ' (Σ w z z')⁻¹ zᵢ), with z the offsets of the moved quantities.
-        """
-        weighted = offsets * weights
-        covariance = weighted @ offsets.T
-        moved = slice(self.n_moved)
-        leverage = np.einsum(
-            "jn,jn->n", invert(covariance[moved, moved]).dot(offsets[moved]), weighted[moved]
-        )
-        leverage += weights
-        return weighted, invert(covariance), leverage
 
     def _weights(self, tilts: Tilts, scenario: int, offsets: Floats) -> Floats:
         xi = tilts.xi[scenario]
@@ -122,55 +199,33 @@ class TiltedRows:
         weights *= 1 / weights.sum()
         return weights
 
-    def measure(
-        self, tilts: Tilts, scores: Sequence[Score], spread: bool, groups: Ints | None
-    ) -> list[ScoreSpread]:
-        """Return each score in each scenario and, where it has a derivative, its spread."""
-        results = np.full((len(scores), 3, len(tilts.feasible)), np.nan)
-        for scenario in np.flatnonzero(tilts.feasible).tolist():
-            offsets = self.offsets(tilts.targets[scenario])
-            weights = self._weights(tilts, scenario, offsets)
-            if spread:
-                results[:, :, scenario] = list(self._spreads(scores, offsets, weights, groups))
-            else:
-                results[:, 0, scenario] = [score.value(weights) for score in scores]
-        return [ScoreSpread.from_sums(*result) for result in results]
+    def weights(self, tilts: Tilts, scenario: int) -> Floats:
+        return self._weights(tilts, scenario, self.offsets(tilts.targets[scenario]))
 
-    def _spreads(
-        self, scores: Sequence[Score], offsets: Floats, weights: Floats, groups: Ints | None
-    ) -> Iterator[tuple[float, float, float]]:
-        """Yield each score's value, and the sums of the squares and cubes of the rows' effects.
+    def linearise(self, tilts: Tilts, scenario: int) -> Linearised:
+        """A row's effect on a stressed score is
 
-        The variance of a stressed score is Σ eᵢ², where a row's effect is
-
-            eᵢ = [wᵢ (uᵢ − β · zᵢ) + bᵢ β_held · z_held,ᵢ] / (1 − hᵢ),    β = (Σ w z z')⁻¹ Σ w z u.
+            eᵢ = wᵢ (uᵢ − β · zᵢ) + bᵢ β_held · z_held,ᵢ,    β = (Σ w z z')⁻¹ Σ w z u.
 
         w are the stressed weights and b the base ones, z the offsets from the targets, and u the
         score's derivative by each weight: for a mean, the row's value less that mean.
 
         The targets absorb whatever part of u is linear in z, which leaves the residual of a
         weighted regression, as for a calibration estimator (Deville and Särndal, 1992). What is
-        held is held at a mean of this sample, whose own error is the second term. Dividing by one
-        less the leverage gives what leaving the row out would show (HC3 of MacKinnon and White,
-        1985). A group's numerator and leverage are the sums of its rows'.
+        held is held at a mean of this sample, whose own error is the second term.
         """
-        weighted, inverse, leverage = self._regression(offsets, weights)
-        if groups is not None:
-            leverage = totals_by(groups, leverage)
-        np.minimum(leverage, LEVERAGE_CAP, out=leverage)
-        deflation = np.subtract(1, leverage, out=leverage)
+        offsets = self.offsets(tilts.targets[scenario])
+        weights = self._weights(tilts, scenario, offsets)
+        weighted = offsets * weights
+        inverse = invert(weighted @ offsets.T)
         held = slice(self.n_moved, None)
-        for score in scores:
-            value, effects = score.linearise(weights)
-            if effects is None:
-                yield value, np.nan, np.nan
-                continue
+
+        def of_rows(effects: Floats) -> Floats:
             slopes = inverse @ (weighted @ effects)
             effects *= weights
             effects -= slopes.dot(weighted)
             if len(offsets) > self.n_moved:
                 effects += self.base * slopes[held].dot(offsets[held])
-            if groups is not None:
-                effects = totals_by(groups, effects)
-            effects /= deflation
-            yield value, float(effects @ effects), float((effects * effects) @ effects)
+            return effects
+
+        return Linearised(weights, leverages(weights, offsets[: self.n_moved]), of_rows)

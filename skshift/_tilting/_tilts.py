@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -13,14 +14,18 @@ from skshift._data import Bools, Floats
 TOLERANCE = 1e-9
 #: A variance below this is none. It only keeps divisions finite.
 NO_VARIANCE = 1e-200
+#: A mean that moves by less than this many standard deviations has not moved. It lies well above
+#: `TOLERANCE`, so that the solver's last digits are not described as a shift.
+_NO_SHIFT = 1e-7
 
 
 @dataclass(frozen=True, eq=False)
 class Tilts:
     """One row a scenario; the first four arrays have a column for each quantity.
 
-    A row's weight is its base weight times ``exp(sum(xi * (value - target)) - offset)``. Where a
-    value is missing, ``gaps`` stands in for its term; a gap of NaN leaves the row's weight at 1.
+    In a plain grid, a row's weight is its base weight times
+    ``exp(sum(xi * (value - target)) - offset)``. Where a value is missing, ``gaps`` stands in for
+    its term; a gap of NaN leaves the row's weight at 1.
     """
 
     targets: Floats
@@ -34,6 +39,8 @@ class Tilts:
     ess: Floats
     #: The effective number of rows behind a variance under these weights, (Σ w²)² / Σ w⁴.
     variance_ess: Floats
+    #: See ``shift_rows``. Of several quantities that move, the least.
+    shift_rows: Floats
     #: The greatest leverage of a row in the weighted regression on the stressed quantities.
     leverage: Floats
     #: See ``describe_tail``.
@@ -49,12 +56,22 @@ class Tilts:
     ) -> "Tilts":
         """Build from what was ``found`` for the feasible scenarios, by field. The rest is NaN."""
         by_quantity = ("xi", "gaps", "achieved")
-        by_scenario = "offset", "kl", "ess", "variance_ess", "leverage", "steepness", "heavy_weight"
+        by_scenario = ["offset", "kl", "ess", "variance_ess", "shift_rows", "leverage"]
+        by_scenario += ["steepness", "heavy_weight"]
         arrays: dict[str, Floats] = {name: np.full(targets.shape, np.nan) for name in by_quantity}
         arrays |= {name: np.full(len(targets), np.nan) for name in by_scenario}
         for name, values in found.items():
             arrays[name][feasible] = values
         return cls(targets=targets, feasible=feasible, unconverged=unconverged, **arrays)
+
+    @classmethod
+    def stacked(
+        cls, targets: Floats, feasible: Bools, unconverged: Bools, found: Sequence[dict[str, Any]]
+    ) -> "Tilts":
+        """Build from what was ``found`` for each feasible scenario in turn."""
+        names = found[0] if found else ()
+        by_field = {name: np.array([one[name] for one in found]) for name in names}
+        return cls.of(targets, feasible, unconverged, by_field)
 
     def factors(self, scenario: int, values: Sequence[Floats], limit: float) -> Floats:
         """Return what the scenario multiplies each row's weight by, up to ``limit``."""
@@ -71,3 +88,15 @@ class Tilts:
 def greatest_factor(base: Floats) -> float:
     """Return the factor that gives the lightest row all of the weight: no tilt can exceed it."""
     return float(base.sum() / base.min(where=base > 0, initial=np.inf))
+
+
+def shift_rows(shift: Floats, squares: Floats, spread: Floats) -> Floats:
+    """Return how many rows carry the move of a mean; NaN if it does not move.
+
+    Row i contributes cᵢ = (wᵢ − bᵢ)(xᵢ − x̄) to the ``shift`` Σ c. As many equal contributions as
+    (Σ c)² / Σ c² would have the same sum and sum of ``squares``. The effective sample size looks at
+    w alone, and stays near n where a little weight on a huge value meets the target.
+    """
+    moves = (np.abs(shift) > _NO_SHIFT * spread) & (squares > 0)
+    count = np.divide(shift**2, squares, out=np.full(len(shift), np.nan), where=moves)
+    return np.maximum(count, 1)

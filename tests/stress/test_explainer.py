@@ -22,7 +22,7 @@ def test_tables_have_a_row_for_each_feature_level_and_tau(people):
     X, y = people
     stress = MeanStressExplainer(n_taus=5).fit(X, y, y_pred=0.1 * X.age)
     shared = ["feature", "level", "tau", "target", "achieved", "xi"]
-    rest = ["low", "high", "ess", "kl", "feasible"]
+    rest = ["low", "high", "ess", "kl", "feasible", "shift_rows", "detail"]
     assert list(stress.influence_) == [*shared, "label", "influence", *rest]
     assert list(stress.performance_) == [*shared, "metric", "value", *rest]
     assert stress.influence_.level[::5].tolist() == [
