@@ -7,7 +7,7 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 
 from skshift._data import Floats
-from skshift._scoring import Score
+from skshift._scoring import MeanScore, Score
 from skshift._stress._groups import ComparedGroups
 from skshift._tilting import difference, within
 
@@ -56,10 +56,13 @@ class Panel:
         }
         if groups is not None:
             found |= dict(_in_groups(found, groups))
+        differs = [at > 0 and _differ(scores, by_model[0]) for at, scores in enumerate(by_model)]
         for entry, score in list(found.items()):
             first = found.get(replace(entry, model=0))
             if entry.model and entry.role == "value" and first is not None:
-                found[replace(entry, role="difference")] = difference(score, first)
+                # Two models' hits differ in a countable number of rows; their rankings do not.
+                counts = score.is_rate and isinstance(score, MeanScore) and differs[entry.model]
+                found[replace(entry, role="difference")] = difference(score, first, counts)
         baseline = np.array([_unstressed(e, score, base, groups) for e, score in found.items()])
         names = None if groups is None else groups.names
         return cls(list(found), list(found.values()), baseline, models, names)
@@ -97,6 +100,15 @@ class Panel:
         }
 
 
+def _differ(a: ModelScores, b: ModelScores) -> bool:
+    """Whether two models differ on these rows. If only their metrics are known, they may."""
+    outputs = [
+        [score.row_values for (kind, _), score in scores.items() if kind == "influence"]
+        for scores in (a, b)
+    ]
+    return not outputs[0] or not np.array_equal(outputs[0], outputs[1])
+
+
 def _in_groups(
     overall: Mapping[Entry, Score], groups: ComparedGroups
 ) -> Iterator[tuple[Entry, Score]]:
@@ -110,8 +122,8 @@ def _in_groups(
     yield from own.items()
     for entry in overall:
         for pair in groups.pairs():
-            sides = (own[replace(entry, scope=(code,))] for code in pair)
-            yield replace(entry, scope=pair, role="gap"), difference(*sides)
+            a, b = (own[replace(entry, scope=(code,))] for code in pair)
+            yield replace(entry, scope=pair, role="gap"), difference(a, b, a.is_rate)
 
 
 def _unstressed(entry: Entry, score: Score, base: Floats, groups: ComparedGroups | None) -> float:

@@ -101,11 +101,11 @@ def _mean_difference(a: MeanScore, b: MeanScore) -> MeanScore:
     return MeanScore(np.array(terms), partial(_subtract, formulas, [[*range(len(a.terms))], of_b]))
 
 
-def difference(a: Score, b: Score) -> Score:
-    """Return the score a − b."""
+def difference(a: Score, b: Score, is_rate: bool) -> Score:
+    """Return the score a − b. It ``is_rate`` if rows that were not seen may tell the two apart."""
     result: Score = _Difference(a, b)
     if isinstance(a, MeanScore) and isinstance(b, MeanScore) and _is_dense(a) and _is_dense(b):
         result = _mean_difference(a, b)
     result.bounds = a.bounds[0] - b.bounds[1], a.bounds[1] - b.bounds[0]
-    result.greater_is_better, result.is_rate = a.greater_is_better, a.is_rate
+    result.greater_is_better, result.is_rate = a.greater_is_better, is_rate
     return result

@@ -56,9 +56,14 @@ class ScoreSpread:
     skew: Floats
     #: The degrees of freedom of an error that comes from resampling, or from groups of rows.
     freedom: float | Floats = np.inf
+    #: What the jackknife would add to the value for the bias of small cells. It is the sum of the
+    #: effects, which is otherwise 0.
+    drift: float | Floats = 0.0
 
     @classmethod
-    def from_sums(cls, value: Floats, squares: Floats, cubes: Floats) -> "ScoreSpread":
+    def from_sums(
+        cls, value: Floats, squares: Floats, cubes: Floats, drift: float | Floats = 0.0
+    ) -> "ScoreSpread":
         """Build from the sums of the squares and the cubes of the rows' effects on the value.
 
         With effects eᵢ, the standard error is √Σ eᵢ² and the skewness Σ eᵢ³ / (Σ eᵢ²)^1.5.
@@ -66,7 +71,7 @@ class ScoreSpread:
         error = np.sqrt(np.maximum(squares, 0))
         with np.errstate(all="ignore"):
             skew = np.nan_to_num(cubes / error**3)
-        return cls(value, error, np.clip(skew, -_MAX_SKEW, _MAX_SKEW))
+        return cls(value, error, np.clip(skew, -_MAX_SKEW, _MAX_SKEW), drift=drift)
 
 
 def describe_tail(heaviest: Floats) -> dict[str, Floats]:
@@ -107,6 +112,7 @@ def limits(spread: ScoreSpread, tilts: Tilts, score: Score, level: float) -> tup
     Cornish-Fisher term of a studentised mean is c = |γ| (2q² + 1) / 6 (Hall, 1992). In standard
     errors, the limit on the side of the skew lies q + c (1 + |γ| + gain) away, where the gain grows
     with the steepness, and the other q − c / 4. The factors on c are ours, and not from theory.
+    The limit toward which the value has a drift moves out by that.
     """
     freedom = np.where(supported(tilts), np.minimum(tilts.variance_ess, spread.freedom), np.nan)
     quantile = stdtrit(freedom, (1 + level) / 2)
@@ -116,6 +122,7 @@ def limits(spread: ScoreSpread, tilts: Tilts, score: Score, level: float) -> tup
     near = np.maximum(quantile - _NEAR_SHARE * shift, _MIN_NEAR * quantile)
     down = spread.error * np.where(spread.skew < 0, far, near)
     up = spread.error * np.where(spread.skew < 0, near, far)
+    down, up = down + np.maximum(-spread.drift, 0), up + np.maximum(spread.drift, 0)
     lowest, highest = score.bounds
     if score.is_rate:
         # The rule of three: heavy rows that all agree may hide a few that would not. Seeing

@@ -10,7 +10,8 @@ from skshift._tilting._bins import Bins, BinSums, against_rest
 from skshift._tilting._budget import Budget, BudgetRows
 from skshift._tilting._chain import ChainRows
 from skshift._tilting._curve import BinnedCurve
-from skshift._tilting._grid import Grid
+from skshift._tilting._cuts import SampleCut
+from skshift._tilting._grid import Grid, Tail
 from skshift._tilting._intervals import ScoreSpread
 from skshift._tilting._rows import RowScenarios, TiltedRows
 from skshift._tilting._source import RowSource
@@ -28,10 +29,15 @@ def rows_of(source: RowSource, grid: Grid) -> RowScenarios:
     """Return the kind of weights that a grid calls for."""
     if isinstance(grid, Budget):
         return BudgetRows(source, grid)
-    if not grid.is_plain:
-        return ChainRows(source, grid)
-    values = [quantity.values(source.columns) for quantity in grid.quantities]
-    return TiltedRows(values, len(grid.moved), source.base)
+    rows: RowScenarios
+    if grid.is_plain:
+        values = [quantity.values(source.columns) for quantity in grid.quantities]
+        rows = TiltedRows(values, len(grid.moved), source.base)
+    else:
+        rows = ChainRows(source, grid)
+    tails = [quantity for quantity in grid.held if isinstance(quantity, Tail)]
+    rows.cuts = [SampleCut(source.columns[one.column].values, rows.base, one.cut) for one in tails]
+    return rows
 
 
 def weightings(source: RowSource, grid: Grid, tilts: Tilts) -> Iterator[tuple[int, Floats]]:

@@ -30,6 +30,8 @@ def _offers(inputs: Inputs, n_rows: int) -> Iterator[list[Term]]:
     yield hinges(inputs, 0, n_rows)
     pairs = product(slopes, curves)
     yield list(islice(((a, b) for a, (b,) in pairs if a.source != b.source), _MAX_TERMS))
+    yield hinges(inputs, 1, n_rows)
+    yield hinges(inputs, 2, n_rows)
 
 
 def rich_basis(columns: Sequence[Column], n_rows: int) -> Basis:

@@ -10,6 +10,7 @@ import numpy as np
 from skshift._data import Floats, Ints
 from skshift._numerics import effective_count, totals_by
 from skshift._scoring import Score
+from skshift._tilting._cuts import SampleCut
 from skshift._tilting._grid import weighted_mean
 from skshift._tilting._intervals import LEVERAGE_CAP, TAIL_ROWS, ScoreSpread, describe_tail
 from skshift._tilting._newton import Iterate, NotConverged, invert, solve
@@ -34,6 +35,8 @@ class RowScenarios(ABC):
 
     #: The rows' own weights, which sum to 1.
     base: Floats
+    #: The cuts of held tails, which were taken from these rows.
+    cuts: Sequence[SampleCut] = ()
 
     @abstractmethod
     def solve(self, targets: Floats) -> Tilts:
@@ -51,10 +54,10 @@ class RowScenarios(ABC):
         self, tilts: Tilts, scores: Sequence[Score], spread: bool, groups: Ints | None
     ) -> list[ScoreSpread]:
         """Return each score in each scenario and, where it has a derivative, its spread."""
-        results = np.full((len(scores), 3, len(tilts.feasible)), np.nan)
+        results = np.full((len(scores), 4, len(tilts.feasible)), np.nan)
         for scenario in np.flatnonzero(tilts.feasible).tolist():
             if spread:
-                found = _spreads(scores, self.linearise(tilts, scenario), groups)
+                found = _spreads(scores, self.linearise(tilts, scenario), self.cuts, groups)
                 results[:, :, scenario] = list(found)
             else:
                 weights = self.weights(tilts, scenario)
@@ -63,9 +66,9 @@ class RowScenarios(ABC):
 
 
 def _spreads(
-    scores: Sequence[Score], scenario: Linearised, groups: Ints | None
-) -> Iterator[tuple[float, float, float]]:
-    """Yield each score's value, and the sums of the squares and cubes of the rows' effects.
+    scores: Sequence[Score], scenario: Linearised, cuts: Sequence[SampleCut], groups: Ints | None
+) -> Iterator[tuple[float, float, float, float]]:
+    """Yield each score's value, the sums of its effects' squares and cubes, and their plain sum.
 
     The variance of a stressed score is Σ (eᵢ / (1 − hᵢ))². Dividing an effect by one less the
     leverage gives what leaving the row out would show (HC3 of MacKinnon and White, 1985). A
@@ -76,13 +79,16 @@ def _spreads(
     for score in scores:
         value, derivative = score.linearise(scenario.weights)
         if derivative is None:
-            yield value, np.nan, np.nan
+            yield value, np.nan, np.nan, 0.0
             continue
         effects = scenario.effects(derivative)
+        drift = float(effects.sum())
+        for cut in cuts:
+            effects += cut.effects(effects)
         if groups is not None:
             effects = totals_by(groups, effects)
         effects /= deflation
-        yield value, float(effects @ effects), float((effects * effects) @ effects)
+        yield value, float(effects @ effects), float((effects * effects) @ effects), drift
 
 
 def leverages(weights: Floats, offsets: Floats) -> Floats:
