@@ -4,6 +4,7 @@ from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from skshift._data import MAX_LISTED
 from skshift._tilting import Causes, FeatureRun
 from skshift.graph import CausalGraph, read_graph
 
@@ -74,3 +75,9 @@ class StressGraph:
             else:
                 stages.append(FeatureRun((name,), parents))
         return stages
+
+
+def absence_note(names: Sequence[Hashable]) -> str:
+    """Say what is assumed of columns that a graph leaves out."""
+    listed = ", ".join(map(str, names[:MAX_LISTED])) + (" and others" * (len(names) > MAX_LISTED))
+    return f"Not in the graph, so taken to have no causes: {listed}."

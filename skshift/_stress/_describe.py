@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from skshift._data import Floats
+from skshift._stress._causes import absence_note
 from skshift._stress._features import FeatureTable
 from skshift._stress._panel import Panel, Role
 from skshift._stress._results import by_score, labelled
@@ -53,7 +54,7 @@ def _remarks(sample: StressSample, solved: Sweep, moved: Sequence[Hashable]) -> 
         lead = "No interval: " if (reasons == code).all() else "Some intervals are withheld: "
         yield (lead if sample.inputs.interval else "Note: ") + REASONS[code] + "."
     if absent := sample.graph.absent(moved):
-        yield f"Not in the graph, so taken to have no causes: {', '.join(map(str, absent))}."
+        yield absence_note(absent)
 
 
 def describe_scenario(

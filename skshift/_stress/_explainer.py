@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from os import PathLike
 from typing import TYPE_CHECKING, Any, Literal, Self
 
@@ -21,9 +21,10 @@ from skshift._stress._ends import GridEnds
 from skshift._stress._features import FeatureTable, flatten_images, index_of
 from skshift._stress._groups import ComparedGroups
 from skshift._stress._models import Models
-from skshift._stress._picture import choose_display
+from skshift._stress._picture import choose_display, write_report
 from skshift._stress._questions import QuestionsMixin
 from skshift._stress._sample import StressSample
+from skshift._stress._scenario import StressScenario
 from skshift._stress._sweeps import sweep_features
 from skshift._stress._transformer import WeightsMixin
 from skshift._types import (
@@ -36,7 +37,6 @@ from skshift._types import (
     SeedLike,
     TableLike,
 )
-from skshift.display import write_stress_report
 from skshift.graph import GraphLike
 
 if TYPE_CHECKING:
@@ -322,15 +322,20 @@ class MeanStressExplainer(QuestionsMixin, WeightsMixin, BaseEstimator):
         display = choose_display(self._sweeps, has_images=bool(self.influence_maps_))
         return display.from_estimator(self, ax=ax, **options)
 
-    def to_html(self, path: str | PathLike[str]) -> None:
+    def to_html(
+        self,
+        path: str | PathLike[str],
+        scenarios: Mapping[Any, StressScenario] | Iterable[StressScenario] | None = None,
+    ) -> None:
         """Write a self-contained page: the answer in words, pictures, tables, and what is unknown.
 
         Parameters
         ----------
         path : str or path
             The file to write.
+        scenarios : dict or list, default=None
+            Results of ``stress``, ``worst_case`` and ``breaking_point``, by their headings. Each
+            gets a sentence and sections of its own.
         """
         check_is_fitted(self)
-        inputs = self._sample.inputs
-        level = inputs.confidence_level if inputs.interval else None
-        write_stress_report(self, path, len(inputs.base), level)
+        write_report(self, self._sample, path, scenarios)

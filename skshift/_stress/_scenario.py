@@ -3,6 +3,7 @@
 from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,10 @@ from skshift._stress._features import FeatureTable
 from skshift._stress._models import Models
 from skshift._stress._moves import describe_moves
 from skshift._tilting import level_quantities
+from skshift.display import StressRankingDisplay
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 #: The points of a concentration curve, evenly spaced and crowded among the heaviest rows. Each is
 #: exact, so they bound only the table's size.
@@ -122,6 +127,23 @@ class StressScenario:
             kind and name.
         """
         return self._summaries[bool(overall)].copy()
+
+    def plot(self, *, ax: "Axes | None" = None, **options: Any) -> StressRankingDisplay:
+        """Draw how far each feature moved.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes, default=None
+            Where to draw.
+        **options
+            Passed to :meth:`~skshift.display.StressRankingDisplay.from_scenario`.
+
+        Returns
+        -------
+        StressRankingDisplay
+            The drawn display.
+        """
+        return StressRankingDisplay.from_scenario(self, ax=ax, **options)
 
     def distribution(
         self,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -11,12 +12,16 @@ import pandas as pd
 from skshift._data import as_names, require_columns
 from skshift._types import NamesLike
 from skshift.display._stress_tables import (
+    Contrast,
     StressResults,
     curve_name,
     number_curves,
     one_a_feature,
+    owner_name,
     ranked_curves,
+    rows_of,
     select,
+    split_owners,
     stressed_name,
 )
 from skshift.display._style import (
@@ -43,7 +48,8 @@ class StressCurveDisplay:
     """Influence or performance against the stress, with a band where an interval holds.
 
     The curves that move most are named, and others are grey. A line is dotted where it has no
-    interval. One feature is drawn against its own mean, and several against tau.
+    interval. One feature is drawn against its own mean, with a curve for each model and group.
+    Several are drawn against tau, for one model.
 
     Parameters
     ----------
@@ -83,6 +89,10 @@ class StressCurveDisplay:
         features: NamesLike = None,
         label: Hashable = None,
         metric: str | None = None,
+        model: Hashable = None,
+        group: Hashable = None,
+        by_group: bool = True,
+        of: Contrast = "values",
         max_curves: int = 6,
         ax: Axes | None = None,
     ) -> Self:
@@ -98,6 +108,13 @@ class StressCurveDisplay:
             The output to draw; the last by default.
         metric : str, default=None
             A metric to draw instead of the influence.
+        model, group : default=None
+            Whose curves to draw. By default one feature shows every model and group, and several
+            show the first model over all rows.
+        by_group : bool, default=True
+            Whether one feature shows each group, or all rows together.
+        of : {"values", "differences", "gaps"}, default="values"
+            Whether to draw the values, the ``differences_`` of models, or the ``gaps_`` of groups.
         max_curves : int, default=6
             How many curves to name.
         ax : matplotlib Axes, default=None
@@ -108,38 +125,54 @@ class StressCurveDisplay:
         StressCurveDisplay
             The drawn display.
         """
-        selection = select(estimator, label, metric)
-        table = selection.curves()
-        if features is not None:
-            names = as_names(features)
-            require_columns(names, table["feature"].unique(), "`features`")
-            table = table[table["feature"].isin(names)]
-        if table.empty:
+        known = select(estimator, label, metric, every_model=True).curves()["feature"].unique()
+        names = list(known) if features is None else as_names(features)
+        require_columns(names, known, "`features`")
+        if not names:
             raise ValueError("There are no curves to draw. For joint grids, use StressMapDisplay.")
-        return cls(table, selection.title, selection.baseline).plot(ax, max_curves=max_curves)
+        alone = len(names) == 1
+        selection = select(estimator, label, metric, model, group, of, alone, alone and by_group)
+        table = selection.curves()
+        table = table[table["feature"].isin(names)]
+        selection = replace(selection, table=table if alone else split_owners(table)[0])
+        return cls(selection.table, selection.full_title, selection.baseline).plot(
+            ax, max_curves=max_curves
+        )
 
     def plot(self, ax: Axes | None = None, *, max_curves: int = 6) -> Self:
         """Draw on ``ax``, or on a new figure, naming up to ``max_curves`` curves."""
         ax = new_axes(ax, (8.5, 4.5))
-        curves = ranked_curves(self.table, self.baseline)
+        owners = split_owners(self.table)
+        curves = ranked_curves(owners[0], self.baseline)
         alone = self.table["feature"].nunique() == 1
         curves = curves if alone else one_a_feature(curves)
+        first, name_of = curves[0].iloc[0], curve_name
+        own = f"{'mean of' if first['level'] is None else 'share in'} {first['feature']}"
+        if len(owners) > 1:  # Each gets the one level that moves the first most.
+            curves = [rows_of(rows, "level", first["level"]) for rows in owners]
+            own, name_of = stressed_name(first["feature"], first["level"]), owner_name
         named, others = curves[:max_curves], curves[max_curves:]
         x = "target" if alone else "tau"
-        names = label_texts(curve_name(curve.iloc[0]) for curve in named)
+        names = label_texts(
+            (name_of(curve.iloc[0]) for curve in named), 32 + 16 * (len(owners) > 1)
+        )
         self.lines_ = [_draw(ax, c, x, at, names[at]) for at, c in enumerate(named)]
         for at, curve in enumerate(others[:_MAX_BACKGROUND]):
             name = None if at else f"{len(others):,} more"
             ax.plot(
                 curve[x], curve["value"], color=NEUTRAL, lw=0.6, alpha=0.6, zorder=1, label=name
             )
-        ax.axhline(self.baseline, color=MUTED, linewidth=0.8, linestyle="--", label="unstressed")
+        if "reference" in self.table:
+            ax.axhline(0, color=MUTED, linewidth=0.8, label="no difference")
+        elif len(owners) == 1:
+            ax.axhline(self.baseline, color=MUTED, linewidth=0.8, ls="--", label="unstressed")
+        else:
+            middle = np.interp(0, curves[0]["tau"], curves[0][x])
+            ax.axvline(middle, color=MUTED, linewidth=0.8, linestyle="--", label="unstressed")
         if any((curve["low"].isna() & curve["feasible"]).any() for curve in named):
             ax.plot([], [], color=MUTED, linestyle=":", label="no interval")
-        first = self.table.iloc[0]
-        own = f"{'mean of' if first['level'] is None else 'share in'} {first['feature']}"
         ax.set_xlabel(label_text(own, 60) if alone else "tau (−1: low, 0: as observed, +1: high)")
-        ax.set_ylabel(label_text(self.title, 45))
+        ax.set_ylabel(label_text(self.title, 56))
         ax.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize=9)
         tidy_axes(ax, "y")
         self.ax_, self.figure_ = ax, ax.figure
@@ -197,6 +230,9 @@ class StressMapDisplay:
         level: tuple[Hashable, Hashable] | None = None,
         label: Hashable = None,
         metric: str | None = None,
+        model: Hashable = None,
+        group: Hashable = None,
+        of: Contrast = "values",
         ax: Axes | None = None,
     ) -> Self:
         """Draw a fitted explainer's joint grid.
@@ -207,8 +243,8 @@ class StressMapDisplay:
             The fitted explainer.
         features, level : tuple, default=None
             The pair, as in the explainer's ``features``, and its levels. The first by default.
-        label, metric : default=None
-            As in :meth:`StressCurveDisplay.from_estimator`.
+        label, metric, model, group, of
+            As in :meth:`StressCurveDisplay.from_estimator` for several features.
         ax : matplotlib Axes, default=None
             Where to draw.
 
@@ -217,7 +253,8 @@ class StressMapDisplay:
         StressMapDisplay
             The drawn display.
         """
-        selection = select(estimator, label, metric)
+        selection = select(estimator, label, metric, model, group, of)
+        selection = replace(selection, table=split_owners(selection.table)[0])
         table = selection.table[selection.is_joint]
         table = table[np.array([len(tau) == 2 for tau in table["tau"]], dtype=bool)]
         if table.empty:
@@ -229,7 +266,7 @@ class StressMapDisplay:
             if wanted is not None:
                 require_columns([tuple(wanted)], table[column], role)
                 table = table[[value == tuple(wanted) for value in table[column]]]
-        return cls(table[number_curves(table) == 0], selection.title).plot(ax)
+        return cls(table[number_curves(table) == 0], selection.full_title).plot(ax)
 
     def plot(self, ax: Axes | None = None) -> Self:
         """Draw on ``ax``, or on a new figure."""

@@ -10,7 +10,20 @@ import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from skshift._types import RowLike
-from skshift.display._stress_tables import StressResults, pick_label, require_metric
+from skshift.display._stress_scenarios import as_two_sides, draw_moves, scenario_rows
+from skshift.display._stress_tables import (
+    Contrast,
+    ScenarioResults,
+    SelectedRows,
+    StressResults,
+    first_model,
+    owned_rows,
+    owner_name,
+    pick_label,
+    rows_of,
+    select,
+    split_owners,
+)
 from skshift.display._style import (
     MUTED,
     NEUTRAL,
@@ -49,7 +62,7 @@ class StressRankingDisplay:
     Parameters
     ----------
     ranking : pandas.DataFrame
-        An explainer's ``ranking_``.
+        One model's and group's rows of an explainer's ``ranking_``, or a scenario's ``moves``.
     metric : str, default=None
         The metric whose range to draw instead of the importance.
     baseline : float, default=nan
@@ -88,6 +101,8 @@ class StressRankingDisplay:
         estimator: StressResults,
         *,
         metric: str | None = None,
+        model: Hashable = None,
+        group: Hashable = None,
         max_features: int = 20,
         ax: Axes | None = None,
     ) -> Self:
@@ -99,6 +114,8 @@ class StressRankingDisplay:
             The fitted explainer.
         metric : str, default=None
             The metric whose range to draw instead of the importance.
+        model, group : default=None
+            Whose ranking to draw. By default the first model's, over all rows.
         max_features : int, default=20
             How many features to show.
         ax : matplotlib Axes, default=None
@@ -110,17 +127,44 @@ class StressRankingDisplay:
             The drawn display.
         """
         check_is_fitted(estimator)
+        model = first_model(estimator) if model is None else model
+        tables = estimator.overall_ if group is None else estimator
+        ranking = owned_rows(tables.ranking_, model, group, every_model=False)
         scale = []
         if metric is not None:
-            require_metric(estimator, metric)
-            scale = [estimator.baseline_performance_[metric], estimator.greater_is_better_[metric]]
-        return cls(estimator.ranking_, metric, *scale).plot(ax, max_features=max_features)
+            baseline = select(estimator, None, metric, model, group).baseline
+            scale = [baseline, estimator.greater_is_better_[metric]]
+        return cls(ranking, metric, *scale).plot(ax, max_features=max_features)
+
+    @classmethod
+    def from_scenario(
+        cls, scenario: ScenarioResults, *, max_features: int = 20, ax: Axes | None = None
+    ) -> Self:
+        """Draw how far each feature moved in one scenario.
+
+        Parameters
+        ----------
+        scenario : StressScenario
+            The result of ``stress``, ``worst_case`` or ``breaking_point``.
+        max_features : int, default=20
+            How many features to show.
+        ax : matplotlib Axes, default=None
+            Where to draw.
+
+        Returns
+        -------
+        StressRankingDisplay
+            The drawn display.
+        """
+        return cls(scenario.moves).plot(ax, max_features=max_features)
 
     def plot(self, ax: Axes | None = None, *, max_features: int = 20) -> Self:
         """Draw up to ``max_features`` features on ``ax``, or on a new figure."""
         ax = new_axes(ax, list_size(min(len(self.ranking), max_features)))
-        if self.metric is None:
-            shown = self.ranking.head(max_features)
+        shown = self.ranking.head(max_features)
+        if "importance" not in shown:
+            draw_moves(ax, shown)
+        elif self.metric is None:
             ax.barh(np.arange(len(shown)), shown["importance"].fillna(0), 0.65, color=OLD)
             ax.set_xlabel("importance: mean change of the influence under stress")
         else:
@@ -135,6 +179,7 @@ class StressRankingDisplay:
             ax.axvline(self.baseline, color=MUTED, lw=0.8, linestyle="--", label="unstressed")
             ax.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize=9)
             ax.set_xlabel(label_text(self.metric, 60))
+        ax.set_title(label_text(owner_name(shown.iloc[0]), 60), fontsize=9, loc="left")
         _name_lines(ax, label_texts(shown.index), len(self.ranking))
         self.ax_, self.figure_ = ax, ax.figure
         return self
@@ -148,6 +193,8 @@ def _value_text(value: Any) -> str:
 
 class StressComparisonDisplay:
     """Two rows, feature by feature: the influence with the mean at each row's value.
+
+    It also shows one scenario's results beside the unstressed ones.
 
     Parameters
     ----------
@@ -188,6 +235,8 @@ class StressComparisonDisplay:
         *,
         names: tuple[str, str] = ("a", "b"),
         label: Hashable = None,
+        model: Hashable = None,
+        group: Hashable = None,
         max_features: int = 20,
         ax: Axes | None = None,
     ) -> Self:
@@ -203,6 +252,8 @@ class StressComparisonDisplay:
             What to call them.
         label : default=None
             The output to draw; the last by default.
+        model, group : default=None
+            Whose influence to draw; the first's by default.
         max_features : int, default=20
             How many features to show, largest difference first.
         ax : matplotlib Axes, default=None
@@ -214,13 +265,47 @@ class StressComparisonDisplay:
             The drawn display.
         """
         label = pick_label(estimator, label)
-        table = estimator.compare(a, b)
-        display = cls(table[table["label"].isin([label])], estimator.output_names_[label], names)
-        return display.plot(ax, max_features=max_features)
+        table = owned_rows(rows_of(estimator.compare(a, b), "label", label), model, group, False)
+        selection = SelectedRows(split_owners(table)[0], estimator.output_names_[label], np.nan)
+        return cls(selection.table, selection.full_title, names).plot(ax, max_features=max_features)
+
+    @classmethod
+    def from_scenario(
+        cls,
+        scenario: ScenarioResults,
+        *,
+        label: Hashable = None,
+        metric: str | None = None,
+        of: Contrast = "values",
+        ax: Axes | None = None,
+    ) -> Self:
+        """Draw a scenario's result for each model and group, unstressed and stressed.
+
+        Parameters
+        ----------
+        scenario : StressScenario
+            The result of ``stress``, ``worst_case`` or ``breaking_point``.
+        label, metric : default=None
+            The output or the metric to draw. By default the first metric, or the last output.
+        of : {"values", "differences", "gaps"}, default="values"
+            Whether to draw the values, the differences of models, or the gaps of groups.
+        ax : matplotlib Axes, default=None
+            Where to draw.
+
+        Returns
+        -------
+        StressComparisonDisplay
+            The drawn display.
+        """
+        rows, title = scenario_rows(scenario, of, label, metric)
+        return cls(as_two_sides(rows), title, ("unstressed", "stressed")).plot(ax)
 
     def plot(self, ax: Axes | None = None, *, max_features: int = 20) -> Self:
         """Draw up to ``max_features`` features on ``ax``, or on a new figure."""
-        shown = self.table.sort_values("difference", key=np.abs, ascending=False).head(max_features)
+        shown, of_rows = self.table, "value_a" in self.table
+        if of_rows:
+            shown = shown.sort_values("difference", key=np.abs, ascending=False)
+        shown = shown.head(max_features)
         ax = new_axes(ax, (9.0, list_size(len(shown))[1]))
         positions = np.arange(len(shown))
         ax.hlines(positions, shown["influence_a"], shown["influence_b"], color=NEUTRAL, linewidth=1)
@@ -229,12 +314,10 @@ class StressComparisonDisplay:
             ax.hlines(positions + nudge, shown[f"low_{side}"], shown[f"high_{side}"], color=colour)
             points = shown[f"influence_{side}"], positions + nudge
             ax.plot(*points, marker, color=colour, label=label_text(name))
-        names = [
-            f"{feature}: {_value_text(a)} | {_value_text(b)}"
-            for feature, a, b in zip(
-                short_names(shown["feature"], 24), shown["value_a"], shown["value_b"], strict=True
-            )
-        ]
+        names = list(shown["feature"])
+        if of_rows:
+            sides = zip(short_names(names, 24), shown["value_a"], shown["value_b"], strict=True)
+            names = [f"{name}: {_value_text(a)} | {_value_text(b)}" for name, a, b in sides]
         _name_lines(ax, label_texts(names, 70), len(self.table))
         ax.set_xlabel(label_text(self.title, 50))
         ax.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize=9)
