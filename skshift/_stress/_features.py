@@ -2,14 +2,16 @@
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from math import prod
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from skshift._data import Column, Names, as_frame, as_names, read_columns, require_columns
+from skshift._numerics import chunks
 from skshift._parameters import check_choice, check_count, check_fraction
 from skshift._tilting import level_quantities
 
@@ -19,6 +21,8 @@ MAX_LEVELS = 1_000
 MAX_JOINT_CELLS = 20_000
 MAX_CONSTRAINTS = 500
 MAX_RESULT_ROWS = 20_000_000
+#: The cells that are copied at a time. It changes only time.
+_BLOCK_CELLS = 2**15
 
 
 def check_parameters(settings: Any) -> None:
@@ -35,7 +39,17 @@ def private_copy(X: Any) -> Any:
     """Return a copy, in X's own library, that later changes to X cannot reach."""
     if not hasattr(X, "__getitem__"):
         return np.array(np.asarray(X))
+    if type(X) is np.ndarray and X.ndim == 2:
+        return _by_column(X)
     return X.copy() if isinstance(X, pd.DataFrame) else deepcopy(X)
+
+
+def _by_column(X: NDArray[Any]) -> NDArray[Any]:
+    """Copy an array so that each column is contiguous, by blocks of rows that fit in the cache."""
+    copy = np.empty(X.shape, X.dtype, order="F")
+    for rows in chunks(len(X), _BLOCK_CELLS // max(X.shape[1], 1)):
+        copy[rows] = X[rows]
+    return copy
 
 
 def flatten_images(X: Any) -> tuple[Any, tuple[int, ...] | None]:
@@ -53,6 +67,20 @@ def flatten_images(X: Any) -> tuple[Any, tuple[int, ...] | None]:
 
 
 @dataclass(frozen=True, eq=False)
+class TablePart:
+    """Some columns of a table, of which some may have been read already."""
+
+    columns: dict[Hashable, Column | pd.Series]
+    categorical: Sequence[Hashable]
+
+    def read(self) -> dict[Hashable, Column]:
+        read = {name: one for name, one in self.columns.items() if isinstance(one, Column)}
+        if rest := {name: one for name, one in self.columns.items() if name not in read}:
+            read |= read_columns(pd.DataFrame(rest, copy=False), categorical=self.categorical)
+        return read
+
+
+@dataclass(frozen=True, eq=False)
 class FeatureTable:
     """Rows, read column by column when needed, so that narrow dtypes stay narrow."""
 
@@ -60,6 +88,8 @@ class FeatureTable:
     categorical: Sequence[Hashable]
     #: The user's own table, for their functions; None for an array or a part of the table.
     source: Any = None
+    #: The columns that have been read and are views of ``frame``, so that keeping them is free.
+    views: dict[Hashable, Column] = field(default_factory=dict)
 
     @classmethod
     def read(cls, X: Any, categorical: Any) -> "FeatureTable":
@@ -77,17 +107,19 @@ class FeatureTable:
         if absent:
             require_columns(absent, self.frame.columns, role)
 
-    def subset(self, names: Iterable[Hashable]) -> "FeatureTable":
+    def subset(self, names: Iterable[Hashable]) -> "TablePart":
         """Return a view of these columns, which is all that a worker needs to be sent."""
-        series = {name: self.frame[name] for name in names}
-        declared = [name for name in self.categorical if name in series]
-        return FeatureTable(pd.DataFrame(series, copy=False), declared)
+        own = {name: self.views[name] if name in self.views else self.frame[name] for name in names}
+        return TablePart(own, [name for name in self.categorical if name in own])
 
     def columns(self, names: Iterable[Hashable]) -> dict[Hashable, Column]:
-        return self.subset(names).read_all()
-
-    def read_all(self) -> dict[Hashable, Column]:
-        return read_columns(self.frame, categorical=self.categorical)
+        part = self.subset(names)
+        columns = part.read()
+        for name, given in part.columns.items():
+            is_plain = isinstance(given, pd.Series) and given.dtype == np.float64
+            if is_plain and np.may_share_memory(columns[name].values, given):
+                self.views[name] = columns[name]
+        return columns
 
     def with_columns(self, new: Mapping[Hashable, pd.Series]) -> "FeatureTable":
         """Return a view with further columns, which replace any of the same name."""

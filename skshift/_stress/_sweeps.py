@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from skshift._parallel import run_tasks
-from skshift._stress._features import FeatureTable, StressedFeature
+from skshift._stress._features import StressedFeature, TablePart
 from skshift._stress._results import Sweeps
 from skshift._stress._sample import StressSample
 from skshift._tilting import GridSettings, RowSource, Sweep, SweepInputs, plan_grids, sweep
@@ -39,13 +39,13 @@ def _run(
 
 
 def _sweep_feature(
-    inputs: SweepInputs, settings: GridSettings, table: FeatureTable, feature: StressedFeature
+    inputs: SweepInputs, settings: GridSettings, table: TablePart, feature: StressedFeature
 ) -> list[Sweep]:
-    source = RowSource(table.read_all(), inputs.base)
+    source = RowSource(table.read(), inputs.base)
     return sweep(inputs, source, plan_grids(source, feature.moved, feature.held, settings))
 
 
-def _measure_feature(inputs: SweepInputs, table: FeatureTable, solved: list[Sweep]) -> list[Sweep]:
+def _measure_feature(inputs: SweepInputs, table: TablePart, solved: list[Sweep]) -> list[Sweep]:
     grids = [one.grid for one in solved]
     tilts = [one.tilts for one in solved]
-    return sweep(inputs, RowSource(table.read_all(), inputs.base), grids, tilts)
+    return sweep(inputs, RowSource(table.read(), inputs.base), grids, tilts)

@@ -16,6 +16,8 @@ _MIN_ROWS = 12
 #: The most bins of the indices together. n rows get n^(1/3): wider bins leave the parents room to
 #: move, and narrower ones hold too few of the heavy rows (benchmarks.stress_validation).
 _MAX_BINS = 64
+#: The slots of the table that finds a value's bin. It changes only time.
+_SLOTS = 4_096
 
 
 class _Lookup:
@@ -42,6 +44,23 @@ def _edges(index: Floats, n_bins: int) -> Floats:
     """Return edges at quantiles that crowd a little toward the tails, where values spread most."""
     even = np.arange(1, n_bins) / n_bins
     return quantile_bins(index, (even + np.sin(even * np.pi / 2) ** 2) / 2)
+
+
+def _bin_of(edges: Floats, index: Floats) -> Ints:
+    """Return ``edges.searchsorted(index)``, by a table of even slots wherever no edge is near."""
+    if len(edges) < 2 or len(index) < 4 * _SLOTS:
+        return edges.searchsorted(index)
+    density = _SLOTS / (edges[-1] - edges[0])
+
+    def slots(values: Floats) -> Ints:
+        return np.fmax(np.fmin((values - edges[0]) * density, _SLOTS + 1) + 1, 0).astype(np.intp)
+
+    table = slots(edges).searchsorted(np.arange(_SLOTS + 3))
+    table[slots(edges)] = -1
+    bins = table.take(slots(index))
+    near = np.flatnonzero(bins < 0)
+    bins[near] = edges.searchsorted(index[near])
+    return bins
 
 
 class ParentCells:
@@ -81,7 +100,7 @@ class ParentCells:
 
     def _binned(self, strata: Ints, indices: Sequence[Floats]) -> Ints:
         for edges, index in zip(self._edges, indices, strict=True):
-            strata = strata * (len(edges) + 1) + edges.searchsorted(index)
+            strata = strata * (len(edges) + 1) + _bin_of(edges, index)
         return strata
 
     def _cells(self, keys: Ints, patterns: Ints | None) -> Ints:

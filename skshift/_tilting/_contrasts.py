@@ -89,8 +89,6 @@ def _subtract(formulas: list[Any], positions: list[list[int]], means: NDArray[An
 
 def _mean_difference(a: MeanScore, b: MeanScore) -> MeanScore:
     """Keep once each term that the two share, such as the outcome's square in R²."""
-    if a.formula is None and b.formula is None:
-        return MeanScore(a.terms - b.terms)
     terms: list[Floats] = list(a.terms)
     of_b = []
     for term in b.terms:

@@ -4,19 +4,15 @@ Throughout, a row's distance from a target is its bin's ``offset`` plus its own 
 b exp(ξ d) f over a bin's rows is the series Σₖ ξᵏ / k! × (the bin's sum of b dᵏ f).
 """
 
-from collections import Counter
-from math import comb, factorial, prod
-
 import numpy as np
 
 from skshift._data import Bools, Floats
 from skshift._scoring import MeanScore
-from skshift._tilting._bins import N_TERMS, NEAREST, BinSums, products
+from skshift._tilting._bins import NEAREST
 from skshift._tilting._intervals import LEVERAGE_CAP, TAIL_ROWS, ScoreSpread, describe_tail
+from skshift._tilting._sums import BinSums, by_power, power_sums, powers_of, series, taylor
 from skshift._tilting._tilts import NO_VARIANCE, TOLERANCE, Tilts, shift_rows
 
-#: The denominators of the Taylor series.
-_FACTORIALS = np.array([factorial(k) for k in range(N_TERMS)], dtype=float)
 #: It bounds time. A target that is missed for want of steps is reported as unconverged.
 _MAX_STEPS = 100
 #: Newton's error squares with each step, so one taken from this many standard deviations away needs
@@ -24,18 +20,6 @@ _MAX_STEPS = 100
 _LAST_STEP = 1e-7
 #: A tilt of less than this across the whole range is rounding, and is reported as 0.
 _NO_TILT = 1e-13
-
-
-def _series(xi: Floats, by_power: Floats) -> Floats:
-    """Sum the Taylor series of ``exp(xi * d)``, given a column of sums for each power of ``d``."""
-    n = min(N_TERMS, by_power.shape[1])
-    return (by_power[:, :n] * xi[:, None] ** np.arange(n) / _FACTORIALS[:n]).sum(axis=1)
-
-
-def _by_power(sums: BinSums, power: int, factors: tuple[int, ...] = ()) -> Floats:
-    """Return bins by powers of ``d``, for the rows that have the column."""
-    keys = [(power, (0,) * k + factors) for k in range(N_TERMS + 1)]
-    return np.array([sums[key][:-1] for key in keys if key in sums]).T
 
 
 def _tilt(xi: Floats, offsets: Floats) -> tuple[Floats, Floats]:
@@ -50,9 +34,12 @@ def _moments(xi: Floats, offsets: Floats, tilt: Floats, sums: Floats) -> tuple[F
     """Return the total weight, and the mean and variance of the distance from the target."""
     moved = tilt * offsets
     zero, one, two = tilt @ sums, moved @ sums, (moved * offsets) @ sums
-    total = _series(xi, zero)
-    mean = (_series(xi, one) + _series(xi, zero[:, 1:])) / total
-    square = (_series(xi, two) + 2 * _series(xi, one[:, 1:]) + _series(xi, zero[:, 2:])) / total
+    powers = taylor(xi)
+    total = series(powers, zero)
+    mean = (series(powers, one) + series(powers, zero[:, 1:])) / total
+    square = (
+        series(powers, two) + 2 * series(powers, one[:, 1:]) + series(powers, zero[:, 2:])
+    ) / total
     return total, mean, np.maximum(square - mean**2, 0)
 
 
@@ -111,7 +98,7 @@ class BinnedCurve:
             self.tilts = Tilts.of(targets[:, None], nowhere, nowhere, {})
             return
         self._offsets = offsets = (centres - targets[:, None]) / scale
-        weights = _by_power(sums, 1)
+        weights = by_power(sums, 1)
         self._xi: Floats
         if len(centres) == 1:
             self._xi, unfinished = np.zeros(len(targets)), nowhere
@@ -120,6 +107,7 @@ class BinnedCurve:
         else:
             self._xi, unfinished = np.nan_to_num(xi) * scale, nowhere
         self._tilt, top = _tilt(self._xi, offsets)
+        self._taylor = taylor(self._xi)
         total, gap, self._variance = _moments(self._xi, offsets, self._tilt, weights)
         # The base weight of all rows, and of those that have the quantity.
         self._mass = sums[1, ()].sum()
@@ -149,7 +137,7 @@ class BinnedCurve:
         leverage is h = w (1 + z² / var z), with z its distance from the target.
         """
         sums, counts = self._sums, self._sums[0, ()]
-        squares = _series(2 * self._xi, self._tilt**2 @ _by_power(sums, 2)) + sums[2, ()][-1]
+        squares = series(taylor(2 * self._xi), self._tilt**2 @ by_power(sums, 2)) + sums[2, ()][-1]
         middle = weights[:, 1] / weights[:, 0]
         factors = np.ones((len(self._xi), len(counts)))
         # ξ × middle is large only in a bin that has no weight left; the cap stops an overflow.
@@ -160,6 +148,7 @@ class BinnedCurve:
         leverage[:, :-1] *= 1 + distance * distance * precision[:, None]
         self._inflation = 1 / (1 - np.minimum(leverage, LEVERAGE_CAP)) / self._mass
         self._factors = factors * self._inflation
+        self._factor_powers = powers_of(self._factors)
         carrying = self._shift_rows(factors[:, :-1], distance[0], weights)
         rising = np.argsort(distance[0])
         rows = np.repeat(rising, np.minimum(counts[rising], TAIL_ROWS).astype(int))
@@ -178,7 +167,7 @@ class BinnedCurve:
         """Count the rows that carry each shift, given each bin's factors and its mean position."""
         rise = positions - positions @ weights[:, 0] / self._present
         spread = np.sqrt(rise**2 @ weights[:, 0] / self._present)
-        parts = (factors - 1) * rise / self._present
+        parts = np.abs(factors - 1) * (np.abs(rise) / self._present)
         squares = np.square(parts) @ self._sums[2, ()][:-1]
         return shift_rows(parts @ weights[:, 0], squares, spread)
 
@@ -199,20 +188,16 @@ class BinnedCurve:
             return ScoreSpread(blank, blank, blank)
         sums = {**self._sums, **self._select(sums)}
         terms = range(1, len(origin) + 1)
-        by_power = [_by_power(sums, 1, (term,)) for term in terms]
-        tilted = [self._tilt @ one for one in by_power]
-        present = np.column_stack([_series(self._xi, one) for one in tilted])
+        of_terms = np.hstack([by_power(sums, 1, (term,)) for term in terms])
+        shape = len(self._xi), len(terms), -1
+        tilted = (self._tilt @ of_terms).reshape(shape)
+        present = series(self._taylor, tilted)
         means = (present + [sums[1, (term,)][-1] for term in terms]) / self._mass
         value = np.where(self.tilts.feasible, score.combine(means + origin), np.nan)
         if not spread:
             return ScoreSpread(value, blank, blank)
-        moved = self._tilt * self._offsets
-        covariances = np.column_stack(
-            [
-                _series(self._xi, moved @ one) + _series(self._xi, summed[:, 1:])
-                for one, summed in zip(by_power, tilted, strict=True)
-            ]
-        )
+        moved = ((self._tilt * self._offsets) @ of_terms).reshape(shape)
+        covariances = series(self._taylor, moved) + series(self._taylor, tilted[..., 1:])
         gradient = score.gradient(means + origin)
         slope = (gradient * covariances).sum(axis=1) / self._present
         slope = np.divide(slope, self._variance, out=0 * slope, where=self._variance > NO_VARIANCE)
@@ -227,21 +212,5 @@ class BinnedCurve:
         if self._present < self._mass:
             constant += (level - overall)[:, None] * self._inflation
         coefficients = np.column_stack([-slope, gradient])
-        squares, cubes = (self._power_sum(p, constant, coefficients, sums) for p in (2, 3))
+        squares, cubes = power_sums(constant, self._factor_powers, coefficients, sums)
         return ScoreSpread.from_sums(value, squares, cubes)
-
-    def _power_sum(
-        self, power: int, constant: Floats, coefficients: Floats, sums: BinSums
-    ) -> Floats:
-        """Sum that power of the rows' effects, by the multinomial theorem."""
-        total = np.zeros(len(constant))
-        for degree in range(power + 1):
-            monomials = products(coefficients.shape[1] - 1, degree)
-            multiplied = [constant] * (power - degree) + [self._factors] * degree
-            by_bin = prod(multiplied[1:], start=multiplied[0])
-            summed = by_bin @ np.array([sums[power, m] for m in monomials]).T
-            for monomial, column in zip(monomials, summed.T, strict=True):
-                orders = factorial(degree) // prod(map(factorial, Counter(monomial).values()))
-                coefficient = coefficients[:, list(monomial)].prod(axis=1)
-                total += comb(power, degree) * orders * coefficient * column
-        return total

@@ -1,13 +1,15 @@
 """Solving grids and measuring scores under them, each by the quickest way that is exact."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import TypeGuard
 
 import numpy as np
 
 from skshift._data import Column, Floats, Ints
 from skshift._scoring import MeanScore, Score
-from skshift._tilting._bins import Bins, BinSums, against_rest
+from skshift._tilting._bins import against_rest, bin_levels, bin_numbers
 from skshift._tilting._budget import Budget, BudgetRows
+from skshift._tilting._cell_curve import curve_in_cells
 from skshift._tilting._chain import ChainRows
 from skshift._tilting._curve import BinnedCurve
 from skshift._tilting._cuts import SampleCut
@@ -15,14 +17,12 @@ from skshift._tilting._grid import Grid, Tail
 from skshift._tilting._intervals import ScoreSpread
 from skshift._tilting._rows import RowScenarios, TiltedRows
 from skshift._tilting._source import RowSource
+from skshift._tilting._sums import BinSums, Terms
 from skshift._tilting._tilts import Tilts, greatest_factor
 
 #: A score of more terms is measured on the rows: the sums for a spread grow with the cube of this.
 #: It decides only time.
 _MAX_BINNED_TERMS = 5
-#: Rows whose median a score's terms are taken from, so that their powers lose no digits to an
-#: offset. Any central value gives the same answer.
-_ORIGIN_ROWS = 64
 
 
 def rows_of(source: RowSource, grid: Grid) -> RowScenarios:
@@ -52,7 +52,7 @@ def weightings(source: RowSource, grid: Grid, tilts: Tilts) -> Iterator[tuple[in
         yield from ((at, rows.weights(tilts, at)) for at in scenarios)
 
 
-def _is_binned(score: Score) -> bool:
+def _is_binned(score: Score) -> TypeGuard[MeanScore]:
     terms = score.terms if isinstance(score, MeanScore) else None
     return isinstance(terms, np.ndarray) and len(terms) <= _MAX_BINNED_TERMS
 
@@ -61,18 +61,21 @@ def _on_bins(
     column: Column,
     grids: Sequence[Grid],
     base: Floats,
-    scores: Mapping[int, Score],
+    scores: Mapping[int, MeanScore],
     spread: bool,
     solved: Sequence[Tilts] | None,
 ) -> list[tuple[Tilts, dict[int, ScoreSpread]]]:
     """Solve and measure the curve of a numeric column, or of each level, from one set of bins."""
-    bins = Bins(column, base)
-    weight_sums = bins.weight_sums()
-    summed = {}
-    for key, score in scores.items():
-        if isinstance(score, MeanScore):
-            origin = np.median(score.terms[:, :: len(base) // _ORIGIN_ROWS + 1], axis=1)
-            summed[key] = score, origin, bins.score_sums(score.terms, origin, spread)
+    if column.is_categorical:
+        bins, centres, scale = bin_levels(column, base), np.arange(2.0), 1.0
+    else:
+        bins, centres, scale = bin_numbers(column, base)
+    terms = Terms(score.terms for score in scores.values())
+    weight_sums, *score_sums = bins.sums(terms, spread)
+    summed = {
+        key: (score, terms.origin(at), score_sums[at])
+        for at, (key, score) in enumerate(scores.items())
+    }
     results = []
     for position, grid in enumerate(grids):
         code = grid.moved[0].code
@@ -80,9 +83,8 @@ def _on_bins(
         def own(sums: BinSums, code: int | None = code) -> BinSums:
             return sums if code is None else against_rest(sums, code)
 
-        centres = bins.centres if code is None else np.arange(2.0)
         xi = None if solved is None else solved[position].xi[:, 0]
-        curve = BinnedCurve(centres, bins.scale, own(weight_sums), grid.targets[:, 0], xi)
+        curve = BinnedCurve(centres, scale, own(weight_sums), grid.targets[:, 0], xi)
         spreads = {
             key: curve.measure(score, origin, own(sums), spread)
             for key, (score, origin, sums) in summed.items()
@@ -128,18 +130,25 @@ def measure(
     groups: Ints | None = None,
 ) -> list[tuple[Tilts, list[ScoreSpread]]]:
     """Take what bins can give from the bins, and the rest from the rows. Bins cut across groups."""
-    rest, first = dict(enumerate(scores)), grids[0]
-    partial: Sequence[tuple[Tilts | None, dict[int, ScoreSpread]]]
+    first = grids[0]
+    partial: Iterable[tuple[Tilts | None, dict[int, ScoreSpread]]]
     partial = [(solved[at] if solved else None, {}) for at in range(len(grids))]
-    if first.taus is not None and len(first.quantities) == 1 and first.is_plain:
+    if first.taus is not None and len(first.quantities) == 1:
         binned = {}
         if groups is None or not spread:
-            binned = {key: score for key, score in rest.items() if _is_binned(score)}
-        rest = {key: score for key, score in rest.items() if key not in binned}
-        column = source.columns[first.moved[0].column]
-        partial = _on_bins(column, grids, source.base, binned, spread, solved)
+            binned = {key: score for key, score in enumerate(scores) if _is_binned(score)}
+        if first.is_plain:
+            column = source.columns[first.moved[0].column]
+            partial = _on_bins(column, grids, source.base, binned, spread, solved)
+        elif not first.moved[0].ranked:
+            # A generator, so that a level's mechanism is still at hand when its rows are needed.
+            partial = (
+                curve_in_cells(source, grid, binned, spread, tilts)
+                for grid, (tilts, _) in zip(grids, list(partial), strict=True)
+            )
     results = []
     for grid, (tilts, spreads) in zip(grids, partial, strict=True):
+        rest = {key: score for key, score in enumerate(scores) if key not in spreads}
         if rest or tilts is None:
             tilts, more = _on_rows(source, grid, rest, spread, tilts, groups)
             spreads |= more

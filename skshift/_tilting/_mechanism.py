@@ -142,6 +142,22 @@ class TiltedMechanism:
     def _most_gaps(self) -> int:
         return int(self.missing[self._patterns].sum(axis=0).max())
 
+    @property
+    def cells_suffice(self) -> bool:
+        """Whether the cells tell all about the parents, so that the regression adds nothing."""
+        return all(self._discrete)
+
+    def explained(self, values: Floats, rows: slice) -> Floats:
+        """Return, on some rows, what the parents explain of each row of ``values`` within cells."""
+        trend = self._trends[0]
+        assert trend is not None
+        projection = trend.projection
+        coefficients = projection.coefficients((values * projection.weights).T)
+        fitted = [projection.fitted(one, rows) for one in coefficients.T]
+        cells, weights = self.cells[rows], self.base[rows]
+        mass = np.maximum(totals_by(cells, weights), np.finfo(float).tiny)
+        return np.array([one - (totals_by(cells, weights * one) / mass)[cells] for one in fitted])
+
     def cell_means(self, weighted: Floats) -> Floats:
         """Return, for each row, its cell's sum of ``weighted`` over the cell's base weight."""
         return (totals_by(self.cells, weighted, len(self.mass)) * self._per_mass)[self.cells]

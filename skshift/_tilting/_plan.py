@@ -14,7 +14,6 @@ from skshift._tilting._grid import (
     Quantity,
     level_quantities,
     present_rows,
-    weighted_mean,
 )
 from skshift._tilting._source import RowSource
 
@@ -23,6 +22,8 @@ from skshift._tilting._source import RowSource
 #: Less would make the grid's end jump as a sparse column fills, which
 #: tests/stress/test_awkward_requests.py checks.
 _USEFUL_REACH = 0.1
+#: The rows that show where a tail begins. It changes only time.
+_LOOK = 2_048
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,41 +41,47 @@ class GridSettings:
         return [replace(one, ranked=ranked) for one in level_quantities(column)]
 
 
-def _quantiles(values: Floats, counts: Floats, levels: Floats) -> Floats:
-    """Return NumPy's quantiles of the data with each value repeated ``counts`` times.
+def _top_rows(rise: Floats, counts: Floats, depth: float) -> tuple[Floats, Floats]:
+    """Return in falling order the greatest values, at least ``depth`` of them, and their counts.
 
-    Unlike ``weighted_quantiles`` it interpolates under weights too, so that whole weights give the
-    grid that repeated rows would.
+    A look at a few rows tells roughly where they begin, which saves sorting the others.
     """
+    some = np.sort(rise[:: len(rise) // _LOOK + 1])
+    start = some[max(int(len(some) * (1 - 1.5 * depth / counts.sum())) - 1, 0)]
+    rows = np.flatnonzero(rise >= start)
+    if counts[rows].sum() >= depth:
+        rise, counts = rise[rows], counts[rows]
     if counts.max() == 1:
-        ordered, through = np.sort(values), None
-    else:
-        order = np.argsort(values)
-        ordered, through = values[order], np.cumsum(counts[order])
-    position = (counts.sum() - 1) * levels
-    ranks = np.floor(position) + np.array([[0], [1]])
-    rows = ranks.astype(int) if through is None else through.searchsorted(ranks + 0.5)
-    below, above = ordered.take(rows, mode="clip")
-    return below + (position - ranks[0]) * (above - below)
+        return np.sort(rise)[::-1], counts
+    order = np.argsort(rise)[::-1]
+    return rise[order], counts[order]
 
 
-def _reach(rise: Floats, weights: Floats, quantile: float, tail: float) -> float:
-    """Return how far above the mean tau = 1 lies, given values and their quantile above the mean.
+def _reach(rise: Floats, counts: Floats, tail: float) -> float:
+    """Return how far above the mean tau = 1 lies, for values above it that occur ``counts`` times.
 
     It is u × quantile + (1 - u) × the mean of the top ``tail`` of the rows. The quantile's
     usefulness u is 0 while it lies below the mean, as a sparse column's does. It rises to 1 as the
     share of rows above the mean grows from ``tail`` to twice that, and as the quantile clears the
     mean, so a few more rows move the end only a little. A target at the maximum would leave all
     other rows without weight, so it stops short.
+
+    The quantile is NumPy's of the repeated values. Unlike ``weighted_quantiles`` it interpolates
+    under weights too, so that whole weights give the grid that repeated rows would.
     """
-    short_of_top = (1 - tail) * rise.max()
-    tail_mean = quantile + np.maximum(rise - quantile, 0) @ weights / tail
-    stand_in = max(min(float(tail_mean), short_of_top), 0.0)
-    if not 0 < quantile < rise.max():
+    total = counts.sum()
+    position = (total - 1) * tail
+    top, repeats = _top_rows(rise, counts, position + 2)
+    rows = np.cumsum(repeats).searchsorted(np.floor(position) + np.array([0.5, 1.5]))
+    above, below = top.take(rows, mode="clip")
+    quantile = above + position % 1 * (below - above)
+    tail_mean = quantile + np.maximum(top - quantile, 0) @ repeats / total / tail
+    stand_in = max(min(float(tail_mean), (1 - tail) * top[0]), 0.0)
+    if not 0 < quantile < top[0]:
         return stand_in
     # A wide tail gets a shorter ramp, which ends well before the half that symmetry gives.
     ramp = min(tail, (0.5 - tail) / 4)
-    by_rows = (weights @ (rise > 0) - tail) / ramp
+    by_rows = (counts @ (rise > 0) / total - tail) / ramp
     by_size = quantile / tail_mean / _USEFUL_REACH
     useful = float(np.clip(min(by_rows, by_size), 0, 1))
     return useful * quantile + (1 - useful) * stand_in
@@ -84,17 +91,17 @@ def _extent(values: Floats, counts: Floats, tail: float) -> Floats:
     """Return the mean of values that occur ``counts`` times, and the reach below and above it."""
     if not len(values):
         return np.full(3, np.nan)
-    mean = weighted_mean(values, counts)
-    rise = values - mean
-    weights = counts / counts.sum()
-    low, high = _quantiles(rise, counts, np.array([tail, 1 - tail]))
-    return np.array([mean, _reach(-rise, weights, -low, tail), _reach(rise, weights, high, tail)])
+    rise = values - values[0]
+    mean = values[0] + rise @ counts / counts.sum()
+    up = _reach(np.subtract(values, mean, out=rise), counts, tail)
+    return np.array([mean, _reach(np.negative(rise, out=rise), counts, tail), up])
 
 
 def _counted(values: Floats, weights: Floats) -> tuple[Floats, Floats]:
     """Return the rows that have a value and weight. The lightest of them counts once."""
     values, weights = present_rows(values, weights)
-    return values, weights / weights.min(initial=np.inf)
+    lightest = weights.min(initial=np.inf)
+    return values, weights if lightest == 1 else weights / lightest
 
 
 def _extents(

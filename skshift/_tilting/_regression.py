@@ -31,7 +31,6 @@ def _offers(inputs: Inputs, n_rows: int) -> Iterator[list[Term]]:
     pairs = product(slopes, curves)
     yield list(islice(((a, b) for a, (b,) in pairs if a.source != b.source), _MAX_TERMS))
     yield hinges(inputs, 1, n_rows)
-    yield hinges(inputs, 2, n_rows)
 
 
 def rich_basis(columns: Sequence[Column], n_rows: int) -> Basis:
@@ -60,8 +59,8 @@ class Projection:
         """Return (Σ b g g')⁻¹ Σ g × ``weighted``, for values already multiplied by the weights."""
         return self._inverse @ self._design.times(weighted)
 
-    def fitted(self, coefficients: Floats) -> Floats:
-        return self._design.combine(coefficients)
+    def fitted(self, coefficients: Floats, rows: slice | None = None) -> Floats:
+        return (self._design if rows is None else self._design[rows]).combine(coefficients)
 
     def predict(self, coefficients: Floats, columns: Sequence[Column]) -> Floats:
         """Return the fit's values on further rows."""

@@ -108,7 +108,7 @@ def describe_weights(weights: Floats, base: Floats, moved: Floats) -> dict[str, 
     factors = weights[used] / base[used]
     count = min(TAIL_ROWS, len(factors))
     heaviest = np.sort(np.partition(factors, -count)[-count:])[::-1] / len(factors)
-    parts = (moved - (moved @ base)[:, None]) * (weights - base)
+    parts = np.abs((moved - (moved @ base)[:, None]) * (weights - base))
     spread = np.sqrt(np.square(moved) @ base)
     carrying = shift_rows(parts.sum(axis=1), np.square(parts).sum(axis=1), spread)
     return {

@@ -93,10 +93,10 @@ def greatest_factor(base: Floats) -> float:
 def shift_rows(shift: Floats, squares: Floats, spread: Floats) -> Floats:
     """Return how many rows carry the move of a mean; NaN if it does not move.
 
-    Row i contributes cᵢ = (wᵢ − bᵢ)(xᵢ − x̄) to the ``shift`` Σ c. As many equal contributions as
+    Row i contributes cᵢ = |wᵢ − bᵢ| |xᵢ − x̄| to the ``shift`` Σ c. As many equal contributions as
     (Σ c)² / Σ c² would have the same sum and sum of ``squares``. The effective sample size looks at
     w alone, and stays near n where a little weight on a huge value meets the target.
     """
-    moves = (np.abs(shift) > _NO_SHIFT * spread) & (squares > 0)
+    moves = (shift > _NO_SHIFT * spread) & (squares > 0)
     count = np.divide(shift**2, squares, out=np.full(len(shift), np.nan), where=moves)
     return np.maximum(count, 1)
