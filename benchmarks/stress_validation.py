@@ -123,8 +123,8 @@ def worst(rngs, n):
 def simulated(mechanism):
     """Return the mean of x, the influence and the metric, under a ladder of changed mechanisms."""
     found = []
-    for xi in np.linspace(-3, 3, 25):
-        X, y, prediction = mechanism.draw(np.random.default_rng(0), POPULATION // 2, xi)
+    for xi in np.linspace(-3, 3, 17):
+        X, y, prediction = mechanism.draw(np.random.default_rng(0), 2 * POPULATION, xi)
         found.append([X.x.mean(), prediction.mean(), -np.mean((y - prediction) ** 2)])
     return np.transpose(found)
 

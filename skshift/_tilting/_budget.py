@@ -121,7 +121,7 @@ class BudgetRows(RowScenarios):
             beta = (direct @ slope) / (of_kl @ slope)
             effects, sensitivity = self._product.pull_back(point, direct - beta * of_kl)
             for loss, by_row in zip(self._losses, sensitivity, strict=True):
-                effects += loss.effects(by_row, self.base)
+                effects += loss.effects(by_row)
             return effects + beta * (weights - self.base)
 
         return Linearised(weights, leverages(weights, slope[None]), of_rows)

@@ -13,9 +13,10 @@ from skshift._numerics import distinct_rows, quantile_bins
 #: Rows that a cell needs. A smaller one is pooled with others, as its rows could hardly move
 #: against each other. More would let the shares of rare combinations of parents drift.
 _MIN_ROWS = 12
-#: The most bins of the indices together. n rows get n^(1/3): wider bins leave the parents room to
-#: move, and narrower ones hold too few of the heavy rows (benchmarks.stress_validation).
-_MAX_BINS = 64
+#: n rows get the first × n^(1/3) bins, up to the second, and fewer in each of several strata. Wider
+#: bins leave the parents room to move, and narrower ones hold too few of the heavy rows
+#: (benchmarks.stress_validation: "binary" and "counts" at tau ±1).
+_BINS_PER_ROOT, _MAX_BINS = 1.5, 64
 #: The slots of the table that finds a value's bin. It changes only time.
 _SLOTS = 4_096
 
@@ -79,7 +80,9 @@ class ParentCells:
     ) -> None:
         self._strata = _Lookup(_keys(labels), counted) if labels else None
         n_strata = 1 if self._strata is None else max(self._strata.size - 1, 1)
-        budget = min(np.count_nonzero(counted) ** (1 / 3), _MAX_BINS) / np.sqrt(n_strata)
+        budget = min(np.count_nonzero(counted) ** (1 / 3) * _BINS_PER_ROOT, _MAX_BINS) / np.sqrt(
+            n_strata
+        )
         n_bins = max(round(budget ** (1 / max(len(indices), 1))), 1)
         self._edges = [_edges(one if counted.all() else one[counted], n_bins) for one in indices]
         strata = np.zeros(len(counted), np.intp) if self._strata is None else self._strata.codes

@@ -37,19 +37,18 @@ def derivative_by_cells(score: Score, weights: Floats, cells: Ints) -> Floats:
 class ExpectedLoss:
     """Each row's held-out expectation, and what that leaves of its loss.
 
-    ``projection`` is the fit's linear part, and ``gains`` the slope of its link in each row.
+    ``projection`` is the fit's smooth part.
     """
 
     values: Floats
     errors: Floats
     projection: Projection | None = None
-    gains: Floats | float = 1.0
 
     @classmethod
     def fit(
         cls, loss: Floats, features: Sequence[Column], base: Floats, folds: Ints, seed: int
     ) -> "ExpectedLoss":
-        """Fit the default learner. ``base`` sums to 1, and rows of one split are held out together."""
+        """Fit the default learner, holding out one split at a time. ``base`` sums to 1."""
         order = np.argsort(folds, kind="stable")
         order = order[base[order] > 0]
         values = np.zeros(len(loss))
@@ -67,14 +66,10 @@ class ExpectedLoss:
         gains = np.ones(len(loss))
         if found.origin is not None:
             gains[order] = np.abs(found.fitted - found.origin)
-        return cls(values, errors, Projection(found.predictor.basis, features, base * gains), gains)
+        return cls(values, errors, Projection(found.predictor.basis, features, base, gains))
 
-    def effects(self, sensitivity: Floats, base: Floats) -> Floats | float:
-        """Return each row's effect on a number whose derivative by each expectation is given.
-
-        With basis g and gains a, row i moves the expectation of row l by
-        aₗ gₗ' (Σ b a g g')⁻¹ gᵢ bᵢ × its error.
-        """
-        if self.projection is None:
-            return 0.0
-        return base * self.errors * self.projection.project(self.gains * sensitivity)
+    def effects(self, sensitivity: Floats) -> Floats | float:
+        """Return each row's effect on a number whose derivative by each expectation is given."""
+        return (
+            0.0 if self.projection is None else self.errors * self.projection.effects(sensitivity)
+        )

@@ -39,6 +39,9 @@ _STEEPNESS_GAIN, _MAX_GAIN = 110, 2
 #: and keeps this share of its distance. Moving it further trades width for misses on that side
 #: (benchmarks.stress_coverage, at the middle taus).
 _NEAR_SHARE, _MIN_NEAR = 0.25, 0.5
+#: The jackknife sees only part of a small cell's bias, as the rest is in the heavy rows that the
+#: sample lacks. More would widen the ends of curves through a graph (benchmarks.stress_validation).
+_DRIFT_GAIN = 2
 #: Σ e³ / (Σ e²)^1.5 cannot exceed 1 in size, but for the rounding of sums taken over bins.
 _MAX_SKEW = 1
 #: The most leverage that an effect is corrected for, which keeps 1 / (1 − h) finite. Rows this
@@ -122,7 +125,8 @@ def limits(spread: ScoreSpread, tilts: Tilts, score: Score, level: float) -> tup
     near = np.maximum(quantile - _NEAR_SHARE * shift, _MIN_NEAR * quantile)
     down = spread.error * np.where(spread.skew < 0, far, near)
     up = spread.error * np.where(spread.skew < 0, near, far)
-    down, up = down + np.maximum(-spread.drift, 0), up + np.maximum(spread.drift, 0)
+    drift = _DRIFT_GAIN * spread.drift
+    down, up = down + np.maximum(-drift, 0), up + np.maximum(drift, 0)
     lowest, highest = score.bounds
     if score.is_rate:
         # The rule of three: heavy rows that all agree may hide a few that would not. Seeing

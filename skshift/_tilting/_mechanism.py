@@ -12,7 +12,6 @@ does what the cells miss if the regression holds.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -22,7 +21,7 @@ from skshift._data import Bools, Column, Floats, Ints, two_values
 from skshift._numerics import totals_by
 from skshift._tilting._cells import ParentCells
 from skshift._tilting._grid import weighted_mean
-from skshift._tilting._regression import Projection
+from skshift._tilting._regression import Projection, Trend
 
 #: A numeric parent with at most this many values is treated level by level, which is exact.
 _FEW_VALUES = 12
@@ -42,15 +41,6 @@ def _is_discrete(column: Column) -> bool:
     return all(len(np.unique(part)) <= _FEW_VALUES for part in parts)
 
 
-@dataclass(frozen=True, eq=False)
-class _Trend:
-    """A variable's regression on its parents, and that of the index for its cells."""
-
-    projection: Projection
-    coefficients: Floats
-    of_index: Floats
-
-
 class TiltedMechanism:
     """Variables of one node, as ``residuals`` in units of their ``scales``; 0 where missing.
 
@@ -66,21 +56,20 @@ class TiltedMechanism:
     ) -> None:
         self.base = base / base.sum()
         self.missing = np.isnan(values)
-        self._means = np.nan_to_num([weighted_mean(value, base) for value in values])
         self._discrete = [_is_discrete(parent) for parent in parents]
         self._has_gaps = [bool(parent.missing.any()) for parent in parents]
         self.residuals = np.empty(self.missing.shape)
-        self.scales = np.ones(len(values))
-        self._trends: list[_Trend | None] = []
-        indices = []
+        self.scales = np.zeros(len(values))
+        self.trends: list[Trend | None] = []
+        #: What each variable is measured from, and in what unit, when its trend is taken off.
+        self._origins, self._units = np.zeros(len(values)), np.ones(len(values))
         for j, value in enumerate(values):
-            projection = project(self.missing[j]) if parents else None
-            index = self._regress(j, value, projection)
-            indices += [] if index is None or j >= _MAX_INDICES else [index]
+            self._regress(j, value, project(self.missing[j]) if parents else None)
         self._patterns = self._distinct_gaps()
+        self._most_gaps = self.missing[self._patterns].sum(axis=0).max() if self._patterns else 0
         self._cells = ParentCells(
             self._labels(parents),
-            self._indices(parents, indices),
+            self._indices(parents, is_fitted=True),
             self._pattern_of(self.missing),
             base > 0,
         )
@@ -89,28 +78,24 @@ class TiltedMechanism:
         self._per_mass = np.divide(1, self.mass, out=0 * self.mass, where=self.mass > 0)
         self._weightless = np.flatnonzero(base == 0)
 
-    def _regress(self, j: int, value: Floats, projection: Projection | None) -> Floats | None:
-        """Store a variable's residuals. Return its index, unless a parent will serve as that."""
-        residual = np.subtract(value, self._means[j], out=self.residuals[j])
+    def _regress(self, j: int, value: Floats, projection: Projection | None) -> None:
+        """Store a variable's trend, and its residuals with their scale."""
+        self._origins[j] = np.nan_to_num(weighted_mean(value, self.base))
+        residual = value - self._origins[j]
         residual[self.missing[j]] = 0
-        spread = np.sqrt(self.base @ np.square(residual))
-        trend, index = None, None
-        if projection is not None:
-            coefficients = of_index = projection.coefficients(projection.weights * residual)
-            residual -= projection.fitted(coefficients)
-            residual[self.missing[j]] = 0
-            if self._discrete.count(False) != 1:
-                if two_values(value) is None:
-                    of_index = projection.coefficients(projection.weights * np.abs(residual))
-                index = projection.fitted(of_index)
-            trend = _Trend(projection, coefficients, of_index)
+        spread, trend = np.sqrt(self.base @ np.square(residual)), None
+        ends = two_values(value[self.base > 0]) if spread and not self.cells_suffice else None
+        if projection is not None and ends is not None:
+            self._origins[j], self._units[j] = ends[0], ends[1] - ends[0]
+            trend, residual = Trend.logistic(projection, 1.0 * (value > ends[0]))
+            residual *= self._units[j]
+        elif projection is not None:
+            trend, residual = Trend.linear(projection, residual, self._discrete.count(False) != 1)
+        residual[self.missing[j]] = 0
         own = np.sqrt(self.base @ np.square(residual))
-        # An infinite scale leaves no residual, here or on further rows.
-        scale = own if own > _DETERMINED * spread else np.inf
-        residual *= 1 / scale
-        self.scales[j] = scale if scale < np.inf else 0.0
-        self._trends.append(trend)
-        return index
+        self.scales[j] = own if own > _DETERMINED * spread else 0
+        np.multiply(residual, 1 / own if self.scales[j] else 0, out=self.residuals[j])
+        self.trends.append(trend)
 
     def _labels(self, parents: Sequence[Column]) -> list[NDArray[Any]]:
         """Return what marks the strata: discrete parents, and the gaps in a lone other one."""
@@ -122,41 +107,27 @@ class TiltedMechanism:
             if discrete or (has_gaps and is_lone)
         ]
 
-    def _indices(self, parents: Sequence[Column], fitted: list[Floats]) -> list[Floats]:
-        """A lone continuous parent is the best index there is."""
+    def _indices(self, parents: Sequence[Column], is_fitted: bool) -> list[Floats]:
+        """Return what strata are cut by. A lone continuous parent is the best index there is."""
         if self._discrete.count(False) == 1:
             return [parents[self._discrete.index(False)].values]
-        return fitted
+        trends = [trend for trend in self.trends[:_MAX_INDICES] if trend is not None]
+        return [trend.index(None if is_fitted else parents) for trend in trends]
 
     def _distinct_gaps(self) -> list[int]:
         """Return one variable for each distinct set of rows that lack some."""
         return list({row.tobytes(): j for j, row in enumerate(self.missing) if row.any()}.values())
 
     def _pattern_of(self, missing: Bools) -> Ints | None:
-        """Rows that lack a value keep their weight among themselves: they have cells of their own."""
+        """Rows that lack a value have cells of their own, and so keep their weight."""
         if not self._patterns:
             return None
         return np.minimum(missing[self._patterns].sum(axis=0), self._most_gaps)
 
     @property
-    def _most_gaps(self) -> int:
-        return int(self.missing[self._patterns].sum(axis=0).max())
-
-    @property
     def cells_suffice(self) -> bool:
         """Whether the cells tell all about the parents, so that the regression adds nothing."""
         return all(self._discrete)
-
-    def explained(self, values: Floats, rows: slice) -> Floats:
-        """Return, on some rows, what the parents explain of each row of ``values`` within cells."""
-        trend = self._trends[0]
-        assert trend is not None
-        projection = trend.projection
-        coefficients = projection.coefficients((values * projection.weights).T)
-        fitted = [projection.fitted(one, rows) for one in coefficients.T]
-        cells, weights = self.cells[rows], self.base[rows]
-        mass = np.maximum(totals_by(cells, weights), np.finfo(float).tiny)
-        return np.array([one - (totals_by(cells, weights * one) / mass)[cells] for one in fitted])
 
     def cell_means(self, weighted: Floats) -> Floats:
         """Return, for each row, its cell's sum of ``weighted`` over the cell's base weight."""
@@ -199,18 +170,16 @@ class TiltedMechanism:
     ) -> Floats:
         """Return log f for further rows. A row that lacks every value, or has no cell, gets 0."""
         missing = np.isnan(values)
-        exponent, indices = np.zeros(missing.shape[1]), []
-        for j, (value, trend) in enumerate(zip(values, self._trends, strict=True)):
-            residual = value - self._means[j]
+        exponent = np.zeros(missing.shape[1])
+        for j, (value, trend) in enumerate(zip(values, self.trends, strict=True)):
+            residual = value - self._origins[j]
             if trend is not None:
-                residual -= trend.projection.predict(trend.coefficients, parents)
-                if j < _MAX_INDICES:
-                    indices.append(trend.projection.predict(trend.of_index, parents))
+                residual -= self._units[j] * trend.mean(parents)
             if self.scales[j]:
                 exponent += np.where(missing[j], 0, xi[j] / self.scales[j] * residual)
         cells = self._cells.of(
             self._labels(parents),
-            self._indices(parents, indices),
+            self._indices(parents, is_fitted=False),
             self._pattern_of(missing),
             len(exponent),
         )
@@ -236,11 +205,11 @@ class TiltedMechanism:
         sensitivity = np.zeros(self.residuals.shape)
         projected: dict[Projection, Floats] = {}
         for j in np.flatnonzero(self.scales).tolist():
-            own, trend = np.where(self.missing[j], 0, within), self._trends[j]
+            own, trend = np.where(self.missing[j], 0, within), self.trends[j]
             if trend is not None:
                 projection = trend.projection
                 if projection not in projected:
-                    projected[projection] = projection.weights * projection.project(own)
+                    projected[projection] = projection.effects(own)
                 effects -= xi[j] * self.residuals[j] * projected[projection]
                 own -= projected[projection]
             sensitivity[j] = xi[j] / self.scales[j] * own
