@@ -1,7 +1,8 @@
 """Populations whose stressed values are known, for ``stress_validation``.
 
 Each mechanism is a family that its own exponential tilt keeps: a Gaussian's mean moves by ξ σ², a
-logit by ξ, and a Poisson rate by the factor exp(ξ). So the changed mechanism can be drawn directly.
+logit by ξ, a Poisson rate by the factor exp(ξ), and a gamma's rate by −ξ.
+So the changed mechanism can be drawn directly.
 """
 
 from collections.abc import Callable
@@ -47,6 +48,14 @@ def counts(rng, n, xi):
     return {"z": z, "c": np.array(list("abc"))[code], "x": 1.0 * rng.poisson(rate)}, 2 * z + code
 
 
+def amounts(rng, n, xi):
+    """A skewed amount whose parents set its scale. A gamma's tilt divides the scale θ by 1 − ξ θ."""
+    a, b = rng.uniform(-1.5, 1.5, (2, n))
+    scale = np.exp(0.4 * a + 0.3 * np.abs(b) - 1)
+    rate = -np.expm1(-xi) * 0.8
+    return {"a": a, "b": b, "x": rng.gamma(2, size=n) * scale / (1 - rate * scale)}, a + b**2
+
+
 @dataclass(frozen=True)
 class Mechanism:
     """``causes`` draws x, its ancestors, and what they add to the prediction."""
@@ -69,6 +78,7 @@ MECHANISMS = {
     "categories": Mechanism(categories, "c -> x -> child"),
     "mixed": Mechanism(mixed, "root -> a -> x; b -> x; c -> x -> child"),
     "binary": Mechanism(binary, "a -> x; b -> x; c -> x -> child"),
+    "amounts": Mechanism(amounts, "a -> x; b -> x -> child"),
     "counts": Mechanism(counts, "z -> x; c -> x -> child"),
 }
 

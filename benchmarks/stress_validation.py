@@ -11,7 +11,7 @@ import argparse
 
 import numpy as np
 import pandas as pd
-from scipy import optimize, stats
+from scipy import interpolate, optimize, stats
 from scipy.special import expit, softmax
 from sklearn.metrics import roc_auc_score
 
@@ -132,7 +132,7 @@ def simulated(mechanism):
 def graphs(rngs, n):
     for case, mechanism in MECHANISMS.items():
         means, *values = simulated(mechanism)
-        influence, metric = (np.polynomial.Polynomial.fit(means, one, 8) for one in values)
+        influence, metric = (interpolate.CubicSpline(means, one) for one in values)
         stress = MeanStressExplainer(graph=mechanism.graph, features=["x"], scoring=MSE, n_taus=5)
         for rng in rngs:
             stress.fit(*mechanism.draw(rng, n))

@@ -17,6 +17,8 @@ _MIN_ROWS = 12
 #: bins leave the parents room to move, and narrower ones hold too few of the heavy rows
 #: (benchmarks.stress_validation: "binary" and "counts" at tau ±1).
 _BINS_PER_ROOT, _MAX_BINS = 1.5, 64
+#: Cells that have no regression to help them are this many times as many (the same benchmark).
+_FINER = 2
 #: The slots of the table that finds a value's bin. It changes only time.
 _SLOTS = 4_096
 
@@ -77,12 +79,14 @@ class ParentCells:
         indices: Sequence[Floats],
         patterns: Ints | None,
         counted: Bools,
+        is_fine: bool,
     ) -> None:
         self._strata = _Lookup(_keys(labels), counted) if labels else None
         n_strata = 1 if self._strata is None else max(self._strata.size - 1, 1)
         budget = min(np.count_nonzero(counted) ** (1 / 3) * _BINS_PER_ROOT, _MAX_BINS) / np.sqrt(
             n_strata
         )
+        budget *= _FINER if is_fine else 1
         n_bins = max(round(budget ** (1 / max(len(indices), 1))), 1)
         self._edges = [_edges(one if counted.all() else one[counted], n_bins) for one in indices]
         strata = np.zeros(len(counted), np.intp) if self._strata is None else self._strata.codes

@@ -8,7 +8,8 @@ of that index and of the parents' levels, so that the factor of a row is
     fᵢ = exp(ξ · rᵢ) / (the weighted mean of exp(ξ · r) in its cell).
 
 Each cell thus keeps its weight exactly. What the regression misses between cells does no harm, nor
-does what the cells miss if the regression holds.
+does what the cells miss if the regression holds. Where noise multiplies, m is the cell's mean, and
+finer cells do all of the work: see ``_trend``.
 """
 
 from collections.abc import Callable, Sequence
@@ -17,11 +18,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from skshift._data import Bools, Column, Floats, Ints, two_values
+from skshift._data import Bools, Column, Floats, Ints
 from skshift._numerics import totals_by
 from skshift._tilting._cells import ParentCells
 from skshift._tilting._grid import weighted_mean
-from skshift._tilting._regression import Projection, Trend
+from skshift._tilting._regression import Projection
+from skshift._tilting._trend import Trend
 
 #: A numeric parent with at most this many values is treated level by level, which is exact.
 _FEW_VALUES = 12
@@ -58,13 +60,15 @@ class TiltedMechanism:
         self.missing = np.isnan(values)
         self._discrete = [_is_discrete(parent) for parent in parents]
         self._has_gaps = [bool(parent.missing.any()) for parent in parents]
-        self.residuals = np.empty(self.missing.shape)
-        self.scales = np.zeros(len(values))
-        self.trends: list[Trend | None] = []
-        #: What each variable is measured from, and in what unit, when its trend is taken off.
-        self._origins, self._units = np.zeros(len(values)), np.ones(len(values))
-        for j, value in enumerate(values):
-            self._regress(j, value, project(self.missing[j]) if parents else None)
+        self._means = np.nan_to_num([weighted_mean(value, base) for value in values])
+        self.residuals = np.subtract(values, self._means[:, None])
+        self.residuals[self.missing] = 0
+        spreads = np.sqrt(np.square(self.residuals) @ self.base)
+        indexed, smooth = self._discrete.count(False) != 1, not self.cells_suffice
+        self.trends = [
+            Trend.fit(project(missing), centred, missing, indexed, smooth) if parents else None
+            for centred, missing in zip(self.residuals, self.missing, strict=True)
+        ]
         self._patterns = self._distinct_gaps()
         self._most_gaps = self.missing[self._patterns].sum(axis=0).max() if self._patterns else 0
         self._cells = ParentCells(
@@ -72,30 +76,30 @@ class TiltedMechanism:
             self._indices(parents, is_fitted=True),
             self._pattern_of(self.missing),
             base > 0,
+            is_fine=not all(trend is None or trend.is_taken_off for trend in self.trends),
         )
         self.cells = self._cells.codes
         self.mass = totals_by(self.cells, self.base, self._cells.size)
         self._per_mass = np.divide(1, self.mass, out=0 * self.mass, where=self.mass > 0)
         self._weightless = np.flatnonzero(base == 0)
+        self._centres = np.zeros((len(values), len(self.mass)))
+        self.scales = np.array([self._standardise(j, spread) for j, spread in enumerate(spreads)])
 
-    def _regress(self, j: int, value: Floats, projection: Projection | None) -> None:
-        """Store a variable's trend, and its residuals with their scale."""
-        self._origins[j] = np.nan_to_num(weighted_mean(value, self.base))
-        residual = value - self._origins[j]
-        residual[self.missing[j]] = 0
-        spread, trend = np.sqrt(self.base @ np.square(residual)), None
-        ends = two_values(value[self.base > 0]) if spread and not self.cells_suffice else None
-        if projection is not None and ends is not None:
-            self._origins[j], self._units[j] = ends[0], ends[1] - ends[0]
-            trend, residual = Trend.logistic(projection, 1.0 * (value > ends[0]))
-            residual *= self._units[j]
-        elif projection is not None:
-            trend, residual = Trend.linear(projection, residual, self._discrete.count(False) != 1)
-        residual[self.missing[j]] = 0
-        own = np.sqrt(self.base @ np.square(residual))
-        self.scales[j] = own if own > _DETERMINED * spread else 0
-        np.multiply(residual, 1 / own if self.scales[j] else 0, out=self.residuals[j])
-        self.trends.append(trend)
+    def _standardise(self, j: int, spread: float) -> float:
+        """Take a variable's trend off, or else its cells' means. Return the scale of what is left."""
+        trend, residuals = self.trends[j], self.residuals[j]
+        if trend is not None and trend.is_taken_off:
+            residuals[:] = trend.errors
+        elif trend is not None:
+            self._centres[j] = (
+                totals_by(self.cells, self.base * residuals, len(self.mass)) * self._per_mass
+            )
+            residuals -= self._centres[j, self.cells]
+        residuals[self.missing[j]] = 0
+        scale = float(np.sqrt(self.base @ np.square(residuals)))
+        scale = scale if scale > _DETERMINED * spread else 0.0
+        residuals *= 1 / scale if scale else 0.0
+        return scale
 
     def _labels(self, parents: Sequence[Column]) -> list[NDArray[Any]]:
         """Return what marks the strata: discrete parents, and the gaps in a lone other one."""
@@ -140,6 +144,17 @@ class TiltedMechanism:
         np.maximum.at(top, self.cells, values)
         return np.where(self.mass > 0, top, 0)
 
+    def typical(self) -> Floats:
+        """Return the first residuals as they would be if each cell's were of the average size."""
+        residuals, present = self.residuals[0], self.base @ ~self.missing[0]
+        sizes = (
+            totals_by(self.cells, self.base * np.abs(residuals), len(self.mass)) * self._per_mass
+        )
+        factors = np.divide(sizes @ self.mass / present, sizes, out=0 * sizes, where=sizes > 0)
+        typical = residuals * factors[self.cells]
+        typical[self.missing[0]] = np.nan
+        return typical
+
     def room(self) -> Floats:
         """Return how far down and up any tilt can move the mean of the first residual."""
         present = self.base @ ~self.missing[0]
@@ -171,18 +186,13 @@ class TiltedMechanism:
         """Return log f for further rows. A row that lacks every value, or has no cell, gets 0."""
         missing = np.isnan(values)
         exponent = np.zeros(missing.shape[1])
-        for j, (value, trend) in enumerate(zip(values, self.trends, strict=True)):
-            residual = value - self._origins[j]
+        labels, indices = self._labels(parents), self._indices(parents, is_fitted=False)
+        cells = self._cells.of(labels, indices, self._pattern_of(missing), len(exponent))
+        for j in np.flatnonzero(self.scales).tolist():
+            trend, residuals = self.trends[j], values[j] - self._means[j] - self._centres[j, cells]
             if trend is not None:
-                residual -= self._units[j] * trend.mean(parents)
-            if self.scales[j]:
-                exponent += np.where(missing[j], 0, xi[j] / self.scales[j] * residual)
-        cells = self._cells.of(
-            self._labels(parents),
-            self._indices(parents, is_fitted=False),
-            self._pattern_of(missing),
-            len(exponent),
-        )
+                residuals -= trend.mean(parents)
+            exponent += np.where(missing[j], 0, xi[j] / self.scales[j] * residuals)
         _, top, means = self._exponentials(xi)
         normalisers = top + np.log(means)
         # A cell that the fitted rows did not fill takes the mean of the others.
@@ -197,7 +207,8 @@ class TiltedMechanism:
 
         With V a cell's sum of ``direct`` over its base weight, a row's effect through the cell's
         mean is −b (f − 1) V. The derivative by its residual is s = ξ (direct − b f V), and its
-        effect through the regression is −b r × (the regression of s / b on the parents).
+        effect through the regression is −b r × (the regression of s / b on the parents). A
+        regression that only makes the cells acts alike, with its ``Trend.slope`` in the place of ξ.
         """
         shared = self.base * self.cell_means(direct)
         within = direct - factors * shared
@@ -210,7 +221,11 @@ class TiltedMechanism:
                 projection = trend.projection
                 if projection not in projected:
                     projected[projection] = projection.effects(own)
-                effects -= xi[j] * self.residuals[j] * projected[projection]
-                own -= projected[projection]
+                if trend.is_taken_off:
+                    effects -= xi[j] * self.residuals[j] * projected[projection]
+                    own -= projected[projection]
+                elif j < _MAX_INDICES:
+                    slope = trend.slope(self.base * factors, trend.errors)
+                    effects -= slope * trend.errors * projected[projection]
             sensitivity[j] = xi[j] / self.scales[j] * own
         return effects, sensitivity

@@ -127,8 +127,7 @@ def _own_reach(source: RowSource, quantity: Quantity, causes: Causes, tail: floa
     rows with the largest residuals what the parents do otherwise.
     """
     mechanism = source.mechanism((quantity,), causes.parents)
-    residuals = np.where(mechanism.missing[0], np.nan, mechanism.residuals[0])
-    reach = _extent(*_counted(residuals, source.base), tail)[1:]
+    reach = _extent(*_counted(mechanism.typical(), source.base), tail)[1:]
     return np.minimum(reach, (1 - tail) * mechanism.room()) * mechanism.scales[0]
 
 

@@ -41,9 +41,13 @@ class RegressionProbe:
         self._at = np.unique(np.linspace(0, len(xi) - 1, _TARGETS).round().astype(int))
         self._cells = cells.searchsorted(mechanism.cells[self.rows]).clip(max=len(cells) - 1)
         self._base, self._present = mechanism.base[self.rows], ~mechanism.missing[0, self.rows]
-        self._exponent = xi[self._at, None] * residuals[self.rows]
-        log_factors = np.where(self._base > 0, self._exponent - self._by_row(logs), 0)
+        exponent = xi[self._at, None] * residuals[self.rows]
+        log_factors = np.where(self._base > 0, exponent - self._by_row(logs), 0)
         self._tilted = self._base * np.exp(log_factors)
+        self._pull = exponent
+        if not trend.is_taken_off:
+            errors = trend.errors[self.rows]
+            self._pull = np.outer(trend.slope(self._tilted * self._counts, errors), errors)
 
     def _by_row(self, by_cell: Floats) -> Floats:
         return by_cell[self._at].take(self._cells, axis=1)
@@ -64,7 +68,7 @@ class RegressionProbe:
         within = self._tilted * (coefficients[self._at] @ variables - self._by_row(level))
         effects = within + self._base * self._by_row(between)
         within *= self._present * self._counts
-        through = self._exponent * self._projection.effects(within, self.rows)
+        through = self._pull * self._projection.effects(within, self.rows)
         before, after = (np.square(one) @ self._counts for one in (effects, effects - through))
         # Rows that were passed over may hold much of the variance, and are taken to keep it.
         whole = np.maximum(np.maximum(before, variance[self._at]), np.finfo(float).tiny)

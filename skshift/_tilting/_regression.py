@@ -5,25 +5,20 @@ The error of a fit is then that of one linear projection, which intervals can al
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import combinations, islice, product
 
 import numpy as np
-from scipy.special import expit, ndtr
+from scipy.special import ndtr
 
 from skshift._data import Column, Floats, Ints, sorted_sample
 from skshift._learners import (
-    LOGIT,
     Basis,
     Factor,
     Inputs,
-    Problem,
     Term,
-    fit_glm,
     level_products,
     squares,
 )
-from skshift._numerics import N_FOLDS, FoldedRows
 from skshift._tilting._newton import invert
 
 #: Rows for each term beyond the linear ones. Fewer would leave residuals too small, and more would
@@ -119,56 +114,3 @@ class Projection:
         coefficients = self._inverse @ design.times(weighted.T)
         fitted = [design.combine(one) for one in np.atleast_2d(coefficients.T)]
         return self.base[taken] * np.reshape(fitted, sensitivity.shape)
-
-
-@dataclass(frozen=True, eq=False)
-class Trend:
-    """A variable's mean given its parents, and an index of how else its distribution follows them.
-
-    For numbers that index is the expected size of the residual. For a 0/1 variable the mean is
-    logistic, and the index is its logit.
-    """
-
-    projection: Projection
-    of_mean: Floats
-    of_index: Floats | None
-    is_logistic: bool = False
-
-    @classmethod
-    def linear(
-        cls, projection: Projection, values: Floats, indexed: bool
-    ) -> tuple["Trend", Floats]:
-        """Return the trend of ``values``, and what it leaves of them."""
-        coefficients = projection.coefficients(values)
-        residuals = values - projection.fitted(coefficients)
-        of_index = projection.coefficients(np.abs(residuals)) if indexed else None
-        return cls(projection, coefficients, of_index), residuals
-
-    @classmethod
-    def logistic(cls, projection: Projection, values: Floats) -> tuple["Trend", Floats]:
-        """Return the trend of 0/1 ``values``, and what it leaves of them."""
-        basis, columns, base = projection.basis, projection.columns, projection.base
-        n_rows = len(values)
-        rows = FoldedRows(
-            base * np.count_nonzero(base) / base.sum(), np.arange(n_rows) * N_FOLDS // n_rows
-        )
-        parents = [column.values for column in columns]
-        glm = fit_glm(basis, Problem(parents, values, rows, LOGIT, np.zeros(n_rows)))
-        chances = expit(glm.fitted)
-        weighted = Projection(basis, columns, base, chances * (1 - chances))
-        return cls(weighted, glm.coefficients[0], glm.coefficients[0], True), values - chances
-
-    def _predict(self, coefficients: Floats, columns: Sequence[Column] | None) -> Floats:
-        if columns is None:
-            return self.projection.fitted(coefficients)
-        values = [column.values[None] for column in columns]
-        return self.projection.basis.combine(values, coefficients[None, None])[0, 0]
-
-    def mean(self, columns: Sequence[Column]) -> Floats:
-        linear = self._predict(self.of_mean, columns)
-        return expit(linear) if self.is_logistic else linear
-
-    def index(self, columns: Sequence[Column] | None = None) -> Floats:
-        """Return the index of the fitted rows, or of further ones."""
-        assert self.of_index is not None
-        return self._predict(self.of_index, columns)
