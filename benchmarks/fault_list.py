@@ -213,9 +213,9 @@ INTERVALS = [
         "the jackknife lacks (K − 1) / K",
     ),
     Fault(
-        "_tilting/_sweep.py",
-        "weights) ** 2) - 1",
-        "weights) ** 2)",
+        "_tilting/_support.py",
+        "owners, size) - 1",
+        "owners, size)",
         "groups leave one degree of freedom too many",
     ),
 ]
@@ -504,9 +504,9 @@ WEIGHTS = [
         "a variance rests on as many rows as the estimate",
     ),
     Fault(
-        "_tilting/_bins.py",
+        "_tilting/_sums.py",
         "= self.base[rows]",
-        "= np.ones(len(variables[0]))",
+        "= variables[0, ()]",
         "binned curves ignore the base weights",
     ),
     Fault(

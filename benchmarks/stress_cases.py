@@ -49,7 +49,7 @@ def counts(rng, n, xi):
 
 
 def amounts(rng, n, xi):
-    """A skewed amount whose parents set its scale. A gamma's tilt divides the scale θ by 1 − ξ θ."""
+    """A skewed amount whose parents set its scale θ. A tilt by ξ divides that by 1 − ξ θ."""
     a, b = rng.uniform(-1.5, 1.5, (2, n))
     scale = np.exp(0.4 * a + 0.3 * np.abs(b) - 1)
     rate = -np.expm1(-xi) * 0.8

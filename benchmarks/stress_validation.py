@@ -1,6 +1,6 @@
 """Coverage of the 95% intervals of tails, worst cases, graphs, ranks, models and groups.
 
-Each truth comes from a closed form, from quadrature, or from drawing the stressed population itself.
+Each truth comes from a closed form, from quadrature, or from drawing the stressed population.
 ``bias`` is the mean error in standard deviations of the estimate. Coverage is among the intervals
 that are given.
 
@@ -32,7 +32,7 @@ def record(case, of, value, low, high, truth):
 
 
 def of_scenario(case, scenario, truths):
-    for (_, name), row in scenario.summary().iterrows():
+    for (_, name), row in scenario.summary(overall=True).iterrows():
         if name in truths:
             yield record(case, name, row.stressed, row.low, row.high, truths[name])
 
@@ -164,6 +164,40 @@ def ranks(rngs, n):
             )
 
 
+def rank_targets(rngs, n):
+    """A lognormal's own mean, met by a tilt of its ranks."""
+    weights = softmax(1.5 * stats.norm.cdf(NODES) - NODES**2 / 2)
+    stress = MeanStressExplainer(scale="rank", n_taus=2)
+    for rng in rngs:
+        z, noise = rng.normal(size=(2, n))
+        for sigma in (0.5, 1, 2):
+            stress.fit(np.exp(sigma * z)[:, None], y_pred=z + noise)
+            scenario = stress.stress({0: weights @ np.exp(sigma * NODES)})
+            yield from of_scenario(f"σ = {sigma}", scenario, {"y_pred": weights @ NODES})
+
+
+def clustered(rngs, n):
+    """Survey weights, and clusters of ten rows that share a cause and some noise."""
+    stress = MeanStressExplainer(features=["x"], graph="z -> x", by="half", scoring=MSE, n_taus=2)
+    clusters = np.arange(n) // 10
+    # The mean of z once its median is 0.5.
+    mean = stats.norm.pdf(0.5) * (1 / stats.norm.sf(0.5) - 1 / stats.norm.cdf(0.5)) / 2
+    for rng in rngs:
+        z, shared, error = rng.normal(size=(3, n))[:, clusters]
+        x, half = z + rng.normal(size=n), rng.integers(2, size=n)
+        prediction = 2 * z + x * (1 + half) + shared
+        y = prediction + np.sqrt(np.maximum(4 + z, 0)) * (0.6 * error + 0.8 * rng.normal(size=n))
+        X = pd.DataFrame({"z": z, "x": x, "half": half})
+        stress.fit(X, y, prediction, rng.uniform(0.5, 2, n), clusters)
+        moved = stress.stress({"x": 0.5})
+        yield from of_scenario("graph", moved, {"y_pred": 0.75})
+        gap = moved.gaps.iloc[0]
+        yield record("gap", "y_pred", gap.difference, gap.low, gap.high, 0.5)
+        tail = stress.stress(quantiles={"z": {0.5: 0.5}})
+        yield from of_scenario("quantile", tail, {"y_pred": 3.5 * mean})
+        yield from of_scenario("worst case", stress.worst_case(0.1, ["z"]), {MSE: -4 - 0.2**0.5})
+
+
 def _population_scores(shift):
     """Return each model's influence and metrics, in each group and over all rows."""
     X, y, models = two_models(np.random.default_rng(0), POPULATION, shift)
@@ -208,7 +242,10 @@ def contrasts(rngs, n):
             yield record("one group", metric, row.stressed, row.low, row.high, truth)
 
 
-STUDIES = {study.__name__: study for study in (tails, worst, graphs, ranks, contrasts)}
+STUDIES = {
+    study.__name__: study
+    for study in (tails, worst, graphs, ranks, rank_targets, contrasts, clustered)
+}
 
 
 def tabulate(records):

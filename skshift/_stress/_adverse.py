@@ -1,4 +1,4 @@
-"""Scenarios without targets: the worst within a divergence, and the nearest that breaks a metric."""
+"""Scenarios without targets: the worst within a divergence, and the nearest that is too bad."""
 
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
@@ -73,7 +73,7 @@ class Adversary:
         names = list(dict.fromkeys(names))
         if not 0 < len(names) <= MAX_FEATURES:
             raise ValueError(
-                f"`features` must name from 1 to {MAX_FEATURES} columns, but there are {len(names):,}."
+                f"`features` must name from 1 to {MAX_FEATURES} columns, not {len(names):,}."
             )
         sample.graph.require_directed(names)
         which = sample.models.position(model)

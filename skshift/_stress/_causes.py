@@ -25,7 +25,7 @@ class StressGraph:
             return cls()
         outside = [name for name in outcomes if name not in columns]
         read = read_graph(graph, [*columns, *outside])
-        causes = {}
+        causes: dict[Hashable, Causes] = {}
         for node in read.nodes:
             parents = tuple(name for parent in read.parents(node) for name in read.members(parent))
             members = [name for name in read.members(node) if name not in outside]

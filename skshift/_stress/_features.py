@@ -91,6 +91,10 @@ class FeatureTable:
     #: The columns that have been read and are views of ``frame``, so that keeping them is free.
     views: dict[Hashable, Column] = field(default_factory=dict)
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle would hold each view as a copy."""
+        return {**vars(self), "views": {}}
+
     @classmethod
     def read(cls, X: Any, categorical: Any) -> "FeatureTable":
         frame = as_frame(X)

@@ -42,7 +42,7 @@ def _of_numbers(column: Column, base: Floats, weights: Floats) -> list[Any]:
 
 def _of_levels(column: Column, base: Floats, weights: Floats) -> list[Any]:
     levels = level_quantities(column)
-    codes = [one.code for one in levels]
+    codes = np.array([one.code for one in levels])
     totals = [
         totals_by(column.values, w * ~column.missing, column.n_levels) for w in (base, weights)
     ]

@@ -68,7 +68,7 @@ class Panel:
         return cls(list(found), list(found.values()), baseline, models, names)
 
     def positions(self, role: Role, kind: Kind | None = None, overall: bool = False) -> list[int]:
-        """Return where such scores stand: those of the groups, if there are any and not ``overall``."""
+        """Return where such scores stand: those of any groups, or else the ``overall`` ones."""
         scoped = self.groups is not None and not overall
         return [
             at
@@ -102,7 +102,7 @@ class Panel:
 
 def _differ(a: ModelScores, b: ModelScores) -> bool:
     """Whether two models differ on these rows. If only their metrics are known, they may."""
-    outputs = [
+    outputs: list[Any] = [
         [score.row_values for (kind, _), score in scores.items() if kind == "influence"]
         for scores in (a, b)
     ]

@@ -17,8 +17,8 @@ from skshift.display import (
 )
 
 _THROUGH_GRAPH = (
-    "Each stress changes one mechanism of the graph: the feature's causes stay as they are, and its "
-    "effects follow. The results are those of such a change if the graph omits no common cause."
+    "Each stress changes one mechanism of the graph: the feature's causes stay as they are, and "
+    "its effects follow. The results are those of such a change if the graph omits no common cause."
 )
 _BY_RANKS = "Numeric features are tilted by their ranks, so no few extreme rows can meet a target."
 

@@ -74,7 +74,7 @@ def labelled(values: Sequence[Any], positions: NDArray[Any]) -> pd.Series:
 def by_score(
     panel: Panel, values: Floats, kind: Kind, overall: bool, name: str | None
 ) -> pd.Series:
-    """Index some of the values of a panel's scores by label or metric, and by any model and group."""
+    """Index values of a panel's scores by any model and group, and by label or metric."""
     positions = panel.positions("value", kind, overall)
     keys = panel.owners(positions, "value", overall) | panel.subjects(positions, kind)
     levels = [index_of(names, title) for title, names in keys.items()]
@@ -222,7 +222,7 @@ class StressTables:
 def image_maps(
     sweeps: Sweeps, shape: tuple[int, ...], labels: Sequence[Hashable]
 ) -> dict[Hashable, Floats]:
-    """Return, for each of the first model's outputs, the influence at tau +1 less that at tau -1."""
+    """Return, by output of the first model, the influence at tau +1 less that at tau -1."""
     maps = np.full((len(labels), np.prod(shape)), np.nan)
     for pixel, group in sweeps.items():
         if not isinstance(pixel, tuple):

@@ -31,6 +31,8 @@ def _further_columns(sample: StressSample) -> dict[Hashable, Any]:
     models, outcomes = sample.models, sample.data.outcomes
     further: dict[Hashable, Any] = {} if outcomes is None else dict(outcomes.items())
     further |= zip(models.first.outputs.labels, models.first.outputs.values, strict=True)
+    # A number is more likely meant for a column's position.
+    further = {name: values for name, values in further.items() if isinstance(name, str)}
     further["prediction"] = models.first.outputs.values[-1]
     for name, explained in zip(models.names or (), models.explained, strict=False):
         further[name] = explained.outputs.values[-1]

@@ -97,7 +97,8 @@ class StressRequest:
 
 def _moments(request: StressRequest, source: RowSource, ranked: bool) -> dict[Quantity, float]:
     """Return the targets for means, shares and variances."""
-    columns, targets = source.columns, {}
+    columns = source.columns
+    targets: dict[Quantity, float] = {}
     for name, wanted in request.means.items():
         if columns[name].is_categorical:
             targets |= _shares(columns[name], wanted)

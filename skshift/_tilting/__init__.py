@@ -9,9 +9,10 @@ x under w, and its minimum −KL(w ‖ b). ``MeanStressExplainer`` lists the ref
 
 ``_grid`` says what is stressed, ``_plan`` sets a curve's targets, and ``_sweep`` works them out.
 ``_measure`` chooses how: on a column's ``_bins`` by ``_curve``, or on the ``_rows`` by ``_newton``.
-Through a graph or by ranks, ``_chain`` multiplies the tilts of one ``_mechanism`` a node. For a worst
-case, ``_search`` fits an ``_expected_loss`` and ``_budget`` tilts by it. Each gives every row's
-effect on a score, and ``_intervals`` turns those into limits.
+Through a graph or by ranks, ``_chain`` multiplies the tilts of one ``_mechanism`` a node. Its
+curves come from sums too, by ``_cell_curve``. For a worst case, ``_search`` fits an
+``_expected_loss`` and ``_budget`` tilts by it. Each gives every row's effect on a score, and
+``_intervals`` sets limits.
 """
 
 from skshift._tilting._contrasts import difference, within

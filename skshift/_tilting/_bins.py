@@ -51,7 +51,7 @@ def bin_levels(column: Column, base: Floats) -> BinnedRows:
 
 
 def bin_numbers(column: Column, base: Floats) -> tuple[BinnedRows, Floats, float]:
-    """Return a numeric column's rows by bin, the centres, and the distances' unit: a power of two."""
+    """Return a numeric column's rows by bin, the centres, and the distances' unit."""
     values = column.values if base.min() > 0 else np.where(base > 0, column.values, np.nan)
     low, high = np.fmin.reduce(values), np.fmax.reduce(values)
     scale = 2.0 ** int(np.frexp(high - low)[1])

@@ -12,8 +12,8 @@ from skshift._numerics import totals_by
 from skshift._tilting._mechanism import TiltedMechanism
 from skshift._tilting._sums import N_TERMS, BinnedRows, series, sorted_base, taylor
 
-#: The most that ξ × a bin's width may be. The series is then right to 1e-8 at a bin's edge, and much
-#: better on average (tests/tilting/test_mechanisms.py compares it with the rows).
+#: The most that ξ × a bin's width may be. The series is then right to 1e-8 at a bin's edge, and
+#: much better on average (tests/tilting/test_mechanisms.py compares it with the rows).
 _WIDEST = 0.5
 #: The tilts, in standard units, that bins may be made for, and the margin on the one that some rows
 #: show to be enough. They change only time.
@@ -71,7 +71,7 @@ class CellBins:
         return table
 
     def tilted(self, xi: Floats, table: Floats) -> tuple[Floats, Floats, Floats]:
-        """Return exp(ξ centre) by place; and by cell the tilted sums of each variable v, and of v r."""
+        """Return exp(ξ centre) by place, and by cell the tilted sums of each v and of v r."""
         exponent = xi[:, None] * self.centres
         tilt = np.exp(exponent - exponent.max(axis=1, keepdims=True))
         flat, shape = table.reshape(len(table), -1), (len(xi), *table.shape[1:])
@@ -81,7 +81,7 @@ class CellBins:
 
 
 def _strength(mechanism: TiltedMechanism, shifts: Floats) -> float:
-    """Return a tilt under which some of the rows, each within its cell, pass the furthest shifts."""
+    """Return a tilt under which some rows, each within its cell, pass the furthest shifts."""
     some = slice(None, None, len(mechanism.base) // _SOME_ROWS + 1)
     residuals, cells, base = (
         mechanism.residuals[0, some],

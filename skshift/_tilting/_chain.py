@@ -50,7 +50,7 @@ class ChainLink:
 
 @dataclass(frozen=True, eq=False)
 class ChainPoint:
-    """A value of ξ in standard units, each mechanism's factors, and the weights' sum before scaling."""
+    """A ξ in standard units, each mechanism's factors, and the weights with their raw total."""
 
     xi: Floats
     factors: list[Floats]
@@ -132,7 +132,7 @@ class MechanismProduct:
 
 
 class ChainRows(RowScenarios):
-    """A grid's targets, met by a ``MechanismProduct``. A mean is over the rows that have the value."""
+    """A grid's targets, met by a ``MechanismProduct``. A mean is over the rows that have it."""
 
     def __init__(self, source: RowSource, grid: Grid) -> None:
         self.product = MechanismProduct(source, grid)
@@ -161,7 +161,7 @@ class ChainRows(RowScenarios):
     def _newton(
         self, offsets: Floats, start: Floats, free: Bools
     ) -> tuple[ChainPoint | None, bool]:
-        """Meet the ``free`` targets by their own ξ. Return None if not, and whether steps ran out."""
+        """Meet the ``free`` targets by their own ξ, or give None. Say whether steps ran out."""
         point = self.product.at(start)
         gap = (offsets @ point.weights)[free]
         for _ in range(_MAX_STEPS):
@@ -199,7 +199,8 @@ class ChainRows(RowScenarios):
         targets = self._with_held(targets)
         feasible, unconverged = np.zeros((2, len(targets)), bool)
         standard = (targets - self.means) / self._spread
-        known, solutions = [np.zeros(len(self.means))], [np.zeros(len(self.means))]
+        known: list[Floats] = [np.zeros(len(self.means))]
+        solutions = known.copy()
         described = {}
         for scenario in np.argsort(np.square(standard).sum(axis=1), kind="stable").tolist():
             if np.isnan(standard[scenario]).any():
@@ -271,7 +272,8 @@ class ChainRows(RowScenarios):
 
     def _outward(self, offsets: Floats, position: int, sign: int) -> Iterator[ChainPoint]:
         """Yield ever stronger tilts of one quantity, for as long as the others can keep up."""
-        xi, free = np.zeros(len(offsets)), np.arange(len(offsets)) != position
+        xi: Floats = np.zeros(len(offsets))
+        free = np.arange(len(offsets)) != position
         for strength in (0, *_REACH_TILTS):
             point = self._newton(offsets, np.where(free, xi, sign * strength), free)[0]
             if point is None:

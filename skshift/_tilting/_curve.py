@@ -148,6 +148,8 @@ class BinnedCurve:
         leverage[:, :-1] *= 1 + distance * distance * precision[:, None]
         self._inflation = 1 / (1 - np.minimum(leverage, LEVERAGE_CAP)) / self._mass
         self._factors = factors * self._inflation
+        self._tilted_offsets = self._tilt * self._offsets
+        self._distances = np.column_stack([self._offsets, np.zeros(len(self._xi))])
         self._factor_powers = powers_of(self._factors)
         carrying = self._shift_rows(factors[:, :-1], distance[0], weights)
         rising = np.argsort(distance[0])
@@ -196,7 +198,7 @@ class BinnedCurve:
         value = np.where(self.tilts.feasible, score.combine(means + origin), np.nan)
         if not spread:
             return ScoreSpread(value, blank, blank)
-        moved = ((self._tilt * self._offsets) @ of_terms).reshape(shape)
+        moved = (self._tilted_offsets @ of_terms).reshape(shape)
         covariances = series(self._taylor, moved) + series(self._taylor, tilted[..., 1:])
         gradient = score.gradient(means + origin)
         slope = (gradient * covariances).sum(axis=1) / self._present
@@ -204,9 +206,7 @@ class BinnedCurve:
         level = (gradient * present).sum(axis=1) / self._present
         overall = (gradient * means).sum(axis=1)
         # Within a bin, an effect is base * (constant + factor * coefficients @ (d, *terms)).
-        constant = np.empty_like(self._factors)
-        constant[:, :-1] = -slope[:, None] * self._offsets
-        constant[:, -1] = 0
+        constant = -slope[:, None] * self._distances
         constant -= level[:, None]
         constant *= self._factors
         if self._present < self._mass:

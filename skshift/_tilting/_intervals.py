@@ -10,6 +10,7 @@ pass just those samples that lack the extreme rows. The constants come from simu
 ``benchmarks/stress_coverage.py``.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -73,8 +74,17 @@ class ScoreSpread:
         """
         error = np.sqrt(np.maximum(squares, 0))
         with np.errstate(all="ignore"):
-            skew = np.nan_to_num(cubes / error**3)
-        return cls(value, error, np.clip(skew, -_MAX_SKEW, _MAX_SKEW), drift=drift)
+            skew = np.minimum(np.maximum(cubes / error**3, -_MAX_SKEW), _MAX_SKEW)
+        return cls(value, error, np.where(np.isnan(skew), 0, skew), drift=drift)
+
+    @classmethod
+    def stacked(cls, spreads: Sequence["ScoreSpread"]) -> "ScoreSpread":
+        """Join, with a row for each, the spreads of scores that have the same freedom."""
+        value, error, skew = (
+            np.array([getattr(one, name) for one in spreads]) for name in ("value", "error", "skew")
+        )
+        drift = np.array([one.drift + np.zeros(value.shape[1]) for one in spreads])
+        return cls(value, error, skew, spreads[0].freedom, drift)
 
 
 def describe_tail(heaviest: Floats) -> dict[str, Floats]:
@@ -108,8 +118,10 @@ def supported(tilts: Tilts, knows_skew: bool = True) -> Bools:
     return tilts.feasible & ~np.any(doubts(tilts, knows_skew), axis=0)
 
 
-def limits(spread: ScoreSpread, tilts: Tilts, score: Score, level: float) -> tuple[Floats, Floats]:
-    """Return the interval in each scenario; NaN where none is claimed.
+def limits(
+    spread: ScoreSpread, tilts: Tilts, scores: Sequence[Score], level: float
+) -> tuple[Floats, Floats]:
+    """Return the intervals, by score and scenario, of a ``stacked`` spread; NaN if none is claimed.
 
     Let q be Student's quantile on the effective rows behind the variance, and γ the skewness. The
     Cornish-Fisher term of a studentised mean is c = |γ| (2q² + 1) / 6 (Hall, 1992). In standard
@@ -127,11 +139,11 @@ def limits(spread: ScoreSpread, tilts: Tilts, score: Score, level: float) -> tup
     up = spread.error * np.where(spread.skew < 0, near, far)
     drift = _DRIFT_GAIN * spread.drift
     down, up = down + np.maximum(-drift, 0), up + np.maximum(drift, 0)
-    lowest, highest = score.bounds
-    if score.is_rate:
+    lowest, highest = np.transpose([score.bounds for score in scores])[..., None]
+    if rates := [at for at, score in enumerate(scores) if score.is_rate]:
         # The rule of three: heavy rows that all agree may hide a few that would not. Seeing
         # none among rows of weight w allows a rate of −log(1 − level) w, which is 3 / n at 95%.
         unseen = -np.log1p(-level) * tilts.heavy_weight
-        down = np.maximum(down, unseen * (spread.value - lowest))
-        up = np.maximum(up, unseen * (highest - spread.value))
+        down[rates] = np.maximum(down[rates], unseen * (spread.value - lowest)[rates])
+        up[rates] = np.maximum(up[rates], unseen * (highest - spread.value)[rates])
     return np.maximum(spread.value - down, lowest), np.minimum(spread.value + up, highest)

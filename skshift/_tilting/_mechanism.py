@@ -86,7 +86,7 @@ class TiltedMechanism:
         self.scales = np.array([self._standardise(j, spread) for j, spread in enumerate(spreads)])
 
     def _standardise(self, j: int, spread: float) -> float:
-        """Take a variable's trend off, or else its cells' means. Return the scale of what is left."""
+        """Take a variable's trend off, or else its cells' means. Return the residuals' scale."""
         trend, residuals = self.trends[j], self.residuals[j]
         if trend is not None and trend.is_taken_off:
             residuals[:] = trend.errors

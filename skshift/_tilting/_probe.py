@@ -1,7 +1,7 @@
 """What fitting the parents' regression does to the variances along a curve.
 
-Its effect, derived in ``TiltedMechanism.pull_back``, is no polynomial in a score's terms, so sums by
-bin cannot give it. It is worked out on some rows at a few targets, and interpolated between those.
+Its effect, derived in ``TiltedMechanism.pull_back``, is no polynomial in a score's terms, so bins
+cannot give it. It is worked out on some rows at a few targets, and interpolated between those.
 """
 
 import numpy as np
@@ -12,7 +12,7 @@ from skshift._tilting._mechanism import TiltedMechanism
 #: About how many rows, and how many targets. These give the width of an interval to a few percent,
 #: which tests/tilting/test_mechanisms.py checks against the rows.
 _ROWS, _TARGETS = 10_000, 7
-#: No row is taken more often than this many times the least, so that outliers leave room for others.
+#: No row is more than this many times as likely to be taken, so outliers leave room for others.
 _MOST_SIZE = 50
 
 

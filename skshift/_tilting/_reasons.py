@@ -26,16 +26,15 @@ REASONS = (
 def explain(
     tilts: Tilts, scoped: Tilts, freedom: Floats, estimates: Floats, knows_skew: bool, wanted: bool
 ) -> Ints:
-    """Return a code of ``REASONS`` for each scenario of one score.
+    """Return a code of ``REASONS`` by score and scenario, for scores about the same rows.
 
-    ``scoped`` are the tilts as the score's own group sees them. Where no intervals are ``wanted``,
+    ``scoped`` are the tilts as the scores' own group sees them. Where no intervals are ``wanted``,
     a shift that rests on a few rows is still pointed out.
     """
-    value, low, _ = estimates
+    value, low = estimates[:, 0], estimates[:, 1]
     few_carry, *others = doubts(tilts, knows_skew)
     conditions: list[Bools] = [tilts.unconverged, ~tilts.feasible, np.isnan(value), few_carry]
     if wanted:
         in_group = np.any(doubts(scoped, knows_skew), axis=0)
         conditions += [*others, in_group, freedom < 1, np.isnan(low)]
-    flagged = np.array([np.zeros(len(value), bool), *conditions])
-    return flagged.argmax(axis=0)
+    return np.select(conditions, range(1, len(conditions) + 1))

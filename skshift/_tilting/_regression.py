@@ -99,7 +99,7 @@ class Projection:
         return self._design.combine(coefficients)
 
     def remoteness(self) -> Floats | float:
-        """Return how far out each row's numbers lie: the mean of z⁴ / 3, which is 1 for Gaussians."""
+        """Return how far out each row's numbers lie: their mean z⁴ / 3, about 1 if Gaussian."""
         return sum(np.square(np.square(z)) for z in self._numbers) / (3 * len(self._numbers) or 1)
 
     def effects(self, sensitivity: Floats, rows: Ints | None = None) -> Floats:

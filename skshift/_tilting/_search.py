@@ -150,7 +150,7 @@ class AdverseSearch:
         return direction, kl
 
     def _harms(self, direction: Direction) -> Iterator[tuple[float, float]]:
-        """Yield tilts and their harm, while enough rows carry the weight to stand for a population."""
+        """Yield tilts and their harm, while enough rows carry the weight to be a population."""
         for strength, point, _ in direction.rows.path():
             harm = self.harm(point.weights)
             if effective_count(point.weights) < MIN_ESS or np.isnan(harm):

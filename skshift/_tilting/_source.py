@@ -12,7 +12,7 @@ from skshift._tilting._mechanism import TiltedMechanism
 from skshift._tilting._ranks import Ranks
 from skshift._tilting._regression import Projection, rich_basis
 
-#: The mechanisms that are kept, the latest ones. It bounds only memory, for features of many levels.
+#: The mechanisms that are kept, the latest ones. It bounds only memory.
 _KEPT = 4
 
 

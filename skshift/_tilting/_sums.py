@@ -5,9 +5,9 @@ centre, and the last factor is a short Taylor series.
 """
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from itertools import combinations_with_replacement
 from math import comb, factorial, prod
 
@@ -46,7 +46,7 @@ class Terms:
         self.rows: list[Floats] = []
         self.origins: list[float] = []
         self._looks: dict[bytes, list[int]] = {}
-        self.numbers = [[self._number(term) for term in score] for score in scores]
+        self.numbers = [tuple(self._number(term) for term in score) for score in scores]
 
     def _number(self, term: Floats) -> int:
         some = term[:: len(term) // _ORIGIN_ROWS + 1]
@@ -65,10 +65,10 @@ class Terms:
 
 @dataclass(frozen=True, eq=False)
 class BinnedRows:
-    """The ``order`` that sorts the rows by bin, the bins' ``counts``, and in that order their
-    ``distances`` and weights. ``base`` is None if all are 1.
+    """Rows sorted by bin: their ``order``, the bins' ``counts``, and their distances and weights.
 
-    Effects are polynomials in the factors from ``first`` on: 0 takes in the distance, and 1 does not.
+    ``base`` is None if all weights are 1. Effects are polynomials in the factors from ``first`` on:
+    0 takes in the distance, and 1 does not.
     """
 
     order: Ints
@@ -83,22 +83,14 @@ class BinnedRows:
         A monomial that several scores share, as two models and their difference do, is summed once.
         The power 0 counts the rows that have weight.
         """
-        wanted = [{monomial: self._stand_in(monomial, ()) for monomial in _OF_WEIGHTS}]
-        for numbers in terms.numbers:
-            monomials = _of_score(len(numbers), spread, self.first)
-            wanted.append({monomial: self._stand_in(monomial, numbers) for monomial in monomials})
+        is_even = self.base is None
+        wanted = [_stand_ins(own, spread, self.first, is_even) for own in [(), *terms.numbers]]
         found = self._sums([list(own.values()) for own in wanted], terms)
         sums = [{monomial: found[key] for monomial, key in own.items()} for own in wanted]
         sums[0][0, ()] = self.counts.astype(float)
         if self.base is not None:
             sums[0][0, ()][-1] -= np.count_nonzero(self.base == 0)
         return sums
-
-    def _stand_in(self, monomial: Monomial, numbers: Sequence[int]) -> Monomial:
-        """Write a score's monomial in the terms of all scores. Equal base weights are all 1."""
-        power, factors = monomial
-        shared = sorted(factor and numbers[factor - 1] for factor in factors)
-        return 0 if self.base is None else power, tuple(shared)
 
     def _sums(self, batches: list[list[Monomial]], terms: Terms) -> BinSums:
         """Return Σ bᵖ × the product of the factors, over each bin's rows, for each monomial."""
@@ -130,7 +122,23 @@ class BinnedRows:
         return {monomial: totals[at] for monomial, at in position.items()}
 
 
-@cache
+@lru_cache(maxsize=256)
+def _stand_ins(
+    numbers: tuple[int, ...], spread: bool, first: int, is_even: bool
+) -> dict[Monomial, Monomial]:
+    """Write the monomials of a score with these terms, or of the weights, in all scores' terms.
+
+    Even base weights are all 1, so that monomials that differ only in their power are alike.
+    """
+    return {
+        (power, factors): (
+            0 if is_even else power,
+            tuple(sorted(factor and numbers[factor - 1] for factor in factors)),
+        )
+        for power, factors in (_of_score(len(numbers), spread, first) if numbers else _OF_WEIGHTS)
+    }
+
+
 def _of_score(n_terms: int, spread: bool, first: int) -> list[Monomial]:
     numbers = range(1, n_terms + 1)
     monomials = [(1, (0,) * k + (term,)) for term in numbers for k in range(N_TERMS - 1)]
@@ -184,7 +192,7 @@ def powers_of(values: Floats) -> dict[int, Floats]:
 
 @cache
 def _expansion(first: int, last: int, degree: int) -> tuple[list[tuple[int, ...]], Ints, Floats]:
-    """Return the products of a degree, their factors' positions, and in how many orders each comes."""
+    """Return the products of a degree, their factors' positions, and each one's multiplicity."""
     monomials = _products(first, last, degree)
     orders = [factorial(degree) / prod(map(factorial, Counter(m).values())) for m in monomials]
     positions = np.array(monomials, np.intp).reshape(len(monomials), degree) - first
@@ -203,7 +211,8 @@ def power_sums(
     ``constant`` and the ``powers_of`` the scale are by target and bin, and ``coefficients`` by
     target and factor. The multinomial theorem turns the sums into those of monomials.
     """
-    of_constant, totals = powers_of(constant), []
+    of_constant = powers_of(constant)
+    totals: list[Floats] = []
     for power in (2, 3):
         total = np.zeros(len(constant))
         for degree in range(power + 1):

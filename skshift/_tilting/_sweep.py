@@ -68,7 +68,7 @@ class Sweep:
         return next(weightings(source, self.grid, self.tilts))[1]
 
     def factors(self, scenario: int, columns: ColumnsByName, fitted: RowSource) -> Floats:
-        """Return what a scenario, solved on the ``fitted`` rows, multiplies other rows' weights by."""
+        """Return what a scenario of the ``fitted`` rows multiplies other rows' weights by."""
         limit = greatest_factor(fitted.base)
         if self.grid.is_plain or not self.tilts.feasible[scenario]:
             values = [quantity.values(columns) for quantity in self.grid.quantities]
@@ -86,7 +86,7 @@ def _replicate(
 
 
 def _vital(source: RowSource, grids: Sequence[Grid]) -> list[int]:
-    """Return the rows that resamples must keep. Any rows can spend a budget, or move a mean rank."""
+    """Return the rows that resamples must keep. Budgets and mean ranks need none."""
     return [
         row
         for grid in grids
@@ -142,23 +142,32 @@ def _with_limits(
     ess, reasons = np.empty(shape), np.empty(shape, np.int8)
     clusters = inputs.groups if inputs.interval else None
     support = GroupSupport.of(weightings(source, grid, tilts), shape[1], inputs.by, clusters)
-    for key, (score, spread) in enumerate(zip(inputs.scores, spreads, strict=True)):
-        scoped, freedom = support.of_scope(tilts, inputs.scopes[key])
-        if inputs.interval and not score.has_derivative:
-            spread = _jackknife(inputs, source, grid, scoped, score, spread.value)
-        elif inputs.scopes[key]:
+    alike: dict[tuple[Scope, bool], list[int]] = {}
+    for key, (scope, score) in enumerate(zip(inputs.scopes, inputs.scores, strict=True)):
+        alike.setdefault((scope, score.has_derivative), []).append(key)
+    for (scope, has_derivative), keys in alike.items():
+        scoped, freedom = support.of_scope(tilts, scope)
+        scores, own = [inputs.scores[key] for key in keys], [spreads[key] for key in keys]
+        if inputs.interval and not has_derivative:
+            pairs = zip(scores, own, strict=True)
+            own = [_jackknife(inputs, source, grid, scoped, s, one.value) for s, one in pairs]
+        spread = ScoreSpread.stacked(own)
+        if subsampled is not None:
+            spread = replace(spread, error=subsampled[keys], freedom=N_SUBSAMPLES - 1)
+        elif scope and has_derivative:
             # A row's leverage on its group's own mean is about 1 / the group's effective rows.
             spread = replace(spread, error=spread.error / (1 - 1 / np.maximum(scoped.ess, 2)))
-        if subsampled is not None:
-            spread = replace(spread, error=subsampled[key], freedom=N_SUBSAMPLES - 1)
-        estimates[key, 0] = value = np.clip(spread.value, *score.bounds)
+        bounds = np.transpose([score.bounds for score in scores])[..., None]
+        estimates[keys, 0] = value = np.clip(spread.value, *bounds)
         if inputs.interval:
             left = np.where(supported(tilts) & (freedom >= 1), freedom, np.nan)
             spread = replace(spread, value=value, freedom=np.minimum(spread.freedom, left))
-            estimates[key, 1:] = limits(spread, scoped, score, inputs.confidence_level)
-        ess[key] = scoped.ess
-        reasons[key] = explain(
-            tilts, scoped, freedom, estimates[key], score.has_derivative, bool(inputs.interval)
+            estimates[keys, 1], estimates[keys, 2] = limits(
+                spread, scoped, scores, inputs.confidence_level
+            )
+        ess[keys] = scoped.ess
+        reasons[keys] = explain(
+            tilts, scoped, freedom, estimates[keys], has_derivative, bool(inputs.interval)
         )
     return Sweep(grid, tilts, estimates, ess, reasons)
 

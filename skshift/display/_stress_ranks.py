@@ -130,7 +130,7 @@ class StressRankingDisplay:
         model = first_model(estimator) if model is None else model
         tables = estimator.overall_ if group is None else estimator
         ranking = owned_rows(tables.ranking_, model, group, every_model=False)
-        scale = []
+        scale: list[Any] = []
         if metric is not None:
             baseline = select(estimator, None, metric, model, group).baseline
             scale = [baseline, estimator.greater_is_better_[metric]]

@@ -151,7 +151,7 @@ def _undetermined(explainer: StressResults, level: float | None) -> Iterator[str
     in_groups = explainer.influence_["detail"].str.contains("of the group", regex=False)
     if in_groups.any():
         counts = in_groups.groupby(explainer.influence_["group"], sort=False, dropna=False).sum()
-        yield f"Some results of these groups rest on too few rows for an interval: {_listed(counts)}."
+        yield f"Some results of these groups have too few rows for an interval: {_listed(counts)}."
     constant = table["target"].groupby(table["feature"], sort=False).nunique() == 1
     if constant.any():
         names = ", ".join(map(feature_name, constant.index[constant][:_MAX_NAMED]))

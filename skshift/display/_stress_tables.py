@@ -145,7 +145,7 @@ def select(
     every_model: bool = False,
     every_group: bool = False,
 ) -> SelectedRows:
-    """Return a metric's rows or, without one, a label's. Unless asked, groups are taken together."""
+    """Return a metric's rows or, without one, a label's. Unless asked, groups are pooled."""
     if metric is None:
         label = pick_label(explainer, label)
         key, name, title = "label", label, explainer.output_names_[label]

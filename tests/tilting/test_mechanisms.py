@@ -1,4 +1,4 @@
-"""Tilts through a graph and by ranks: sums in cells against the rows, and effects against slopes."""
+"""Tilts through a graph and by ranks: sums against the rows, and errors against refits."""
 
 import numpy as np
 import pandas as pd
