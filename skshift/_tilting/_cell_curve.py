@@ -126,6 +126,7 @@ class CellCurve:
             "kl": np.maximum((xi[:, None] * self._of_residual - logs) @ self._mass, 0),
             "ess": self._total**2 / second,
             "variance_ess": second**2 / (factor_squares**2 @ sums[4, ()][:-1]),
+            "crowding": (factor_squares * share) @ squares[:, 0] / second,
             "leverage": leverage.max(axis=1),
             "shift_rows": np.where(xi == 0, np.nan, carrying),
             **describe_tail(_heaviest(factors, counts) / counts.sum()),

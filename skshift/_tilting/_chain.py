@@ -107,13 +107,17 @@ class MechanismProduct:
             through, sensitivity[link.positions] = mechanism.pull_back(xi, factors, direct)
             effects += through
             if link.parents:
-                tilted = self.base * factors
-                share = np.divide(
-                    tilted, mechanism.mass[mechanism.cells], where=tilted > 0, out=tilted
-                )
                 within = direct - self.base * factors * mechanism.cell_means(direct)
-                effects += within * (1 / (1 - np.minimum(share, LEVERAGE_CAP)) - 1)
+                share = np.minimum(mechanism.shares(factors), LEVERAGE_CAP)
+                effects += within * share / (1 - share)
         return effects, sensitivity
+
+    def crowding(self, point: ChainPoint) -> float:
+        """Return ``Tilts.crowding``, in the mechanism where it is greatest."""
+        squares = np.square(point.weights)
+        pairs = zip(self.links, point.factors, strict=True)
+        found = [squares @ link.mechanism.shares(own) for link, own in pairs if link.parents]
+        return float(max(found, default=np.nan) / squares.sum())
 
     def factors_of(self, xi: Floats, columns: ColumnsByName, limit: float) -> Floats:
         """Return what these ξ, in standard units, multiply further rows' weights by."""
@@ -223,6 +227,7 @@ class ChainRows(RowScenarios):
             "xi": np.divide(point.xi, scales, out=np.zeros(len(scales)), where=scales > 0),
             "achieved": [weighted_mean(values, weights) for values in self._own],
             "kl": divergence(weights, self.base),
+            "crowding": self.product.crowding(point),
             **describe_weights(weights, self.base, moved),
         }
 

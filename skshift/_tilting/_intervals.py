@@ -33,6 +33,9 @@ _MIN_SHIFT_ROWS = _MIN_VARIANCE_ESS
 #: share of intervals withheld against the coverage of the rest: benchmarks.stress_coverage prints
 #: both.
 _MAX_LEVERAGE, _MAX_STEEPNESS = 0.5, 0.04
+#: It is withheld if the heavy rows hold more of their own cells' weight. A cell's weight is capped,
+#: so steepness no longer shows the rows that are lacking (benchmarks.stress_validation, "amounts").
+_MAX_CROWDING = 0.25
 #: The far limit's correction grows by this much for a unit of steepness, up to the second. They
 #: trade width against coverage near tau ±1, where benchmarks.stress_coverage would show them wrong.
 _STEEPNESS_GAIN, _MAX_GAIN = 110, 2
@@ -110,6 +113,7 @@ def doubts(tilts: Tilts, knows_skew: bool = True) -> list[Bools]:
         tilts.variance_ess < _MIN_VARIANCE_ESS,
         tilts.leverage > _MAX_LEVERAGE,
         tilts.steepness > (_MAX_STEEPNESS if knows_skew else _MAX_STEEPNESS / 2),
+        tilts.crowding > _MAX_CROWDING,
     ]
 
 

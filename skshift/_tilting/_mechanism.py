@@ -175,6 +175,10 @@ class TiltedMechanism:
         factors *= (1 / means)[self.cells]
         return factors
 
+    def shares(self, factors: Floats) -> Floats:
+        """Return each row's share of its cell's tilted weight."""
+        return self.base * factors * self._per_mass[self.cells]
+
     def centred(self, factors: Floats) -> Floats:
         """Return the derivative of log f by ξ: each residual less its tilted mean in the cell."""
         tilted = self.base * factors

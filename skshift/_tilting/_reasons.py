@@ -17,6 +17,7 @@ REASONS = (
     "a few rows decide the variance",
     "one row decides the tilt",
     "the weights rise too steeply into the tail",
+    "too few rows with like parents carry the weight",
     "too few rows of the group carry the weight",
     "too few of the `groups` carry the weight",
     "a resample does not reach the target",

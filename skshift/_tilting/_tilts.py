@@ -46,6 +46,8 @@ class Tilts:
     #: See ``describe_tail``.
     steepness: Floats
     heavy_weight: Floats
+    #: Through a graph, Σ w² s / Σ w² for a row's share s of its cell's weight. Otherwise NaN.
+    crowding: Floats
     feasible: Bools
     #: Where the solver ran out of steps, neither reaching the targets nor ruling them out.
     unconverged: Bools
@@ -57,7 +59,7 @@ class Tilts:
         """Build from what was ``found`` for the feasible scenarios, by field. The rest is NaN."""
         by_quantity = ("xi", "gaps", "achieved")
         by_scenario = ["offset", "kl", "ess", "variance_ess", "shift_rows", "leverage"]
-        by_scenario += ["steepness", "heavy_weight"]
+        by_scenario += ["steepness", "heavy_weight", "crowding"]
         arrays: dict[str, Floats] = {name: np.full(targets.shape, np.nan) for name in by_quantity}
         arrays |= {name: np.full(len(targets), np.nan) for name in by_scenario}
         for name, values in found.items():
