@@ -7,9 +7,9 @@ from typing import Literal
 import numpy as np
 from scipy.special import expit, ndtri
 
-from skshift._data import Bools, Column, Floats, two_values
+from skshift._data import N_FOLDS, Bools, Column, Floats, two_values
 from skshift._learners import LOGIT, Problem, fit_glm
-from skshift._numerics import N_FOLDS, FoldedRows
+from skshift._numerics import FoldedRows
 from skshift._tilting._ranks import Ranks
 from skshift._tilting._regression import Projection
 
