@@ -20,7 +20,7 @@ from numpy.typing import NDArray
 
 from skshift._data import Bools, Column, Floats, Ints
 from skshift._numerics import totals_by
-from skshift._tilting._cells import ParentCells
+from skshift._tilting._cells import CellMarks, ParentCells, fill_strata
 from skshift._tilting._grid import weighted_mean
 from skshift._tilting._regression import Projection
 from skshift._tilting._trend import Trend
@@ -64,20 +64,20 @@ class TiltedMechanism:
         self.residuals = np.subtract(values, self._means[:, None])
         self.residuals[self.missing] = 0
         spreads = np.sqrt(np.square(self.residuals) @ self.base)
-        indexed, smooth = self._discrete.count(False) != 1, not self.cells_suffice
+        #: Whether the cells tell all about the parents, so that the regression adds nothing.
+        self.cells_suffice = all(self._discrete) and (
+            not parents or fill_strata(self._labels(parents), base > 0)
+        )
+        self._has_one_number = self._discrete == [False] and not self._has_gaps[0]
+        indexed, smooth = not self._has_one_number, not self.cells_suffice
         self.trends = [
             Trend.fit(project(missing), centred, missing, indexed, smooth) if parents else None
             for centred, missing in zip(self.residuals, self.missing, strict=True)
         ]
         self._patterns = self._distinct_gaps()
         self._most_gaps = self.missing[self._patterns].sum(axis=0).max() if self._patterns else 0
-        self._cells = ParentCells(
-            self._labels(parents),
-            self._indices(parents, is_fitted=True),
-            self._pattern_of(self.missing),
-            base > 0,
-            is_fine=not all(trend is None or trend.is_taken_off for trend in self.trends),
-        )
+        is_fine = not all(trend is None or trend.is_taken_off for trend in self.trends)
+        self._cells = ParentCells(self._marks(parents, self.missing, True), base > 0, is_fine)
         self.cells = self._cells.codes
         self.mass = totals_by(self.cells, self.base, self._cells.size)
         self._per_mass = np.divide(1, self.mass, out=0 * self.mass, where=self.mass > 0)
@@ -111,12 +111,16 @@ class TiltedMechanism:
             if discrete or (has_gaps and is_lone)
         ]
 
-    def _indices(self, parents: Sequence[Column], is_fitted: bool) -> list[Floats]:
-        """Return what strata are cut by. A lone continuous parent is the best index there is."""
-        if self._discrete.count(False) == 1:
-            return [parents[self._discrete.index(False)].values]
-        trends = [trend for trend in self.trends[:_MAX_INDICES] if trend is not None]
-        return [trend.index(None if is_fitted else parents) for trend in trends]
+    def _marks(self, parents: Sequence[Column], missing: Bools, is_fitted: bool) -> CellMarks:
+        """Return what places rows in cells. A lone continuous parent is the best index there is."""
+        numbers = [p.values for p, few in zip(parents, self._discrete, strict=True) if not few]
+        pooled = numbers
+        if not self._has_one_number:
+            trends = [trend for trend in self.trends[:_MAX_INDICES] if trend is not None]
+            pooled = [trend.index(None if is_fitted else parents) for trend in trends]
+        own = numbers if len(numbers) < 2 else pooled
+        labels, patterns = self._labels(parents), self._pattern_of(missing)
+        return CellMarks(missing.shape[1], labels, own, pooled, patterns)
 
     def _distinct_gaps(self) -> list[int]:
         """Return one variable for each distinct set of rows that lack some."""
@@ -127,11 +131,6 @@ class TiltedMechanism:
         if not self._patterns:
             return None
         return np.minimum(missing[self._patterns].sum(axis=0), self._most_gaps)
-
-    @property
-    def cells_suffice(self) -> bool:
-        """Whether the cells tell all about the parents, so that the regression adds nothing."""
-        return all(self._discrete)
 
     def cell_means(self, weighted: Floats) -> Floats:
         """Return, for each row, its cell's sum of ``weighted`` over the cell's base weight."""
@@ -190,8 +189,7 @@ class TiltedMechanism:
         """Return log f for further rows. A row that lacks every value, or has no cell, gets 0."""
         missing = np.isnan(values)
         exponent = np.zeros(missing.shape[1])
-        labels, indices = self._labels(parents), self._indices(parents, is_fitted=False)
-        cells = self._cells.of(labels, indices, self._pattern_of(missing), len(exponent))
+        cells = self._cells.of(self._marks(parents, missing, False))
         for j in np.flatnonzero(self.scales).tolist():
             trend, residuals = self.trends[j], values[j] - self._means[j] - self._centres[j, cells]
             if trend is not None:

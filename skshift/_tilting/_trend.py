@@ -42,7 +42,7 @@ class Trend:
     ) -> "Trend":
         """Fit ``values`` whose mean is 0, as are the ``missing`` ones.
 
-        Without ``indexed``, no index is needed. Without any ``smooth`` parent, no link is.
+        Without ``indexed``, no index is needed. Unless the fit must be ``smooth``, no link is.
         """
         base = projection.base
         ends = two_values(values if base.all() else values[base > 0]) if smooth else None

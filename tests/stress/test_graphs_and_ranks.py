@@ -146,3 +146,15 @@ def test_ranks_give_one_curve_however_a_feature_is_scaled(skewed):
     assert np.average(z, weights=weights) == pytest.approx(income.influence.iloc[3])
     assert np.corrcoef(np.log(weights), X.income.rank())[0, 1] == pytest.approx(1)
     np.testing.assert_allclose(z @ stress.transform(X)[:, :2] / len(z), income.influence[[0, 4]])
+
+
+@pytest.mark.parametrize("kind", ["amount", "share"])
+def test_parents_stay_put_among_many_small_strata(kind):
+    rng = np.random.default_rng(0)
+    shop, age = rng.integers(200, size=4000), rng.normal(size=4000)
+    cause = 0.5 * np.sin(shop) + 0.6 * age
+    amount = np.exp(cause) * rng.gamma(2, size=4000)
+    X = pd.DataFrame({"shop": shop.astype(str), "age": age, "amount": amount, "share": amount > 2})
+    stress = MeanStressExplainer(graph=f"shop -> {kind}; age -> {kind}", features=[kind], n_taus=5)
+    middle = stress.fit(X, y_pred=cause).influence_.query("-1 < tau < 1")
+    np.testing.assert_allclose(middle.influence, cause.mean(), atol=0.05 * cause.std())
