@@ -34,6 +34,8 @@ _LONGEST_STEP = 2.0
 _TIED = 1e-10
 #: Steps end at this miss in standard deviations, well within `TOLERANCE`.
 _EXACT = 1e-11
+#: Mechanisms that favour different rows may leave no weight but this. It keeps divisions finite.
+_NO_WEIGHT = 1e-200
 #: The tilts, in standard units, at which the reachable range is sought. The last leaves weight on
 #: the most extreme row of each cell alone. They change only a message's range.
 _REACH_TILTS = (0.5, 1, 2, 3, 4, 6, 8, 16, 64, 1e3, 1e6)
@@ -84,6 +86,7 @@ class MechanismProduct:
         for further in factors[1:]:
             weights *= further
         total = float(weights.sum())
+        total = total if total > _NO_WEIGHT else 0.0
         weights *= 1 / (total or 1.0)
         return ChainPoint(xi, factors, weights, total)
 

@@ -144,8 +144,10 @@ def level_quantities(column: Column) -> list[Quantity]:
 
 def present_rows(values: Floats, weights: Floats) -> tuple[Floats, Floats]:
     """Return the values and weights of the rows that have both."""
+    if weights.min(initial=1) > 0 and not np.isnan(values.min(initial=0)):
+        return values, weights
     keep = ~np.isnan(values) & (weights > 0)
-    return (values, weights) if keep.all() else (values[keep], weights[keep])
+    return values[keep], weights[keep]
 
 
 def weighted_mean(values: Floats, weights: Floats) -> float:

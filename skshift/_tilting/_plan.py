@@ -41,23 +41,23 @@ class GridSettings:
         return [replace(one, ranked=ranked) for one in level_quantities(column)]
 
 
-def _top_rows(rise: Floats, counts: Floats, depth: float) -> tuple[Floats, Floats]:
+def _top_rows(rise: Floats, counts: Floats, depth: float, total: float) -> tuple[Floats, Floats]:
     """Return in falling order the greatest values, at least ``depth`` of them, and their counts.
 
     A look at a few rows tells roughly where they begin, which saves sorting the others.
     """
     some = np.sort(rise[:: len(rise) // _LOOK + 1])
-    start = some[max(int(len(some) * (1 - 1.5 * depth / counts.sum())) - 1, 0)]
+    start = some[max(int(len(some) * (1 - 1.3 * depth / total)) - 1, 0)]
     rows = np.flatnonzero(rise >= start)
-    if counts[rows].sum() >= depth:
-        rise, counts = rise[rows], counts[rows]
+    if (own := counts.take(rows)).sum() >= depth:
+        rise, counts = rise.take(rows), own
     if counts.max() == 1:
         return np.sort(rise)[::-1], counts
     order = np.argsort(rise)[::-1]
     return rise[order], counts[order]
 
 
-def _reach(rise: Floats, counts: Floats, tail: float) -> float:
+def _reach(rise: Floats, counts: Floats, total: float, tail: float) -> float:
     """Return how far above the mean tau = 1 lies, for values above it that occur ``counts`` times.
 
     It is u × quantile + (1 - u) × the mean of the top ``tail`` of the rows. The quantile's
@@ -69,9 +69,8 @@ def _reach(rise: Floats, counts: Floats, tail: float) -> float:
     The quantile is NumPy's of the repeated values. Unlike ``weighted_quantiles`` it interpolates
     under weights too, so that whole weights give the grid that repeated rows would.
     """
-    total = counts.sum()
     position = (total - 1) * tail
-    top, repeats = _top_rows(rise, counts, position + 2)
+    top, repeats = _top_rows(rise, counts, position + 2, total)
     rows = np.cumsum(repeats).searchsorted(np.floor(position) + np.array([0.5, 1.5]))
     above, below = top.take(rows, mode="clip")
     quantile = above + position % 1 * (below - above)
@@ -81,7 +80,8 @@ def _reach(rise: Floats, counts: Floats, tail: float) -> float:
         return stand_in
     # A wide tail gets a shorter ramp, which ends well before the half that symmetry gives.
     ramp = min(tail, (0.5 - tail) / 4)
-    by_rows = (counts @ (rise > 0) / total - tail) / ramp
+    beyond = np.count_nonzero(rise > 0) if total == len(counts) else counts @ (rise > 0)
+    by_rows = (beyond / total - tail) / ramp
     by_size = quantile / tail_mean / _USEFUL_REACH
     useful = float(np.clip(min(by_rows, by_size), 0, 1))
     return useful * quantile + (1 - useful) * stand_in
@@ -91,10 +91,10 @@ def _extent(values: Floats, counts: Floats, tail: float) -> Floats:
     """Return the mean of values that occur ``counts`` times, and the reach below and above it."""
     if not len(values):
         return np.full(3, np.nan)
-    rise = values - values[0]
-    mean = values[0] + rise @ counts / counts.sum()
-    up = _reach(np.subtract(values, mean, out=rise), counts, tail)
-    return np.array([mean, _reach(np.negative(rise, out=rise), counts, tail), up])
+    rise, total = values - values[0], counts.sum()
+    mean = values[0] + rise @ counts / total
+    up = _reach(np.subtract(values, mean, out=rise), counts, total, tail)
+    return np.array([mean, _reach(np.negative(rise, out=rise), counts, total, tail), up])
 
 
 def _counted(values: Floats, weights: Floats) -> tuple[Floats, Floats]:

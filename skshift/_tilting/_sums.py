@@ -102,13 +102,13 @@ class BinnedRows:
             )
             position |= {monomial: at for at, monomial in enumerate(fresh[-1], len(position))}
         totals = np.zeros((len(position), len(self.counts)))
-        ends = np.cumsum(self.counts)
+        ends, ones = np.cumsum(self.counts), np.ones(min(CHUNK, len(self.order)))
         starts = ends - self.counts
         for rows in chunks(len(self.order), CHUNK):
             inside = np.flatnonzero((ends > rows.start) & (starts < rows.stop) & (self.counts > 0))
             edges = np.maximum(starts[inside] - rows.start, 0)
             variables: BinSums = {(0, (0,)): self.distances[rows]}
-            variables[0, ()] = np.ones(rows.stop - rows.start)
+            variables[0, ()] = ones[: rows.stop - rows.start]
             for number, (term, origin) in enumerate(zip(terms.rows, terms.origins, strict=True), 1):
                 variables[0, (number,)] = values = term.take(self.order[rows])
                 values -= origin
