@@ -120,6 +120,16 @@ def worst(rngs, n):
         yield from of_scenario("logistic", stress.worst_case(0.1), {"accuracy": accuracy})
 
 
+def quadratic(rngs, n):
+    """A squared error of x² + 1 is worst at the variance v of x with v − 1 − log v = 2 KL."""
+    variance = optimize.brentq(lambda v: v - 1 - np.log(v) - 0.2, 1, 9)
+    stress = MeanStressExplainer(scoring=MSE, n_taus=2)
+    for rng in rngs:
+        X = rng.normal(size=(n, 3))
+        stress.fit(X, X[:, 0] + rng.normal(size=n), np.zeros(n))
+        yield from of_scenario("worst case", stress.worst_case(0.1), {MSE: -variance - 1})
+
+
 def simulated(mechanism):
     """Return the mean of x, the influence and the metric, under a ladder of changed mechanisms."""
     found = []
@@ -244,7 +254,7 @@ def contrasts(rngs, n):
 
 STUDIES = {
     study.__name__: study
-    for study in (tails, worst, graphs, ranks, rank_targets, contrasts, clustered)
+    for study in (tails, worst, quadratic, graphs, ranks, rank_targets, contrasts, clustered)
 }
 
 

@@ -1,8 +1,8 @@
 """How bad each row is expected to be for a metric, given some features and learnt from other rows.
 
 Among the reweightings by those features within a divergence, the worst is exponential in this
-expectation (Hu and Hong, 2013). A row's own loss would serve as well on the sample, but its noise
-belongs to no population.
+expectation. A row's own loss would do more harm on the sample, but its noise belongs to no
+population.
 """
 
 from collections.abc import Sequence

@@ -101,15 +101,19 @@ def contrast_sections(explainer: StressResults, label: Hashable) -> Iterator[Sec
 
 
 def scenario_sentence(name: Hashable, scenario: ScenarioResults, level: float | None) -> str:
-    """Say what a scenario does to the first model's first metric, over all rows."""
+    """Say what a scenario does to each model's first metric, over all rows."""
     rows, title = scenario_rows(scenario, "values", None, None, overall=True)
-    row = rows.iloc[0]
-    apart = row["value"] - row["original"]
-    whose = f"{row['model']}'s " if "model" in row else ""
+    changes = []
+    for _, row in rows.head(_MAX_SENTENCES).iterrows():
+        apart, whose = (
+            row["value"] - row["original"],
+            f"{row['model']}'s " if "model" in row else "",
+        )
+        before = format_number(row["original"], beside=apart)
+        changes.append(f"{whose}{title} goes from {before} to {estimate_words(row, level, apart)}")
     text = (
-        f"In the scenario “{name}”, {whose}{title} goes from "
-        f"{format_number(row['original'], beside=apart)} to {estimate_words(row, level, apart)}, "
-        f"at a divergence of {format_number(scenario.kl)}"
+        f"In the scenario “{name}”, {', and '.join(changes)}, at a divergence of "
+        f"{format_number(scenario.kl)}"
     )
     if not np.isnan(scenario.kl_interval).any():
         text += " ({} to {})".format(*map(format_number, scenario.kl_interval))
@@ -125,7 +129,7 @@ def scenario_sections(scenarios: Mapping[Any, ScenarioResults]) -> Iterator[Sect
         aims = pd.concat([scenario.targets, scenario.achieved], axis=1).rename_axis("aim")
         note = f"The effective sample size is {scenario.ess:,.0f}."
         if not np.isnan(scenario.shift_rows):
-            note += f" About {scenario.shift_rows:,.0f} rows carry the shift."
+            note += f" The number of rows that carry the shift is {scenario.shift_rows:,.0f}."
         ax = page_axes(list_size(min(len(scenario.moves), _MAX_MOVES)))
         StressRankingDisplay.from_scenario(scenario, max_features=_MAX_MOVES, ax=ax)
         yield Section(
