@@ -22,6 +22,7 @@ from skshift._comparison import (
     FitCache,
     detect_changes,
 )
+from skshift._numerics import Replicated
 from skshift.graph import CausalGraph
 
 
@@ -43,6 +44,7 @@ class Answer:
         table, [change] = self.table.copy(), np.diff(self.question.observed)
         table.insert(3, "share", table["attribution"] / (change or np.nan) + 0.0)
         found = detection.table.reindex(table.index)
+        found = found.fillna({"status": UNTESTABLE, "detail": ""})  # columns that were set aside
         for volume in self.question.volume:
             pvalue = count_pvalue(self.question.study.samples)
             status = CHANGED if pvalue <= detection.rule.alpha else NOT_DETECTED
@@ -54,6 +56,14 @@ class Answer:
         details = ["; ".join(filter(None, (own * (own not in why), why))) for own, why in pairs]
         table = table.assign(kind=found["kind"], detail=details)
         return table.iloc[np.argsort(-table["attribution"].abs().to_numpy(), kind="stable")]
+
+
+def observed_interval(
+    question: Question, change: Replicated, rows: RowScores, settings: Settings
+) -> tuple[float, float]:
+    if settings.interval is None or lacks_chance(question.study):
+        return np.nan, np.nan
+    return change_interval(question, change, rows, settings.confidence_level)
 
 
 def answer(
@@ -95,8 +105,6 @@ def answer(
     index = pd.Index(nodes, name="node", tupleize_cols=False)
     table, orientations = across_orientations(graph, graphs, exhaustive, attributions, index)
     marks = [mark for each in solved.values() for mark in each.marks]
-    interval = np.nan, np.nan
-    if settings.interval is not None and not lacks_chance(cache.study):
-        interval = change_interval(question, change, rows, settings.confidence_level)
+    interval = observed_interval(question, change, rows, settings)
     table = with_marks(table, marks)
     return Answer(question, table, interval, marks, orientations, settings, graphs, attributions)

@@ -28,7 +28,8 @@ _ROUNDING = 1e-13
 class Attribution:
     """A value and two limits, which are NaN without an interval, for each of ``names``.
 
-    ``added`` is the part of each value that the players' mechanisms do not give by themselves.
+    ``added`` is the part of each value that the players' mechanisms do not give by themselves,
+    or None where they were not fitted.
     ``table`` holds the mechanisms, where they are all tables of frequencies.
     """
 
@@ -36,7 +37,7 @@ class Attribution:
     names: Names
     values: Floats
     limits: Floats
-    added: dict[Name, float]
+    added: dict[Name, float] | None
     marks: list[Mark]
     table: CellTable | None
 

@@ -60,7 +60,8 @@ def _summarise_rows(
 class Question:
     """A statistic's measure and name, with the ``summaries`` (2, k) of the raw samples.
 
-    ``per`` names the column of units, if the target is a rate.
+    ``per`` names the column of units, if the target is a rate. ``estimated`` stands in for the new
+    sample's statistic, where outcomes were drawn for its rows.
     """
 
     study: Study
@@ -68,6 +69,7 @@ class Question:
     name: str
     summaries: Floats
     per: Name | None = None
+    estimated: float | None = None
 
     @property
     def volume(self) -> Names:
@@ -86,7 +88,8 @@ class Question:
     @property
     def observed(self) -> Floats:
         """The statistic of the raw old and new samples."""
-        return self._finish(self.summaries[:, None])[:, 0]
+        old, new = self._finish(self.summaries[:, None])[:, 0]
+        return np.array([old, new if self.estimated is None else self.estimated])
 
     def replicate_change(self) -> Replicated:
         """The observed change, and how each replicate of the rows' weights moves it."""
@@ -100,7 +103,14 @@ def ask(study: Study, statistic: Statistic, target: Name, per: Name | None = Non
     column = study.columns[target]
     for sample, label in enumerate(study.samples.labels):
         if column.missing[study.samples.is_new == sample].all():
-            raise ValueError(f"The target {target!r} is missing in every row of sample {label!r}.")
+            way_out = (
+                " If its values are still to come, and the rule behind them is unchanged, pass "
+                f"invariant=[{target!r}] for an estimate."
+            )
+            raise ValueError(
+                f"The target {target!r} is missing in every row of sample {label!r}."
+                + way_out * sample
+            )
     if per is not None and isinstance(statistic, ModelScore):
         raise ValueError("`per` does not go with a ModelScore. Pass its column as sample_weight.")
     measure = statistic.bind(column, study.columns, study.samples)

@@ -57,7 +57,8 @@ def is_mean_of_rows(question: Question) -> bool:
     values = _row_values(measure, study.take(measure.columns, slice(None)))
     weights, is_new = study.samples.weights * ~np.isnan(values), 1 * study.samples.is_new
     sums, sizes = totals_by(is_new, weights * np.nan_to_num(values)), totals_by(is_new, weights)
-    return bool(sizes.all() and np.allclose(sums, sizes * question.observed, rtol=1e-6, atol=0))
+    observed = replace(question, estimated=None).observed
+    return bool(sizes.all() and np.allclose(sums, sizes * observed, rtol=1e-6, atol=0))
 
 
 def explain_rows(
@@ -69,7 +70,8 @@ def explain_rows(
     """
     cache = cache.with_folds(in_time=answer.question.study.blocks is not None)
     question, volume = answer.question, _new_volume(answer.question)
-    nodes = [node for node in answer.table.index if node not in question.volume]
+    graph_nodes = set(answer.graphs[0].nodes)
+    nodes = [node for node in answer.table.index if node in graph_nodes]
     follows = is_mean_of_rows(question)
     if not follows:
         target = cache.study.columns[question.measure.columns[0]]
@@ -93,8 +95,23 @@ def explain_rows(
             places = [nodes.index(node) for node in roles.players]
             total[:, places] += share * found[:, : len(places)]
         if follows:
-            total += share * np.array([fitted.added.get(n, 0.0) for n in nodes]) / volume
+            added = (
+                _beyond_replays(answer, statistic, cache) if fitted.added is None else fitted.added
+            )
+            total += share * np.array([added.get(n, 0.0) for n in nodes]) / volume
     return total
+
+
+def _beyond_replays(answer: Answer, statistic: Statistic, cache: FitCache) -> dict[Name, float]:
+    """What attributions that were found in another way have beyond the new rows' replays."""
+    study, [fitted], [graph] = cache.study, answer.attributions, answer.graphs
+    rows = np.flatnonzero(study.samples.is_new)
+    columns = {column.name: column for column in study.take(graph.columns, rows)}
+    plain = replace(answer, attributions=[replace(fitted, added={})])
+    replays = explain_rows(plain, statistic, columns, cache)
+    means = np.average(replays, axis=0, weights=study.samples.weights[rows])
+    values = answer.table["attribution"].to_numpy()[: len(means)]
+    return dict(zip(graph.nodes, values - means * _new_volume(answer.question), strict=True))
 
 
 def _new_volume(question: Question) -> float:

@@ -22,6 +22,7 @@ class RowBlock:
     def __init__(self, columns: Sequence[Column], rows: FoldedRows, groups: Ints | None) -> None:
         self._columns, self._rows = [column.values for column in columns], rows
         self._units = np.arange(len(rows)) if groups is None else groups
+        self._records = rows.counts if groups is None and rows.counts is not None else 1.0
         self.cost = 5.0 * len(columns)
 
     def pick(self, u: Floats) -> list[NDArray[Any]]:
@@ -46,6 +47,8 @@ class RowBlock:
             chosen = resample(weights, size)[shuffle]
             of_rows = np.bincount(self._units, weights / weights.sum())
             of_draws = np.bincount(self._units[chosen]) / size
-            damping = min(1.0, np.sqrt((of_rows @ of_rows) / (of_draws @ of_draws)))
+            damping = min(
+                1.0, np.sqrt((of_rows @ (of_rows / self._records)) / (of_draws @ of_draws))
+            )
             factors = 1 + damping * (MULTIPLIERS[:n_replicates, self._rows.folds[chosen]] - 1)
         return [column[chosen][None] for column in self._columns], factors

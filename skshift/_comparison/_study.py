@@ -153,11 +153,6 @@ class Study:
     ) -> dict[Name, list[Factorisation]]:
         return {node: [self.factorisation(graph, node) for graph in graphs] for node in nodes}
 
-    def given_all_others(self) -> dict[Name, list[Factorisation]]:
-        everything = self.ordered(self.columns)
-        others = {name: tuple(n for n in everything if n != name) for name in self.columns}
-        return {name: [Factorisation((name,), given)] for name, given in others.items()}
-
     def ancestry(self, graph: CausalGraph, names: Iterable[Name]) -> list[Name]:
         """The nodes that these columns depend on, their own included, causes first."""
         wanted = set(names)

@@ -10,18 +10,12 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
-from skshift._attribution import (
-    Settings,
-    answer,
-    ask,
-    choose_target,
-    default_graph,
-    explain_rows,
-    warn_of_extrapolation,
-)
-from skshift._comparison import fit_users_learners
-from skshift._data import Floats, Samples, read_denominators, require_columns
+from skshift._accounts import set_aside
+from skshift._attribution import Settings, choose_target, explain_rows, warn_of_extrapolation
+from skshift._comparison import Workers, fit_users_learners
+from skshift._data import Floats, Samples, as_names, read_denominators, require_columns
 from skshift._estimators._detector import MechanismChangeDetector
+from skshift._estimators._inquiry import Inquiry
 from skshift._estimators._reading import Reading
 from skshift._estimators._two_sample import TwoSampleEstimator
 from skshift._parallel import resident
@@ -55,8 +49,8 @@ class DistributionChangeAttributor(TwoSampleEstimator):
     Parameters
     ----------
     graph : str, pairs, DataFrame, networkx.DiGraph, CausalGraph or None, default=None
-        As for :class:`MechanismChangeDetector`, except that None gives two players: all other
-        columns as one block, and the target given them.
+        As for :class:`MechanismChangeDetector`, but None gives two players: all other columns as
+        one block, and the target. With ``"features"`` each plays, in an order that the data suggest.
     target : column name, default=None
         The column to explain. By default the graph's only sink, or with no graph the last column.
     statistic : str, Statistic or callable, default="mean"
@@ -89,7 +83,8 @@ class DistributionChangeAttributor(TwoSampleEstimator):
     domain, reference, time, regressor, classifier, mechanisms, categorical
         As for :class:`MechanismChangeDetector`.
     invariant : list, default=None
-        Nodes known not to have changed, the target included. They get exactly 0.
+        Nodes known not to have changed, the target included. They get exactly 0. If the target is
+        among them, its statistic is estimated for new rows that lack it.
     test, alpha, correction, max_orientations, n_jobs, random_state, verbose
         As for :class:`MechanismChangeDetector`.
 
@@ -103,8 +98,10 @@ class DistributionChangeAttributor(TwoSampleEstimator):
         taken to contribute nothing. For a partly directed graph they span every orientation's.
     old_value_, new_value_, observed_change_ : float
         The statistic of the raw samples, and the difference.
+    is_estimate_ : bool
+        Whether the new value is an estimate, because new rows lack the target.
     change_interval_ : tuple of float
-        The interval ``(low, high)`` of the observed change.
+        The interval ``(low, high)`` of the observed change, or of the estimated one.
     unexplained_ : float
         What the attributions leave of the observed change.
     orientations_ : Orientations or None
@@ -208,6 +205,17 @@ class DistributionChangeAttributor(TwoSampleEstimator):
             return [*declared, choose_target(self.target, graph, names)]
         return declared
 
+    def _set_aside(
+        self, frame: pd.DataFrame, names: list[Hashable], samples: Samples
+    ) -> tuple[list[Hashable], dict[Hashable, str]]:
+        timeless = super()._set_aside(frame, names, samples)[0]
+        if not self._by_features:
+            return timeless, {}
+        kept = [choose_target(self.target, None, timeless), *as_names(self.categorical)]
+        kept += read_statistic(self.statistic).reads(names)
+        aside = set_aside(frame, names, timeless, kept, samples.is_new)
+        return [name for name in names if name not in aside], aside
+
     def _denominator(self) -> list[Hashable]:
         return [] if self.per is None else [self.per]
 
@@ -233,20 +241,20 @@ class DistributionChangeAttributor(TwoSampleEstimator):
         self._given, names = given, list(given.study.columns)
         self.target_ = choose_target(self.target, given.graph, names)
         self.statistic_ = read_statistic(self.statistic)
-        graph = given.graph or default_graph(self.target_, names)
-        reading = given.about(self.target_, graph, self.per)
-        self._adopt(reading, graph)
-        question = ask(study := reading.study, self.statistic_, self.target_, self.per)
+        workers = Workers(self.n_jobs, self.verbose)
+        inquiry = Inquiry.of(
+            given, self.target_, self.statistic_, self.per, self._by_features, workers
+        )
+        self._adopt(reading := inquiry.reading, inquiry.graph)
         settings = Settings(**{field.name: getattr(self, field.name) for field in fields(Settings)})
 
-        with resident(study):
+        with resident(reading.study):
             # 2. Test the mechanisms.
-            self.detector_ = self._unfitted_detector()._detect(reading, self.graph_)
-            # 3. Fit them, value the coalitions, and share out the change.
-            oriented = self.detector_._orientations
-            self._answer = answer(
-                question, self.graph_, oriented, reading.rule, self._cache, settings
+            self.detector_ = self._unfitted_detector()._detect(
+                reading, self.graph_, inquiry.detection
             )
+            # 3. Fit them, value the coalitions, and share out the change.
+            self._answer = inquiry.answer(self.detector_._orientations, self._cache, settings)
             cache, detection = self.detector_._fitting_cache, self.detector_._detection
             fit_users_learners(cache, detection, self._nodes_left_unfitted())
 
@@ -254,13 +262,15 @@ class DistributionChangeAttributor(TwoSampleEstimator):
         table = self._answer.table
         self.attributions_ = table["attribution"].copy()
         self.intervals_ = table[["low", "high"]].copy()
-        self.old_value_, self.new_value_ = question.observed.tolist()
+        self.old_value_, self.new_value_ = inquiry.question.observed.tolist()
+        self.is_estimate_ = inquiry.unlabelled is not None
         self.observed_change_ = self.new_value_ - self.old_value_
         self.change_interval_ = self._answer.change_interval
         self.unexplained_ = float(self.observed_change_ - self.attributions_.sum())
         self.effective_rows_ = self.detector_.effective_rows_.copy()
         self.orientations_ = self._answer.orientations
         warn_of_extrapolation(table, self._answer.marks)
+        inquiry.warn()
         return self
 
     def _unfitted_detector(self) -> MechanismChangeDetector:
@@ -336,6 +346,7 @@ class DistributionChangeAttributor(TwoSampleEstimator):
             has no interval.
             A partly directed graph adds ``min`` and ``max`` over its orientations, and ``holds``:
             whether the node raises, lowers or leaves the statistic alike in all of them.
+            ``graph="features"`` adds ``min`` and ``max`` over the accounts that the data allow.
         """
         check_is_fitted(self)
         return self._answer.summary(self.detector_._detection)

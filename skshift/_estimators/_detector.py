@@ -9,9 +9,11 @@ import pandas as pd
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from skshift._accounts import detect_without_graph, with_own_moves
 from skshift._comparison import (
     CHANGED,
     UNTESTABLE,
+    Detection,
     FitCache,
     MechanismDescription,
     describe_mechanism,
@@ -66,7 +68,8 @@ class MechanismChangeDetector(TwoSampleEstimator):
         The causal graph, such as ``"a -> b -> c; a -> c"``. Nodes are column names, or positions
         for an array; other columns matter only to ``time``.
         ``"ordered"`` reads the column order as causal,
-        ``"learn"`` learns the graph, and None tests each column given all the others.
+        ``"learn"`` learns the graph, and None (or ``"features"``) flags the fewest columns that
+        account for the change.
     domain : column name, default=None
         The column of ``X`` that holds the sample label, in which case ``y`` is ignored. By
         default ``y`` is the label.
@@ -198,16 +201,20 @@ class MechanismChangeDetector(TwoSampleEstimator):
             fit_users_learners(self._fitting_cache, self._detection, self.graph_.nodes)
         return self
 
-    def _detect(self, reading: Reading, graph: CausalGraph | None) -> Self:
-        """Test each node given its parents in every orientation; without a graph, given all."""
+    def _detect(
+        self, reading: Reading, graph: CausalGraph | None, found: Detection | None = None
+    ) -> Self:
+        """Test each node given its parents in every orientation, unless that was ``found``."""
         study = reading.study
         self._adopt(reading, graph or CausalGraph(nodes=list(study.columns)))
         self._orientations = self.graph_.orientations(self.max_orientations, study.seed)
+        self._lacks_graph = graph is None or found is not None
         if graph is None:
-            candidates = study.given_all_others()
-        else:
+            found = detect_without_graph(self._cache, reading.rule)
+        elif found is None:
             candidates = study.factorisations(self._orientations[0], graph.nodes)
-        self._detection = detect_changes(self._cache, candidates, reading.rule)
+            found = detect_changes(self._cache, candidates, reading.rule)
+        self._detection = found
         self.pvalues_ = self._detection.table["pvalue"].copy()
         self.changed_ = (self._detection.table["status"] == CHANGED).rename("changed")
         inflations = [max(self._detection.dependence(n).inflation, 1) for n in self.graph_.nodes]
@@ -247,14 +254,17 @@ class MechanismChangeDetector(TwoSampleEstimator):
             ``invariant``. ``kind`` is what changed most. ``lower_bound`` marks a ``divergence``
             that is infinite or beyond what the rows can show. ``overlap`` is the area that the
             two samples' densities of the parents share. ``detail`` names a new category or the
-            parent depended on, or says why a node is untestable.
+            parent depended on, or says why a node is untestable. Without a graph, ``moved`` and
+            ``moved_pvalue`` say whether a column's own distribution did, whatever accounts for that.
         """
         ratios, table = self._ratios(), self._detection.table.copy()
         table.insert(4, "divergence", self.divergences_)
         table.insert(
             5, "lower_bound", [n in ratios and ratios[n].lower_bound for n in self._detection.nodes]
         )
-        return table
+        return (
+            with_own_moves(table, self._cache, self._reading.rule) if self._lacks_graph else table
+        )
 
     def get_support(self, indices: bool = False) -> np.ndarray:
         """Return which columns of the fitted table ``output="stable"`` keeps.

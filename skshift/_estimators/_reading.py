@@ -1,7 +1,7 @@
 """A user's table as the two-sample estimators have read it."""
 
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -43,7 +43,7 @@ class Reading:
 
     ``header`` is the table's columns, and ``graph`` is None where none was given. ``time`` says
     in words which order the rows were taken to have. ``units`` are the values of ``per``, until
-    the target has become a ``rate``.
+    the target has become a ``rate``. ``aside`` has the reason why some columns were not read.
     """
 
     header: pd.Index
@@ -52,6 +52,7 @@ class Reading:
     rule: DecisionRule
     cache: FitCache
     units: Floats | None = None
+    aside: Mapping[Hashable, str] = field(default_factory=dict)
     rate: Rate | None = None
 
     @property
@@ -61,6 +62,11 @@ class Reading:
     def _of_rows(self, columns: Mapping[Hashable, Column], samples: Samples) -> "Reading":
         graph = self.graph or CausalGraph(nodes=list(columns))
         study = Study.of(columns, samples, graph, self.study.learners, self.study.seed)
+        return replace(self, cache=FitCache(study, Workers()))
+
+    def with_column(self, column: Column) -> "Reading":
+        """The same rows, folds and levels, with other values in one column."""
+        study = replace(self.study, columns={**self.study.columns, column.name: column})
         return replace(self, cache=FitCache(study, Workers()))
 
     def laid_out(self, keys: Sequence[Hashable], last: Hashable) -> "Reading":

@@ -158,6 +158,16 @@ class TwoSampleEstimator(TransformerMixin, BaseEstimator, metaclass=ABCMeta):
     ) -> Floats | None:
         return None
 
+    @property
+    def _by_features(self) -> bool:
+        return isinstance(self.graph, str) and self.graph == "features"
+
+    def _set_aside(
+        self, frame: pd.DataFrame, names: list[Hashable], samples: Samples
+    ) -> tuple[list[Hashable], dict[Hashable, str]]:
+        """The columns that become nodes without a graph, and why others are named but not read."""
+        return without_time(names, self.time, samples.order), {}
+
     def _read_graph(
         self, frame: pd.DataFrame, design: list[Hashable]
     ) -> tuple[CausalGraph | None, list[Hashable]]:
@@ -167,11 +177,11 @@ class TwoSampleEstimator(TransformerMixin, BaseEstimator, metaclass=ABCMeta):
         """
         names = [name for name in frame.columns if self.domain is None or name != self.domain]
         keyword = self.graph if isinstance(self.graph, str) else None
-        if self.graph is None or keyword in ("learn", "ordered"):
+        if self.graph is None or keyword in ("features", "learn", "ordered"):
             names = [name for name in names if name not in design]
         if not names:
             raise ValueError("X has no columns to compare, besides the sample label.")
-        if self.graph is None or keyword == "learn":
+        if self.graph is None or keyword in ("features", "learn"):
             return None, names
         graph = read_graph(self.graph, names)
         wanted = set(graph.columns)
@@ -194,7 +204,7 @@ class TwoSampleEstimator(TransformerMixin, BaseEstimator, metaclass=ABCMeta):
         [seed] = spawn_seeds(self.random_state, 1)
         frame, samples, times = read_records(frame, samples, self.time, names, seed)
         refuse_blind_test(self.test, samples)
-        names = without_time(names, self.time, samples.order) if graph is None else names
+        names, aside = (names, {}) if graph else self._set_aside(frame, names, samples)
         units = self._units(frame, graph, samples, names)
         columns = read_columns(frame, names, self._categorical(graph, names), samples.is_new, X)
         if isinstance(self.graph, str) and self.graph == "learn":
@@ -204,7 +214,7 @@ class TwoSampleEstimator(TransformerMixin, BaseEstimator, metaclass=ABCMeta):
             )
         rule = DecisionRule(self.test, self.alpha, self.correction, as_names(self.invariant))
         cache = self._new_cache(graph, columns, samples, seed)
-        return Reading(frame.columns, graph, times.description, rule, cache, units)
+        return Reading(frame.columns, graph, times.description, rule, cache, units, aside)
 
     def _new_cache(
         self,

@@ -2,6 +2,7 @@
 
 from skshift._measures._base import Finish, Means, Measure
 from skshift._measures._called import Called
+from skshift._measures._fixed import FixedRows, compare_rows
 from skshift._measures._histogram import Histogram
 from skshift._measures._moments import ORDERS, Moments
 from skshift._measures._quantile import QuantileMeasure
@@ -12,6 +13,7 @@ __all__ = [
     "ORDERS",
     "Called",
     "Finish",
+    "FixedRows",
     "Histogram",
     "Means",
     "Measure",
@@ -19,4 +21,5 @@ __all__ = [
     "QuantileMeasure",
     "Scored",
     "ScoredModel",
+    "compare_rows",
 ]

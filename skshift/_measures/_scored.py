@@ -100,14 +100,24 @@ class Scored(Measure):
         y = np.repeat(np.arange(len(chances)), width)[None]
         return self._scores(y, others, np.hstack(list(chances)))
 
-    def _of_rows(self, values: Sequence[NDArray[Any]]) -> tuple[Score, Ints]:
-        """The score of the rows that have an outcome, and which those are."""
+    def of_rows(self, values: Sequence[NDArray[Any]]) -> tuple[Score, Ints]:
+        """The score of the rows that have an outcome, and which those are.
+
+        There may be several copies of the outcomes, which share their inputs.
+        """
         present = np.flatnonzero(~self._target.with_values(values[0]).missing)
-        responses = self._model.respond(values[1:]).take(present)
+        responses = self._model.respond(values[1:]).take(present % len(values[1]))
         return self._model.score(values[0][present], responses), present
 
     def influence(self, values: Sequence[NDArray[Any]], weights: Floats) -> Floats | None:
-        score, present = self._of_rows(values)
+        return self.influence_of(*self.of_rows(values), weights)
+
+    def predictions(self, inputs: Sequence[NDArray[Any]]) -> list[Floats]:
+        """As ``ScoredModel.predictions``."""
+        return self._model.predictions(inputs)
+
+    @staticmethod
+    def influence_of(score: Score, present: Ints, weights: Floats) -> Floats | None:
         if not score.has_derivative:
             return None
         share, derivatives = weights[present].sum(), np.zeros(len(weights))
@@ -115,7 +125,7 @@ class Scored(Measure):
         return derivatives / share
 
     def as_means(self, columns: Sequence[Column], samples: Samples) -> Means | None:
-        score, present = self._of_rows([column.values for column in columns])
+        score, present = self.of_rows([column.values for column in columns])
         if not isinstance(score, MeanScore):
             return None
         terms = np.zeros((1 + score.terms.shape[0], len(samples.is_new)))

@@ -12,6 +12,7 @@
 array([-1., -1., -4.])
 """
 
+from skshift._scoring._logged import needs_classes, read_logged, read_probabilities
 from skshift._scoring._metric import Metric
 from skshift._scoring._read import read_metric, read_metrics
 from skshift._scoring._responses import (
@@ -35,7 +36,10 @@ __all__ = [
     "Responses",
     "Score",
     "classes_of",
+    "needs_classes",
+    "read_logged",
     "read_metric",
     "read_metrics",
+    "read_probabilities",
     "respond",
 ]

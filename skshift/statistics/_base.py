@@ -1,12 +1,12 @@
 """A statistic as the user names it."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from skshift._data import Column, Floats, Samples
+from skshift._data import Column, Floats, Names, Samples
 from skshift._measures import Called, Measure
 
 
@@ -62,6 +62,15 @@ class Statistic:
     def bind(self, target: Column, columns: Mapping[Hashable, Column], samples: Samples) -> Measure:
         """The attributor calls this, to turn the statistic into arithmetic on its own arrays."""
         return Called(self.compute, target)
+
+    @property
+    def logged(self) -> Names:
+        """The columns of a model's logged predictions, if it is a score of such."""
+        return ()
+
+    def reads(self, names: Sequence[Hashable]) -> Names:
+        """Those of these columns that are a model's inputs, if it is a model's score."""
+        return ()
 
     def numbers(self, target: Column) -> Floats | None:
         """Each level's value in a mean, with NaN for missing; None for a numeric target."""

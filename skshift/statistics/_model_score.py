@@ -2,29 +2,34 @@
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from numbers import Integral, Real
+from typing import Any
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from skshift._boundary import booster_of, first_step, is_estimator, recorded_names
-from skshift._data import Column, Samples, as_names, require_columns
+from skshift._data import Column, Names, Samples, as_names, require_columns
 from skshift._measures import Measure, Scored, ScoredModel
-from skshift._scoring import classes_of, read_metric
+from skshift._scoring import classes_of, needs_classes, read_logged, read_metric, read_probabilities
 from skshift._types import FittedModel
 from skshift.statistics._base import Statistic
 
 
 @dataclass(frozen=True, eq=False)
 class ModelScore(Statistic):
-    """A fitted model's score, to ask why it changed between two samples.
+    """The score of a fitted model, or of its logged predictions, to ask why it changed.
 
     The attributor's ``target`` is the outcome column. The model is never refitted, and stays
     fitted when the attributor is cloned.
 
     Parameters
     ----------
-    model : fitted estimator or pipeline
-        Its inputs must all be in the graph. It gets them as ``X`` has them: in the same library,
+    model : fitted estimator, pipeline, column name or dict
+        A name is that of a column of logged predictions: numbers, labels, or the probability or
+        score of the later of two sorted classes. A dict maps each class to the column of its
+        probability.
+        A model's inputs must all be in the graph. It gets them as ``X`` has them: in the same library,
         dtypes, time zones and category codes. One that was fitted on an array gets an array.
     scoring : str, scorer, metric function or None, default=None
         Anything that accepts ``sample_weight``. None is accuracy or R². Names and scorers keep
@@ -32,6 +37,8 @@ class ModelScore(Statistic):
     features : list of column names, default=None
         The model's inputs, in its order. Needed only where the model does not record their names,
         as when it was fitted on an array of several columns.
+    threshold : float, default=None
+        The logged score above which the later class is predicted. For probabilities it is 0.5.
 
     Examples
     --------
@@ -48,17 +55,61 @@ class ModelScore(Statistic):
     'y'
     """
 
-    model: FittedModel
+    model: FittedModel | Hashable | Mapping[Any, Hashable]
     scoring: str | Callable[..., float] | None = None
     features: Sequence[Hashable] | None = None
+    threshold: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.threshold is None:
+            return
+        if len(self.logged) != 1:
+            raise ValueError("`threshold` applies to one column of logged scores.")
+        if not isinstance(self.threshold, Real) or not np.isfinite(float(self.threshold)):
+            raise ValueError(f"threshold must be a finite number, but is {self.threshold!r}.")
+
+    @property
+    def logged(self) -> Names:
+        """The columns of logged predictions, by their sorted classes; none for a model."""
+        if isinstance(self.model, Mapping):
+            return tuple(self.model[label] for label in sorted(self.model))
+        return (self.model,) if isinstance(self.model, str | Integral) else ()
 
     @property
     def name(self) -> str:
+        if self.logged and self.scoring is None:
+            return "score"
         return read_metric(self.scoring, self.model).name
 
     @property
     def is_classifier(self) -> bool:
-        return classes_of(self.model) is not None
+        if not self.logged:
+            return classes_of(self.model) is not None
+        if len(self.logged) > 1 or self.threshold is not None:
+            return True
+        return self.scoring is not None and needs_classes(read_metric(self.scoring))
+
+    def reads(self, names: Sequence[Hashable]) -> Names:
+        """Those of these columns that the model is known to read, or to have read."""
+        known = as_names(self.features)
+        if self.features is None and not self.logged:
+            known = list(recorded_names(first_step(self.model)) or ())
+        return tuple(
+            name for name in names if name in known or _spellings(name).intersection(known)
+        )
+
+    def _logged_model(self, target: Column, columns: Mapping[Hashable, Column]) -> Any:
+        require_columns(self.logged, columns, "ModelScore, whose columns must be in the graph,")
+        if target.name in self.logged:
+            raise ValueError(
+                f"The target {target.name!r} holds the logged predictions. Name the outcome's "
+                "column in `target`."
+            )
+        inputs = [columns[name] for name in self.logged]
+        if isinstance(self.model, Mapping):
+            return read_probabilities(inputs, sorted(self.model))
+        metric = None if self.scoring is None else read_metric(self.scoring)
+        return read_logged(inputs[0], target, metric, self.threshold)
 
     def _inputs(self, target: Column, columns: Mapping[Hashable, Column]) -> list[Hashable]:
         reader = first_step(self.model)
@@ -85,7 +136,7 @@ class ModelScore(Statistic):
             )
         return names
 
-    def bind(self, target: Column, columns: Mapping[Hashable, Column], samples: Samples) -> Measure:
+    def _check_model(self) -> None:
         if not hasattr(self.model, "predict"):
             raise TypeError(
                 f"ModelScore needs a predict method, which this {type(self.model).__name__} lacks."
@@ -94,9 +145,16 @@ class ModelScore(Statistic):
             check_is_fitted(
                 self.model, msg="ModelScore needs a fitted model; this %(name)s is not."
             )
-        inputs = [columns[name] for name in self._inputs(target, columns)]
-        metric = read_metric(self.scoring, self.model)
-        scored = ScoredModel(self.model, metric, target.schema(), tuple(c.schema() for c in inputs))
+
+    def bind(self, target: Column, columns: Mapping[Hashable, Column], samples: Samples) -> Measure:
+        if self.logged:
+            model, names = self._logged_model(target, columns), list(self.logged)
+        else:
+            self._check_model()
+            model, names = self.model, self._inputs(target, columns)
+        inputs = [columns[name] for name in names]
+        metric = read_metric(self.scoring, model)
+        scored = ScoredModel(model, metric, target.schema(), tuple(c.schema() for c in inputs))
         _check_gaps(scored, inputs)
         for label, in_sample in zip(samples.labels, (~samples.is_new, samples.is_new), strict=True):
             rows = np.flatnonzero(in_sample & ~target.missing)
@@ -122,7 +180,7 @@ def _match(recorded: list[str], columns: list[Hashable], loses_spaces: bool) -> 
     if absent:
         raise ValueError(
             f"The model reads {absent}, which the graph lacks. Add every input of the "
-            "model to the graph, or pass graph=None."
+            "model to the graph, or pass graph='features'."
         )
     for name, matches in found.items():
         if len(matches) > 1 and (loses_spaces or name not in matches):

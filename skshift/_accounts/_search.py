@@ -1,0 +1,165 @@
+"""The fewest columns whose change accounts for all that differs between two samples.
+
+A changed column is of one of two kinds. Others *follow* a **source**: they moved too, but not given
+it, so weights that undo its shift undo theirs. Nothing follows a **loner**: the other columns are
+as they were, and it only has to be left out. The search adds sources for as long as that lowers the
+count of sources and loners together.
+"""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from skshift._accounts._neighbours import Neighbourhood
+from skshift._accounts._odds import log_odds, overlap_factors, shift_design
+from skshift._accounts._screen import Contrast, Screen
+from skshift._data import Floats, Name, Names, Samples
+
+#: The candidates that are tried for each further source, and the most sources. Both bound time
+#: where nearly everything changed; the columns that are then left count as loners.
+_CANDIDATES, _MAX_SOURCES = 3, 5
+#: The most parents of a changed column. More follow a dense graph, and cost time and power.
+MAX_PARENTS = 6
+#: Weights must leave this share of the information, or their silence would be taken for an account.
+#: A normal mean that moves by 3 sd leaves that much.
+_LEAST_SHARE = 0.1
+#: A column without followers still counts as a source if weights on it alone cost less than this
+#: share. Its followers may then have moved too little to show, and the tests should allow for it.
+_FAINT = 0.15
+#: A loner costs 1, and this much more for each e-fold of its surprise, so that of two accounts with
+#: equally many columns the one that leaves less wins. More would let a source stand for a loner
+#: that it only weakens (benchmarks.features, "two").
+_PER_FOLD = 0.1
+#: Accounts whose costs are this near are told apart by their likelihood. It must stay below what
+#: parents cost, or a source would get them for nothing.
+_ALIKE = 0.2
+
+
+def shares_enough(samples: Samples, factors: Floats) -> bool:
+    """Whether overlap weights keep enough of each sample, and of the information in both."""
+    plain, weighted = Contrast.of(samples), Contrast.of(samples, factors)
+    return bool(min(2 * plain.means(factors).min(), weighted.size / plain.size) >= _LEAST_SHARE)
+
+
+@dataclass(frozen=True, eq=False)
+class Changes:
+    """Sources with their parents and followers; and loners, with the surprise that each leaves.
+
+    ``screen`` is under the weights that undo the sources' shifts, and ``fit`` is the log-likelihood
+    of the odds behind those, less one for each term (Akaike, 1974).
+    """
+
+    sources: Mapping[Name, Names]
+    followers: Mapping[Name, Names]
+    loners: Mapping[Name, float]
+    screen: Screen
+    fit: float = 0.0
+
+    @property
+    def unmoved(self) -> list[Name]:
+        moved = {*self.sources, *self.loners, *(n for f in self.followers.values() for n in f)}
+        return [name for name in self.screen.terms.names if name not in moved]
+
+    def cost(self, size: float) -> float:
+        """Surprises grow with the information, so they are scaled to that of ``size``."""
+        surprises = np.array(list(self.loners.values())) * size / self.screen.contrast.size
+        return len(self.sources) + float(np.sum(1 + _PER_FOLD * np.log1p(surprises)))
+
+
+class _Search:
+    def __init__(
+        self, screen: Screen, samples: Samples, near: Neighbourhood, invariant: Collection[Name]
+    ) -> None:
+        self._screen, self._samples, self._near, self._invariant = screen, samples, near, invariant
+
+    def _with_source(self, before: Changes, name: Name, parents: Names) -> Changes | None:
+        """The account with one more source; None if the samples then share too little."""
+        plain, sources = self._screen, {**before.sources, name: parents}
+        design = shift_design(plain.terms, sources, plain.contrast)
+        factors = overlap_factors(log_odds(design, plain.contrast), self._samples.is_new)
+        fit = 2 * plain.contrast.size * plain.contrast.weights @ np.log(2 - 2 * factors + 1e-12)
+        if not shares_enough(self._samples, factors):
+            return None
+        screen = replace(plain, contrast=Contrast.of(self._samples, factors))
+        loners = screen.cover({*sources, *self._invariant})
+        moved = (n for n in before.loners if before.screen.own[n] > before.screen.column_bar)
+        own = tuple(other for other in moved if other != name and other not in loners)
+        followers = {s: tuple(n for n in f if n not in loners) for s, f in before.followers.items()}
+        return Changes(sources, followers | {name: own}, loners, screen, fit - len(design))
+
+    def _gain(self, before: Changes, after: Changes, name: Name) -> float:
+        """What the others gain by a source, whose own surprise goes in either case."""
+        size = self._screen.contrast.size
+        left = {other: value for other, value in before.loners.items() if other != name}
+        return replace(before, loners=left).cost(size) + 1 - after.cost(size)
+
+    def _candidates(self, before: Changes, refused: Collection[Name]) -> list[Name]:
+        """A source differs by more than any that follows it, alone and given the other columns."""
+        names = [name for name in before.loners if name not in refused]
+        given = before.screen.given_the_rest(before.screen.terms.names)
+        by_kind = [
+            sorted(names, key=s.__getitem__, reverse=True) for s in (given, before.screen.own)
+        ]
+        in_turn = dict.fromkeys(name for pair in zip(*by_kind, strict=True) for name in pair)
+        return list(in_turn)[:_CANDIDATES]
+
+    def _next(self, before: Changes, refused: set[Name]) -> Changes | None:
+        found, n_refused = [], len(refused)
+        settled = [name for name in self._screen.terms.names if name not in before.loners]
+        for name in self._candidates(before, refused):
+            for parents in dict.fromkeys([(), self._near.select(name, settled, MAX_PARENTS)]):
+                after = self._with_source(before, name, parents)
+                if after is None:
+                    refused.add(name)
+                    break
+                # Half a column keeps chance from deciding, and parents must earn their place.
+                gain = self._gain(before, after, name) - 0.5 - 0.25 * bool(parents)
+                is_faint = after.screen.contrast.size > (1 - _FAINT) * before.screen.contrast.size
+                has_moved = before.screen.own[name] > before.screen.column_bar
+                if (
+                    not parents
+                    and is_faint
+                    and has_moved
+                    and after.loners.keys() < set(before.loners)
+                ):
+                    gain = max(gain, 1e-9)
+                if gain > 0:
+                    found.append((gain, after))
+                if not after.loners:
+                    break
+        if not found:
+            return self._next(before, refused) if len(refused) > n_refused else None
+        most = max(gain for gain, _ in found)
+        return max((each for gain, each in found if gain > most - _ALIKE), key=lambda c: c.fit)
+
+    def _with_hidden_loners(self, changes: Changes) -> Changes:
+        """Leave out, one at a time, the column that differs most given all that remain."""
+        screen, loners = changes.screen, dict(changes.loners)
+        while len(left := tuple(n for n in screen.terms.names if n not in loners)) > 1:
+            found = screen.given_the_rest(left)
+            free = [n for n in left if n not in changes.sources and n not in self._invariant]
+            worst = max(free, key=found.__getitem__, default=None)
+            if not free or found[worst] <= screen.column_bar:
+                break
+            loners[worst] = found[worst]
+        followers = {
+            s: tuple(n for n in f if n not in loners) for s, f in changes.followers.items()
+        }
+        return replace(changes, followers=followers, loners=loners)
+
+    def run(self) -> Changes:
+        changes = Changes({}, {}, self._screen.cover(self._invariant), self._screen)
+        refused: set[Name] = set()
+        while changes.loners and len(changes.sources) < _MAX_SOURCES:
+            if (better := self._next(changes, refused)) is None:
+                break
+            changes = better
+        return self._with_hidden_loners(changes)
+
+
+def find_changes(
+    screen: Screen, samples: Samples, near: Neighbourhood, invariant: Collection[Name]
+) -> Changes:
+    """No ``invariant`` column is a source or a loner."""
+    return _Search(screen, samples, near, invariant).run()
