@@ -1,7 +1,7 @@
 """Tables without a graph, a boosted model of each, and faults to inject into their new rows."""
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 
 import numpy as np
 import pandas as pd
@@ -67,7 +67,7 @@ def generated(seed=0, n_rows=40_000, n_columns=50):
     signal += 0.5 * effects[:, used[0]] * effects[:, used[1]] + np.abs(effects[:, used[2]])
     signal = (signal - signal.mean()) / signal.std()
     if seed % 2:
-        outcome = signal + rng.normal(0, 0.4, n_rows) * np.exp(0.3 * latent[:, used[3]])
+        outcome = signal + rng.normal(0, 0.4, n_rows) * np.exp(0.5 * latent[:, used[3]])
         return pd.DataFrame(table | {OUTCOME: outcome}), "neg_mean_squared_error"
     outcome = 1 * (rng.random(n_rows) < expit(2.5 * signal - 1))
     return pd.DataFrame(table | {OUTCOME: outcome}), "roc_auc"
@@ -92,6 +92,16 @@ class Setting:
     pool: pd.DataFrame
     important: list
 
+    @cached_property
+    def telling(self):
+        """The inputs from the one that says most about the size of the model's error."""
+        errors = np.abs(self.pool[OUTCOME] - self.predictions(self.pool))
+        return sorted(self.important, key=lambda n: -abs(errors @ _standard(self.pool[n])))
+
+    @cached_property
+    def usual_score(self):
+        return self.score(self.pool)
+
     @property
     def is_classifier(self):
         return self.scoring == "roc_auc"
@@ -110,7 +120,7 @@ class Setting:
 @cache
 def setting(name, seed=0):
     table, scoring = generated(seed) if name == "generated" else globals()[name]()
-    table = table.sample(min(len(table), 32_000), random_state=seed).reset_index(drop=True)
+    table = table.sample(min(len(table), 20_000), random_state=seed).reset_index(drop=True)
     train, pool = table[: len(table) // 4], table[len(table) // 4 :].reset_index(drop=True)
     model = boosted_pipeline(scoring == "roc_auc").fit(train.drop(columns=OUTCOME), train[OUTCOME])
     inputs, outcome = pool[:2000].drop(columns=OUTCOME), pool[OUTCOME][:2000]
@@ -157,15 +167,16 @@ def _changed_rule(case, column, rng):
 
 
 def draw_injection(case, kind, rng, spared=()):
-    """A fault of this kind in one of the four most important columns that can have it."""
+    """A fault of this kind in one of the four columns that can have it and matter most."""
     fits = {"unit": _is_number, "swap": lambda values: not pd.api.types.is_numeric_dtype(values)}
     suits = fits.get(kind, lambda values: True)
-    column = rng.choice([n for n in case.important if n not in spared and suits(case.pool[n])][:4])
+    ranked = case.telling if kind == "shift" else case.important
+    column = rng.choice([n for n in ranked if n not in spared and suits(case.pool[n])][:4])
     column, values = str(column), case.pool[column]
     if kind == "rule":
         return _changed_rule(case, column, rng)
     if kind == "shift":
-        size = rng.choice([-1, 1]) * rng.uniform(0.5, 0.9)
+        size = rng.choice([-1, 1]) * rng.uniform(0.6, 1.1)
         return Injection(kind, column, tilt=np.exp(size * _standard(values)))
     factor = rng.choice([0.01, 0.3048, 1.609, 2.2, 100])
     default = rng.choice([0, values.median()]) if _is_number(values) else values.mode()[0]
@@ -216,7 +227,7 @@ def true_effects(case, faults):
     def value(some):
         return case.score(_changed(case.pool, some, np.random.default_rng(0)), _chances(case, some))
 
-    none, alone = value([]), [value([fault]) for fault in faults]
+    none, alone = case.usual_score, [value([fault]) for fault in faults]
     if len(faults) < 2:
         return {fault.column: own - none for fault, own in zip(faults, alone, strict=True)}
     both = value(faults)

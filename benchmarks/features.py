@@ -25,7 +25,7 @@ from skshift.statistics import ModelScore
 
 READINGS = {"shift": "shifted population", "rule": "changed rule"}
 #: Faults are drawn until enough of them count, or so many times as many have been tried.
-PATIENCE = 10
+PATIENCE = 6
 #: The generated tables, half for a classifier and half for a regressor.
 GENERATED = 4
 
@@ -52,7 +52,10 @@ def draws(table, kind, first_seed):
 def judge(summary, faults, truth):
     """Columns that determine each other cannot be told apart, so they count as one."""
     summary = summary.rename(index={"education": "education-num"})
-    names = [name.replace("education-num", "education").replace("education", "education-num") for name in truth]
+    names = [
+        name.replace("education-num", "education").replace("education", "education-num")
+        for name in truth
+    ]
     values = summary["attribution"].groupby(level=0).sum()
     ratios = values[names].to_numpy() / list(truth.values())
     rows = [summary.loc[[name]].iloc[0] for name in names]
@@ -60,7 +63,9 @@ def judge(summary, faults, truth):
         "first": set(values.abs().nlargest(len(names)).index) == set(names),
         "within": ((ratios >= 0.7) & (ratios <= 1.3)).all(),
         "ratio": ratios.mean(),
-        "covered": np.mean([r.low <= t <= r.high for r, t in zip(rows, truth.values(), strict=True)]),
+        "covered": np.mean(
+            [r.low <= t <= r.high for r, t in zip(rows, truth.values(), strict=True)]
+        ),
         "read": all(
             READINGS.get(fault.kind, "spoiled measurement") in row.detail
             for fault, row in zip(faults, rows, strict=True)
@@ -103,7 +108,7 @@ def accuracy(arguments):
             print(f"Skipping {table}: {reason}")
     runs = pd.DataFrame(runs)
     if "first" in runs:
-        runs["both"] = (runs["first"].astype(float) * runs["within"].astype(float))
+        runs["both"] = runs["first"].astype(float) * runs["within"].astype(float)
     report(runs, ["table", "kind"])
     report(runs, ["kind"])
     print("Targets: first and within 70-130% in 0.9 of each kind; flagged at most 0.07.")
@@ -126,7 +131,9 @@ def speed(arguments):
     print_table(rows, "50 mixed columns with gaps, 3,000 rows a sample, through fit and summary")
     if not arguments.alone:
         seconds = run_dowhy(cases.supply_chain())[1]
-        print(f"DoWhy takes {seconds:.1f} s for the supply chain. Target: under {seconds / 2:.1f} s.")
+        print(
+            f"DoWhy takes {seconds:.1f} s for the supply chain. Target: under {seconds / 2:.1f} s."
+        )
 
 
 def main():

@@ -13,13 +13,11 @@ cost      CPU time against a fit for each period, and the size of the fitted mon
 """
 
 import argparse
-import os
 import pickle
 import subprocess
 import sys
 import tempfile
 import time
-import venv
 import warnings
 from pathlib import Path
 
@@ -28,7 +26,7 @@ import pandas as pd
 
 from benchmarks.cases import LIGHT_TUNNEL_EXPERIMENTS, DataAbsent, light_tunnel
 from benchmarks.monitor_cases import DESIGNS, FIRST_DAY, WEEK, Design, random_step, timeline
-from benchmarks.peers import HERE, print_table, use_one_core
+from benchmarks.peers import HERE, own_python, print_table, use_one_core
 from skshift import DistributionChangeAttributor, MechanismChangeDetector, MechanismChangeMonitor
 
 
@@ -163,18 +161,6 @@ def tunnel(designs, seeds):
         }
 
 
-def _peer_python():
-    if named := os.environ.get("SKSHIFT_MONITOR_PYTHON"):
-        return named
-    folder = HERE / ".cache" / "monitor_peers"
-    python, wanted = folder / "bin" / "python", HERE / "monitor_requirements.txt"
-    if not (folder / wanted.name).exists():
-        venv.create(folder, clear=True, with_pip=True)
-        subprocess.run([python, "-m", "pip", "install", "--quiet", "-r", wanted], check=True)
-        (folder / wanted.name).write_text(wanted.read_text())
-    return python
-
-
 def _change_points(tables, graph, reference):
     """By method: the periods at which each table's segments start, and the seconds a table."""
     arrays = [
@@ -184,7 +170,7 @@ def _change_points(tables, graph, reference):
     with tempfile.TemporaryDirectory() as folder:
         exchange = Path(folder) / "tables.pickle"
         exchange.write_bytes(pickle.dumps(arrays))
-        subprocess.run([_peer_python(), HERE / "monitor_peers.py", exchange], check=True)
+        subprocess.run([own_python("monitor"), HERE / "monitor_peers.py", exchange], check=True)
         results = pickle.loads(exchange.read_bytes())
     start = time.process_time()
     fitted = [MechanismChangeMonitor(graph, reference=reference).fit(X) for X in tables]

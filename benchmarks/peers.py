@@ -60,6 +60,22 @@ def peer_python():
     return str(python)
 
 
+def own_python(topic):
+    """The interpreter of peers that need an environment of their own, installed on first use.
+
+    ``SKSHIFT_<TOPIC>_PYTHON`` may name one instead.
+    """
+    if named := os.environ.get(f"SKSHIFT_{topic.upper()}_PYTHON"):
+        return named
+    folder = HERE / ".cache" / f"{topic}_peers"
+    python, wanted = folder / "bin" / "python", HERE / f"{topic}_requirements.txt"
+    if not (folder / wanted.name).exists():
+        venv.create(folder, clear=True, with_pip=True)
+        subprocess.run([python, "-m", "pip", "install", "--quiet", "-r", wanted], check=True)
+        (folder / wanted.name).write_text(wanted.read_text())
+    return python
+
+
 def run_peer(module, function, *args, warm_up=None, **kwargs):
     """Call ``module.function(*args, **kwargs)`` among the peers; return (result, seconds).
 

@@ -19,6 +19,10 @@ Correction: TypeAlias = Literal["fdr_bh", "fdr_by", "holm"] | None
 CountOrAuto: TypeAlias = int | Literal["auto"]
 
 
+class UndefinedStatistic(ValueError):
+    """A statistic has no value in some rows, although nothing is wrong with how it was asked."""
+
+
 class Learner(Protocol):
     """An estimator with scikit-learn's interface, whether or not it inherits from its base."""
 

@@ -11,7 +11,7 @@
 """
 
 from skshift._accounts._aside import dates_and_identifiers, set_aside
-from skshift._accounts._columns import detect_without_graph, listed, with_own_moves
+from skshift._accounts._columns import ChangedColumns, find_changed_columns, with_own_moves
 from skshift._accounts._explanation import (
     ColumnParts,
     Explanation,
@@ -19,14 +19,16 @@ from skshift._accounts._explanation import (
     explain_without_graph,
 )
 from skshift._accounts._halves import HalfFits
-from skshift._accounts._neighbours import Neighbourhood
+from skshift._accounts._neighbours import Neighbourhood, usual_neighbours
 from skshift._accounts._odds import log_odds, overlap_factors
 from skshift._accounts._screen import Contrast, Screen
 from skshift._accounts._search import shares_enough
 from skshift._accounts._terms import ColumnTerms
 from skshift._accounts._undoing import Undoing
+from skshift._accounts._wording import listed
 
 __all__ = [
+    "ChangedColumns",
     "ColumnParts",
     "ColumnTerms",
     "Contrast",
@@ -37,12 +39,13 @@ __all__ = [
     "Screen",
     "Undoing",
     "dates_and_identifiers",
-    "detect_without_graph",
     "explain_without_graph",
+    "find_changed_columns",
     "listed",
     "log_odds",
     "overlap_factors",
     "set_aside",
     "shares_enough",
+    "usual_neighbours",
     "with_own_moves",
 ]

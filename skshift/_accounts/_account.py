@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from skshift._accounts._faults import Fault, find_fault
-from skshift._accounts._neighbours import Neighbourhood
+from skshift._accounts._neighbours import FEW_PARENTS, OUTCOME_PARENTS, SEARCH_ROWS, Neighbourhood
 from skshift._accounts._screen import Contrast, Screen, design_effects
 from skshift._accounts._search import MAX_PARENTS, Changes, find_changes
 from skshift._accounts._terms import ColumnTerms
@@ -15,20 +15,14 @@ from skshift._accounts._ties import tied_columns
 from skshift._comparison import Factorisation, Study
 from skshift._data import Column, Ints, Name, Names, Samples
 
-#: The search reads at most this many rows of each sample; the tests read all. More would name the
-#: right column for a fainter change, at a cost in time and memory.
-_SEARCH_ROWS = 20_000
-#: The neighbours that an unchanged column is tested on. More show a faint change in it more
-#: clearly, and cost time (benchmarks.features --speed).
-_FEW_PARENTS = 3
 #: The stated limit. The search's time grows with the square of the columns.
-MAX_COLUMNS = 500
+_MAX_COLUMNS = 500
 
 
-def search_rows(study: Study) -> Ints:
+def _search_rows(study: Study) -> Ints:
     """Some rows of each sample, in the table's order. Within a fold they stand in no pattern."""
     parts = [study.index(sample) for sample in (0, 1)]
-    return np.sort(np.concatenate([part[:: 1 + len(part) // _SEARCH_ROWS] for part in parts]))
+    return np.sort(np.concatenate([part[:: 1 + len(part) // SEARCH_ROWS] for part in parts]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,12 +36,12 @@ class Survey:
 
     @classmethod
     def of(cls, study: Study, names: Collection[Name]) -> "Survey":
-        if len(names) > MAX_COLUMNS:
+        if len(names) > _MAX_COLUMNS:
             raise ValueError(
-                f"Without a graph there may be {MAX_COLUMNS} columns, and X has {len(names):,}. "
+                f"Without a graph there may be {_MAX_COLUMNS} columns, and X has {len(names):,}. "
                 "Leave some out, or give a graph."
             )
-        rows = search_rows(study)
+        rows = _search_rows(study)
         columns = {column.name: column for column in study.take(study.ordered(names), rows)}
         samples, terms = study.samples.take(rows), ColumnTerms.of(columns.values())
         screen = Screen(terms, Contrast.of(samples), design_effects(terms, samples))
@@ -97,7 +91,7 @@ class Account:
         def place_source(name: Name) -> None:
             for parent in changes.sources[name]:
                 if parent not in parents:
-                    place(parent, _FEW_PARENTS)
+                    place(parent, FEW_PARENTS)
             parents[name] = tuple(dict.fromkeys([*shifted, *changes.sources[name]]))
             shifted.extend(n for n in (name, *changes.sources[name]) if n not in shifted)
 
@@ -105,7 +99,7 @@ class Account:
             place_source(name)
         for name in [*changes.unmoved, *(n for each in changes.followers.values() for n in each)]:
             if name not in parents:
-                place(name, _FEW_PARENTS)
+                place(name, FEW_PARENTS)
         for name in changes.loners:
             place(name, MAX_PARENTS)
         return cls(survey, changes, parents)
@@ -115,21 +109,28 @@ class Account:
     ) -> dict[Name, list[Factorisation]]:
         return {n: [Factorisation((n,), study.ordered(self.parents[n]))] for n in nodes}
 
-    def fault(self, name: Name, also: Names = ()) -> Fault | None:
-        """What seems to have spoiled a changed column, if a common fault accounts for it."""
-        changes, column = self.changes, self.survey.columns[name]
-        if name in changes.sources:
-            has_parents = bool(changes.sources[name])
-            others = changes.unmoved if has_parents else []
-            return find_fault(self.survey.screen, column, others, has_parents, self.survey.seed)
-        return find_fault(self.screen, column, [*self.steady(name), *also], True, self.survey.seed)
-
     @cached_property
     def screen(self) -> Screen:
         """Of all the survey's columns, under the weights that undo the sources' shifts."""
         return replace(self.survey.screen, contrast=self.changes.screen.contrast)
 
-    def steady(self, name: Name) -> list[Name]:
-        return [
-            other for other in self.parents if other not in self.changes.loners and other != name
-        ]
+    def fault(self, name: Name, also: Names = ()) -> Fault | None:
+        """The common fault that accounts for a column's change, beside the steady ones and ``also``."""
+        changes, column, seed = self.changes, self.survey.columns[name], self.survey.seed
+        if name in changes.sources:
+            is_loose = bool(changes.sources[name] or also)
+            others = [*changes.unmoved, *also] if is_loose else []
+            return find_fault(self.survey.screen, column, others, is_loose, seed)
+        steady = [other for other in self.parents if other not in changes.loners and other != name]
+        return find_fault(self.screen, column, [*steady, *also], True, seed)
+
+    def without(self, names: Collection[Name]) -> Names:
+        """The columns in their order, less these and their followers."""
+        gone = {*names, *(n for name in names for n in self.changes.followers.get(name, ()))}
+        return tuple(name for name in self.parents if name not in gone)
+
+    def parents_of_outcome(self, name: Name, among: Names, changed: Collection[Name]) -> Names:
+        """What a column that comes after those ``among`` is tested on: its neighbours, what changed."""
+        nearest = self.survey.near.select(name, among, OUTCOME_PARENTS)
+        moved = (n for each in changed if each in among for n in (each, *self.parents[each]))
+        return tuple(other for other in dict.fromkeys([*nearest, *moved]) if other in among)

@@ -8,6 +8,7 @@ import pandas as pd
 
 from skshift._accounts._account import Account, Survey
 from skshift._accounts._faults import Fault
+from skshift._accounts._wording import details_of, joined, listed, with_cells
 from skshift._comparison import (
     CHANGED,
     INVARIANT,
@@ -22,11 +23,6 @@ from skshift._data import Name, Names
 #: The changed columns, the clearest first, for which faults and exact relations are sought. It
 #: bounds the time where nearly all changed.
 _MAX_EXAMINED = 12
-
-
-def listed(names: Names) -> str:
-    *first, last = map(repr, names)
-    return " and ".join(filter(None, [", ".join(first), last]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,34 +47,39 @@ class ChangedColumns:
         ties = {name: account.survey.ties(name, account.parents) for name in examined}
         return cls(account, faults, {name: tied for name, tied in ties.items() if tied})
 
-    def annotate(self, detection: Detection) -> Detection:
-        """Name the faults, and flag with each changed column those that are tied to it."""
-        table = detection.table.copy()
-        for name, fault in self.faults.items():
-            if fault is not None and fault.clarity and table.at[name, "status"] == CHANGED:
-                add_detail(table, name, fault.text)
-        shared = ["status", "pvalue", "adjusted_pvalue", "kind"]
+    def with_faults(self, detection: Detection) -> Detection:
+        """Name each fault that is more likely than a change in the population."""
+        details = details_of(detection)
+        clear = {name: fault for name, fault in self.faults.items() if fault and fault.clarity}
+        return with_cells(
+            detection, "detail", {n: joined(f.text, details[n]) for n, f in clear.items()}
+        )
+
+    def with_ties(self, detection: Detection) -> Detection:
+        """Flag with each changed column those that are tied to it, as its own test flags it."""
+        details, changed = details_of(detection), detection.having(CHANGED)
+        leaders = {}
         for name, tied in self.ties.items():
-            if detection.status(name) == CHANGED:
-                add_detail(table, name, f"it and {listed(tied)} determine each other")
-                for other in tied:
-                    if table.at[other, "status"] not in (CHANGED, INVARIANT):
-                        for column in shared:
-                            table.at[other, column] = table.at[name, column]
-                        table.at[other, "detail"] = f"flagged with {name!r}: they are tied exactly"
-        return replace(detection, table=table)
+            if name in changed:
+                details[name] = joined(details[name], f"it and {listed(tied)} determine each other")
+                leaders |= {
+                    n: name for n in tied if detection.status(n) not in (CHANGED, INVARIANT)
+                }
+        for other, name in leaders.items():
+            details[other] = f"flagged with {name!r}, to which an exact relation ties it"
+        for column in ("status", "pvalue", "adjusted_pvalue", "kind"):
+            own = dict(zip(detection.nodes, detection.table[column], strict=True))
+            detection = with_cells(detection, column, {n: own[name] for n, name in leaders.items()})
+        return with_cells(detection, "detail", details)
 
 
-def add_detail(table: pd.DataFrame, name: Name, text: str) -> None:
-    table.at[name, "detail"] = "; ".join(filter(None, [text, table.at[name, "detail"]]))
-
-
-def detect_without_graph(cache: FitCache, rule: DecisionRule) -> Detection:
+def find_changed_columns(cache: FitCache, rule: DecisionRule) -> tuple[Detection, ChangedColumns]:
     """Test each column given a few that come before it, in the order with the fewest changes."""
     names = list(cache.study.columns)
     account = Account.of(Survey.of(cache.study, names), names, rule.invariant)
     detection = detect_changes(cache, account.factorisations(cache.study, names), rule)
-    return ChangedColumns.of(account, detection).annotate(detection)
+    found = ChangedColumns.of(account, detection)
+    return found.with_ties(found.with_faults(detection)), found
 
 
 def with_own_moves(table: pd.DataFrame, cache: FitCache, rule: DecisionRule) -> pd.DataFrame:

@@ -1,13 +1,26 @@
 """An account of a target's change without a graph, and its rivals."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from skshift._accounts._account import Account, Survey
 from skshift._accounts._aside import computed_from, giving_away
-from skshift._accounts._columns import ChangedColumns, add_detail, listed
+from skshift._accounts._columns import ChangedColumns
 from skshift._accounts._faults import Fault
 from skshift._accounts._outcome import Placement, Placer
+from skshift._accounts._wording import (
+    COMPUTED,
+    GIVES_AWAY,
+    NEW_MODEL,
+    NEW_RULE,
+    SAME_MODEL,
+    SHIFTED,
+    SPOILED,
+    details_of,
+    joined,
+    listed,
+    with_cells,
+)
 from skshift._comparison import (
     CHANGED,
     UNTESTABLE,
@@ -19,9 +32,6 @@ from skshift._comparison import (
 )
 from skshift._data import Name, Names
 from skshift.graph import CausalGraph
-
-#: How a change reads.
-SPOILED, SHIFTED, NEW_RULE = "spoiled measurement", "shifted population", "changed rule"
 
 
 @dataclass(frozen=True)
@@ -87,13 +97,14 @@ class Explanations:
     """The ``best`` account, its ``rivals``, and where else a column's share may belong.
 
     ``doubles`` maps a column to those that the data cannot tell from it. ``leaks`` are the columns
-    that give the target away.
+    that give the target away, and ``columns`` those that changed among the features.
     """
 
     best: Explanation
     rivals: tuple[Explanation, ...]
     doubles: Mapping[Name, Names]
     leaks: Names
+    columns: ChangedColumns
 
 
 class _Explainer:
@@ -105,109 +116,95 @@ class _Explainer:
         unread = set(names) - set(parts.reads)
         self._computed = computed_from(survey, target, unread) if parts.is_labelled else ()
         names = [name for name in names if name not in self._computed]
-        self._leaks = giving_away(survey, target, names) if names and parts.is_labelled else ()
+        self._leaks = giving_away(survey, target, names) if parts.is_labelled else ()
         self._account = Account.of(survey, names, rule.invariant)
         detection = detect_changes(cache, self._account.factorisations(study, names), rule)
         self._found = ChangedColumns.of(self._account, detection)
-        self._placer = Placer(self._account, target, self._found.faults, cache, rule)
+
+    def _order(self, placement: Placement) -> Names:
+        account, parts = self._account, self._parts
+        before = account.without(placement.after)
+        after = [name for name in account.parents if name not in before]
+        return (*before, parts.target, *after, *self._computed, *parts.logged)
 
     def _tested_on(self, placement: Placement) -> dict[Name, Names]:
-        account, target = self._account, self._parts.target
+        account, target, changed = self._account, self._parts.target, tuple(self._found.faults)
         parents = {**account.parents, target: placement.parents}
-        for name in placement.after.difference(self._found.faults):
+        for name in placement.after.difference(changed):
             parents[name] = (*parents[name], target)
-        moved = [n for name in self._found.faults for n in (name, *account.parents[name])]
         for name in self._parts.logged:
-            nearest = account.survey.near.select(name, account.parents, len(placement.parents))
-            parents[name] = tuple(dict.fromkeys([*nearest, *moved]))
+            parents[name] = account.parents_of_outcome(name, tuple(account.parents), changed)
         return parents | dict.fromkeys(self._computed, (target,))
 
     def _detect(self, placement: Placement, parents: Mapping[Name, Names]) -> Detection:
-        """A function of the target has no mechanism to test. Nor can logged answers be compared
-        where their inputs are spoiled."""
-        study, rule = self._cache.study, self._rule
-        reasons = dict.fromkeys(self._computed, "set aside: it is computed from the target")
-        if placement.after:
-            text = "a new model cannot be told from its spoiled inputs, and is taken to be the same"
-            reasons |= dict.fromkeys(self._parts.logged, text)
-        nodes = {n: [Factorisation((n,), study.ordered(parents[n]))] for n in study.columns}
-        found = detect_changes(
-            self._cache, nodes, replace(rule, invariant={*rule.invariant, *reasons})
-        )
-        table = found.table.copy()
-        for name in reasons.keys() - set(rule.invariant):
-            table.at[name, "status"], table.at[name, "detail"] = UNTESTABLE, reasons[name]
-        return replace(found, rule=rule, table=table)
+        """Test every column but those that have a reason to be left untested."""
+        study, rule, order = self._cache.study, self._rule, self._order(placement)
+        reasons = dict.fromkeys(self._computed, COMPUTED)
+        reasons |= dict.fromkeys(self._parts.logged if placement.after else (), SAME_MODEL)
+        reasons = {name: text for name, text in reasons.items() if name not in rule.invariant}
+        nodes = {name: [Factorisation((name,), study.ordered(parents[name]))] for name in order}
+        untested = replace(rule, invariant={*rule.invariant, *reasons})
+        found = replace(detect_changes(self._cache, nodes, untested), rule=rule)
+        found = with_cells(found, "status", dict.fromkeys(reasons, UNTESTABLE))
+        return with_cells(found, "detail", reasons)
 
-    def _read(
-        self, placement: Placement, detection: Detection, changed: Collection[Name]
-    ) -> Detection:
+    def _worded(self, placement: Placement, detection: Detection, changed: Names) -> Detection:
         """Say in each ``detail`` how the change reads."""
-        faults = {n: f for n, f in self._placer.changed.items() if n in changed}
-        faults = {
-            n: f if n in placement.after or (f and f.clarity) else None for n, f in faults.items()
-        }
-        table = replace(self._found, faults={}).annotate(detection).table
-        for name, fault in faults.items():
+        target, details = self._parts.target, details_of(detection)
+        for name in changed:
+            fault = placement.faults.get(name) or self._found.faults.get(name)
+            is_named = fault is not None and (name in placement.faults or fault.clarity)
             reading = SPOILED if name in placement.after else SHIFTED
-            add_detail(table, name, reading + (f": {fault.text}" if fault else ""))
-        for source, followers in self._account.changes.followers.items():
-            for name in followers:
-                if source in changed and not table.at[name, "detail"]:
-                    table.at[name, "detail"] = f"moved with {source!r}"
-        target = self._parts.target
-        if detection.status(target) == CHANGED:
-            if placement.differing:
-                table.at[target, "detail"] = f"depends differently on {listed(placement.differing)}"
-            table.at[target, "detail"] = ": ".join(
-                filter(None, [NEW_RULE, table.at[target, "detail"]])
+            details[name] = joined(
+                reading, fault.text if fault and is_named else details[name], by=": "
             )
-        for name in self._parts.logged:
-            if detection.status(name) == CHANGED:
-                add_detail(table, name, "a changed model: the same inputs get other answers")
-        for name in self._leaks:
-            text = "it all but gives the target; if computed from that, its share is the target's"
-            table.at[name, "detail"] = "; ".join(filter(None, [table.at[name, "detail"], text]))
-        return replace(detection, table=table)
+            for follower in self._account.changes.followers.get(name, ()):
+                details[follower] = details[follower] or f"moved with {name!r}"
+        flagged = detection.having(CHANGED)
+        if target in flagged:
+            differing = (
+                placement.differing and f"depends differently on {listed(placement.differing)}"
+            )
+            details[target] = joined(NEW_RULE, differing or details[target], by=": ")
+        details |= {name: NEW_MODEL for name in self._parts.logged if name in flagged}
+        details |= {name: joined(details[name], GIVES_AWAY) for name in self._leaks}
+        return self._found.with_ties(with_cells(detection, "detail", details))
 
     def _explain(self, placement: Placement) -> Explanation:
-        account, parts = self._account, self._parts
-        parents = self._tested_on(placement)
+        account, parents = self._account, self._tested_on(placement)
         detection = self._detect(placement, parents)
-        flagged = [n for n in detection.having(CHANGED) if n in account.parents]
-        changed = list(dict.fromkeys([*self._found.faults, *placement.after, *flagged]))
-        changed = [n for n in changed if n in flagged or n in placement.after]
-        faults = self._placer.changed | dict.fromkeys(set(changed) - set(self._placer.changed))
-        self._placer.changed = faults
-        spoiled = {name: faults[name] for name in changed if name in placement.after}
-        followers = account.changes.followers
-        after = [n for name in spoiled for n in (name, *followers.get(name, ()))]
-        before = [name for name in account.parents if name not in after]
-        order = tuple(
-            dict.fromkeys([*before, parts.target, *after, *self._computed, *parts.logged])
-        )
+        flagged = detection.having(CHANGED)
+        clearest_first = dict.fromkeys([*self._found.faults, *account.parents])
+        changed = tuple(n for n in clearest_first if n in flagged or n in placement.after)
+        before = account.without(placement.after)
         shifted = {
             name: tuple(parent for parent in account.parents[name] if parent in before)
             for name in changed
             if name in before
         }
-        detection = self._read(placement, detection, changed)
-        nodes = {name: detection.nodes[name] for name in order}
-        table = detection.table.take([list(detection.nodes).index(name) for name in order])
-        detection = replace(detection, nodes=nodes, table=table)
-        return Explanation(parts, order, shifted, spoiled, followers, parents, detection)
+        spoiled = {name: placement.faults.get(name) for name in changed if name in placement.after}
+        return Explanation(
+            self._parts,
+            self._order(placement),
+            shifted,
+            spoiled,
+            account.changes.followers,
+            parents,
+            self._worded(placement, detection, changed),
+        )
 
     def run(self) -> Explanations:
-        parts = self._parts
+        parts, faults = self._parts, self._found.faults
+        placer = Placer(self._account, parts.target, faults, self._cache, self._rule)
         if parts.is_labelled:
-            best, rivals = self._placer.choose()
+            best, *rivals = placer.choose(is_outcome=bool(parts.reads or parts.logged))
         else:
-            best, rivals = self._placer.unlabelled(), []
+            best, rivals = placer.unlabelled(), []
         doubles = {**self._found.ties}
         for name in self._leaks:
             doubles[name] = (*doubles.get(name, ()), parts.target)
         others = tuple(self._explain(rival) for rival in rivals)
-        return Explanations(self._explain(best), others, doubles, self._leaks)
+        return Explanations(self._explain(best), others, doubles, self._leaks, self._found)
 
 
 def explain_without_graph(cache: FitCache, rule: DecisionRule, parts: ColumnParts) -> Explanations:

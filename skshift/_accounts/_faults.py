@@ -16,7 +16,7 @@ from scipy.optimize import linear_sum_assignment
 from skshift._accounts._odds import fitted_leads
 from skshift._accounts._screen import Contrast, Screen
 from skshift._accounts._terms import ColumnTerms
-from skshift._data import Column, Floats, Name
+from skshift._data import Bools, Column, Floats, Name
 from skshift._numerics import sum_by, weighted_quantiles
 
 #: How clearly a fault is no change in the population: not at all, more likely than not, or plainly.
@@ -30,6 +30,8 @@ _STRAIGHT = 0.25
 _PILED = 4
 #: A column has come loose from the others if this share of its dependence on them is gone.
 _LOOSE = 0.5
+#: The rows that a fault spares can stand for all, unless it struck more than this share.
+_MOST_STRUCK = 0.7
 #: The commonest codes that may have been exchanged. It bounds only time.
 _MAX_CODES = 32
 #: A code is exchanged only if that lowers its χ² by this many of that statistic's sd.
@@ -50,6 +52,14 @@ class Fault(ABC):
     def apply(self, values: NDArray[Any], rng: np.random.Generator) -> NDArray[Any]:
         """Spoil old values in this way."""
 
+    def repair(self, values: NDArray[Any]) -> NDArray[Any] | None:
+        """The true values behind spoiled ones, if those tell them."""
+        return None
+
+    def spares(self, values: NDArray[Any]) -> Bools | None:
+        """The rows that it cannot have struck, if their values tell that."""
+        return None
+
 
 @dataclass(eq=False)
 class Overwritten(Fault):
@@ -64,6 +74,16 @@ class Overwritten(Fault):
     def apply(self, values: NDArray[Any], rng: np.random.Generator) -> NDArray[Any]:
         return np.where(rng.permutation(len(values)) < self.share * len(values), self.value, values)
 
+    def spares(self, values: NDArray[Any]) -> Bools | None:
+        struck = (values == self.value) | (np.isnan(values) & np.isnan(self.value))
+        return ~struck if self.clarity == PLAIN and self.share < _MOST_STRUCK else None
+
+
+def _looked_up(values: NDArray[Any], keys: NDArray[Any], results: NDArray[Any]) -> NDArray[Any]:
+    """The result at the first of the sorted keys that is no less than each value."""
+    found = results[np.searchsorted(keys, values).clip(max=len(keys) - 1)]
+    return np.where(np.isnan(values), values, found)
+
 
 @dataclass(eq=False)
 class Recoded(Fault):
@@ -75,8 +95,11 @@ class Recoded(Fault):
     clarity: int
 
     def apply(self, values: NDArray[Any], rng: np.random.Generator) -> NDArray[Any]:
-        recoded = self.new[np.searchsorted(self.old, values).clip(max=len(self.old) - 1)]
-        return np.where(np.isnan(values), values, recoded)
+        return _looked_up(values, self.old, self.new)
+
+    def repair(self, values: NDArray[Any]) -> NDArray[Any]:
+        order = np.argsort(self.new, kind="stable")
+        return _looked_up(values, self.new[order], self.old[order])
 
 
 @dataclass(eq=False)

@@ -1,13 +1,22 @@
 """The few columns that say most about another."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 import numpy as np
 
 from skshift._accounts._screen import Contrast
 from skshift._accounts._terms import ColumnTerms
+from skshift._comparison import Study
 from skshift._data import Floats, Name, Names
 
+#: The search reads at most this many rows of each sample; the tests read all. More would name the
+#: right column for a fainter change, at a cost in time and memory.
+SEARCH_ROWS = 20_000
+#: The neighbours that an unchanged column is tested on. More show a faint change in it more
+#: clearly, and cost time (benchmarks.features --speed).
+FEW_PARENTS = 3
+#: Those of a target. More leave less noise in its residuals, and cost time (benchmarks.features).
+OUTCOME_PARENTS = 10
 #: A neighbour's best term must explain this much, as a χ². Less lets in columns by chance, which
 #: cost the tests time and power; more leaves out weak parents (benchmarks.features).
 _LEAST_GAIN = 20
@@ -50,3 +59,15 @@ def _partialled(covariances: Floats, places: np.ndarray) -> Floats:
     rows = covariances[:, places]
     block = rows[:, :, places] + 1e-8 * np.eye(len(places))
     return covariances - rows.swapaxes(1, 2) @ np.linalg.solve(block, rows)
+
+
+def usual_neighbours(study: Study, outcomes: Collection[Name]) -> dict[Name, Names]:
+    """Each column's neighbours among those that are not ``outcomes``, in a study of one sample."""
+    rows = study.by_fold[:: 1 + study.n_rows // SEARCH_ROWS]
+    terms = ColumnTerms.of(study.take(study.ordered(study.columns), rows))
+    near = Neighbourhood(terms, Contrast.of(study.samples.take(rows)))
+    features = [name for name in terms.names if name not in outcomes]
+    return {
+        name: near.select(name, features, OUTCOME_PARENTS if name in outcomes else FEW_PARENTS)
+        for name in study.columns
+    }

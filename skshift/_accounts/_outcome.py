@@ -6,7 +6,7 @@ comes after: a spoiled measurement. If the target changed either way, so did its
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache
 
 import numpy as np
@@ -18,9 +18,6 @@ from skshift._accounts._terms import ColumnTerms
 from skshift._comparison import DecisionRule, Factorisation, FitCache, detect_changes
 from skshift._data import Name, Names
 
-#: The neighbours that the target is tested on, besides what changed. More leave less noise in its
-#: residuals, and cost time (benchmarks.features).
-_NEIGHBOURS = 10
 #: A placement is rejected below the first p-value of the target. Another takes its place if its own
 #: is the second number of times as large, or more, where a fault speaks for the first. Lower
 #: numbers follow chance (benchmarks.features, the column "read").
@@ -34,13 +31,15 @@ _MAX_TRIED, _MAX_RIVALS = 4, 2
 class Placement:
     """The changed columns ``after`` the target, and its ``parents`` and p-value without them.
 
-    ``differing`` are the columns on which it depends differently.
+    ``differing`` are the columns on which it depends differently, and ``faults`` account for some
+    of those after it.
     """
 
     after: frozenset[Name]
     parents: Names
-    differing: Names
-    pvalue: float
+    differing: Names = ()
+    pvalue: float = np.nan
+    faults: Mapping[Name, Fault] = field(default_factory=dict)
 
     @property
     def holds(self) -> bool:
@@ -58,97 +57,103 @@ class Placer:
         fits: FitCache,
         rule: DecisionRule,
     ) -> None:
-        self.changed = dict(changed)
-        self._account, self._target, self._fits = account, target, fits
-        self._rule = replace(rule, invariant=())
+        self._account, self._target, self._changed, self._fits = account, target, changed, fits
+        self._rule, self._tried = replace(rule, invariant=()), list(changed)[:_MAX_TRIED]
+        self._invariant = rule.invariant
         self._placed = cache(self._place)
+        self._beside_target = cache(lambda name: account.fault(name, (target,)))
 
     def _clarity(self, name: Name) -> int:
-        return UNCLEAR if (fault := self.changed[name]) is None else fault.clarity
+        return UNCLEAR if (fault := self._changed[name]) is None else fault.clarity
 
-    def _before(self, after: frozenset[Name]) -> Names:
-        followers = self._account.changes.followers
-        gone = {*after, *(follower for name in after for follower in followers.get(name, ()))}
-        return tuple(name for name in self._account.parents if name not in gone)
+    def _with_clarity(self, least: int) -> frozenset[Name]:
+        return frozenset(name for name in self._changed if self._clarity(name) >= least)
 
-    def _place(self, after: frozenset[Name], tests: bool = True) -> Placement:
-        account, study, before = self._account, self._fits.study, self._before(after)
-        nearest = account.survey.near.select(self._target, before, _NEIGHBOURS)
-        moved = [n for c in self.changed if c in before for n in (c, *account.parents[c])]
-        given = tuple(name for name in dict.fromkeys([*nearest, *moved]) if name in before)
-        if not tests:
-            return Placement(after, given, (), np.nan)
+    def _place(self, after: frozenset[Name]) -> Placement:
+        account, before = self._account, self._account.without(after)
+        given = account.parents_of_outcome(self._target, before, self._changed)
         outcome = account.survey.columns[self._target]
         differing = depends_differently(account.screen, outcome, given, before)
-        parents = study.ordered({*given, *differing})
+        parents = self._fits.study.ordered({*given, *differing})
         node = {self._target: [Factorisation((self._target,), parents)]}
         finding = detect_changes(self._fits, node, self._rule).findings[self._target]
         return Placement(after, parents, differing, finding.pvalue if finding.testable else 0.0)
+
+    def _with_faults(self, placement: Placement) -> Placement:
+        """Where the target is as it was, a fault must also account for the column's link with it."""
+        find = self._beside_target if placement.holds else self._changed.get
+        found = {name: find(name) for name in placement.after}
+        return replace(placement, faults={n: f for n, f in found.items() if f is not None})
+
+    def unlabelled(self) -> Placement:
+        """Without outcomes to test, only a plain fault puts a column after the target."""
+        account, after = self._account, self._with_clarity(PLAIN)
+        parents = account.parents_of_outcome(self._target, account.without(after), self._changed)
+        return self._with_faults(Placement(after, parents))
 
     def _follows_record(self, name: Name) -> bool:
         """Whether the target's link with a column is unlike that in old rows with the same fault.
 
         A model's prediction follows what is recorded, and an outcome follows the true value.
         """
-        account, fault = self._account, self.changed[name]
+        account, fault, survey = self._account, self._changed[name], self._account.survey
         assert fault is not None
-        survey, before = account.survey, self._before(frozenset(self.changed) - {name})
-        columns = {other: survey.columns[other] for other in (*before, name)}
-        columns[name] = spoiled(columns[name], fault, survey.samples.is_new, survey.seed)
+        steady = account.without(self._changed)
+        columns = {other: survey.columns[other] for other in steady}
+        columns[name] = spoiled(survey.columns[name], fault, survey.samples.is_new, survey.seed)
         screen = replace(account.screen, terms=ColumnTerms.of(columns.values()))
-        given = (name, *survey.near.select(self._target, set(before) - {name}, _NEIGHBOURS))
+        given = (name, *account.parents_of_outcome(self._target, steady, ()))
         found = depends_differently(screen, survey.columns[self._target], given, tuple(columns))
         return found[:1] == (name,)
 
-    def _with_clarity(self, least: int) -> frozenset[Name]:
-        return frozenset(name for name in self.changed if self._clarity(name) >= least)
-
-    def unlabelled(self) -> Placement:
-        """Without outcomes to test, only a plain fault puts a column after the target."""
-        return self._place(self._with_clarity(PLAIN), tests=False)
-
-    def _tried(self) -> list[Name]:
-        return list(self.changed)[:_MAX_TRIED]
-
     def _improved(self, best: Placement) -> Placement:
-        for name in self._tried():
+        """Move each column to the target's other side, if the target's test clearly gains."""
+        for name in self._tried:
+            is_plain = name in best.after and self._clarity(name) == PLAIN
+            if is_plain and best.holds:
+                continue
             other = self._placed(best.after ^ {name})
-            against_fault = name in best.after and self._clarity(name) == PLAIN
-            needed = _BETTER_THAN_FAULT if against_fault else _BETTER
             if (
                 other.holds
-                and other.pvalue > needed * best.pvalue
-                and not (against_fault and best.holds)
+                and other.pvalue > (_BETTER_THAN_FAULT if is_plain else _BETTER) * best.pvalue
             ):
                 best = other
         return best
 
-    def _through_the_target(self, best: Placement) -> tuple[Placement, list[Placement]]:
-        """A column that has nothing to do with the others shows its fault only beside the target."""
+    def _through_the_target(self, best: Placement) -> list[Placement]:
+        """A column that has little to do with the others shows its fault only beside the target."""
         for name in best.differing[:1]:
-            if name not in self.changed and (other := self._placed(best.after | {name})).holds:
-                self.changed[name] = self._account.fault(name, (self._target,))
-                return (other, [best]) if self._clarity(name) else (best, [other])
-        return best, []
+            is_free = name not in self._changed and name not in self._invariant
+            if is_free and (other := self._placed(best.after | {name})).holds:
+                fault = self._beside_target(name)
+                return [other, best] if fault and fault.clarity else [best, other]
+        return []
 
-    def choose(self) -> tuple[Placement, list[Placement]]:
-        """The placement with the fewest changes, and those that the data leave open beside it."""
-        best = self._improved(self._placed(self._with_clarity(LIKELY)))
-        if not best.holds:
-            explained = frozenset(n for n in self._tried() if self.changed[n] is not None)
-            best = other if (other := self._improved(self._placed(explained))).holds else best
-        if not best.holds:
-            following = {name for name in best.after if self._follows_record(name)}
-            best, rivals = self._through_the_target(self._placed(best.after - following))
-            if rivals:
-                return best, rivals
+    def _rivals(self, best: Placement) -> list[Placement]:
+        """The placements of one column more or less that the target's test leaves as open."""
         rivals = []
-        for name in self._tried():
-            other = self._placed(best.after ^ {name})
+        for name in self._tried:
             if name in best.after:
                 is_evident = self._clarity(name) == PLAIN
             else:
                 is_evident = name in self._account.changes.sources and not self._clarity(name)
-            if other.holds == best.holds and not is_evident:
+            if not is_evident and (other := self._placed(best.after ^ {name})).holds == best.holds:
                 rivals.append(other)
-        return best, rivals[:_MAX_RIVALS]
+        return rivals[:_MAX_RIVALS]
+
+    def choose(self, is_outcome: bool) -> list[Placement]:
+        """The placement with the fewest changes, and then those that the data leave open beside it.
+
+        A target that ``is_outcome`` is known not to be computed from the records.
+        """
+        best, found = self._improved(self._placed(self._with_clarity(LIKELY))), []
+        if not best.holds:
+            explained = frozenset(name for name in self._tried if self._changed[name] is not None)
+            best = other if (other := self._improved(self._placed(explained))).holds else best
+        if not best.holds:
+            following = {
+                name for name in best.after if not is_outcome and self._follows_record(name)
+            }
+            best = self._placed(best.after - following)
+            found = self._through_the_target(best)
+        return [self._with_faults(each) for each in found or (best, *self._rivals(best))]

@@ -19,7 +19,7 @@ from skshift._accounts._screen import Contrast
 from skshift._accounts._search import shares_enough
 from skshift._accounts._terms import ColumnTerms
 from skshift._comparison import Study
-from skshift._data import Floats, Ints, Name, Names
+from skshift._data import Bools, Floats, Ints, Name, Names
 from skshift._numerics import resample
 
 #: What is done at random is done to so many copies of the rows, within this many rows in all. More
@@ -33,10 +33,13 @@ _DONORS = 30
 
 
 class Undoing:
-    """Each sample's rows, with any of an explanation's changes undone."""
+    """Each sample's rows, with any of an explanation's changes undone.
 
-    def __init__(self, study: Study, explanation: Explanation) -> None:
-        self._study, self._explanation = study, explanation
+    One that ``mends`` takes a fault out of the new rows where it can, and leaves the old ones whole.
+    """
+
+    def __init__(self, study: Study, explanation: Explanation, mends: bool = False) -> None:
+        self._study, self._explanation, self._mends = study, explanation, mends
         self._rows = [np.flatnonzero(study.samples.is_new == sample) for sample in (0, 1)]
         self._copies = int(np.clip(_COPIED_ROWS // study.n_rows, 1, _COPIES))
         self._altered: dict[tuple[Name, int], dict[Name, NDArray[Any]]] = {}
@@ -71,12 +74,19 @@ class Undoing:
         """The shifted columns in which the samples share too little for that."""
         return self._ratios[1]
 
+    def _spared(self, name: Name) -> Bools | None:
+        fault = self._explanation.spoiled.get(name)
+        mends = self._mends and fault is not None and len(self.group(name)) == 1
+        return fault.spares(self._study.columns[name].values) if fault and mends else None
+
     def weights(self, undone: Collection[Name]) -> Floats:
-        samples = self._study.samples
-        odds = [ratio for name, ratio in self._ratios[0].items() if name in undone]
-        return samples.weights * (
-            overlap_factors(sum(odds[1:], odds[0]), samples.is_new) if odds else 1
-        )
+        weights, is_new = self._study.samples.weights, self._study.samples.is_new
+        if odds := [ratio for name, ratio in self._ratios[0].items() if name in undone]:
+            weights = weights * overlap_factors(np.sum(odds, axis=0), is_new)
+        for name in undone:
+            if (spared := self._spared(name)) is not None:
+                weights = weights * spared
+        return weights
 
     def group(self, name: Name) -> Names:
         """A spoiled column, and those that were computed from it."""
@@ -103,14 +113,13 @@ class Undoing:
         if fault is None or len(self.group(name)) > 1:
             donors = self._donors(name, np.tile(rows, self._copies), rng)
             return {column.name: column.values for column in study.take(self.group(name), donors)}
-        if sample:
+        values = study.columns[name].values[rows]
+        if self._mends and (repaired := fault.repair(values)) is not None:
+            return {name: repaired} if sample else {}
+        if sample or self._spared(name) is not None:
             return {}
         copies = range(self._copies if fault.random else 1)
-        return {
-            name: np.concatenate(
-                [fault.apply(study.columns[name].values[rows], rng) for _ in copies]
-            )
-        }
+        return {name: np.concatenate([fault.apply(values, rng) for _ in copies])}
 
     @cached_property
     def _stand_ins(self) -> dict[Name, HalfFits]:

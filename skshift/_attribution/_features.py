@@ -107,14 +107,28 @@ def _with_volume(valued: Valued, question: Question, levels: Floats) -> Valued:
     )
 
 
+def _play(
+    question: Question, explanation: Explanation, settings: Settings
+) -> tuple[UndoneGame, Shares, Floats]:
+    """A changed rule cannot be undone, and is valued once the faults are in both samples.
+
+    Its Shapley value is the mean of that and of its value once they are in neither.
+    """
+    game = UndoneGame(question, explanation, mends=False)
+    shares, of_sampling = game.play(settings.max_coalitions)
+    has_faults = any(explanation.spoiled.values())
+    if has_faults and explanation.detection.status(explanation.parts.target) == CHANGED:
+        other = UndoneGame(question, explanation, mends=True).play(settings.max_coalitions)[0]
+        shares = Shares(
+            shares.names, (shares.values + other.values) / 2, (shares.scores + other.scores) / 2
+        )
+    return game, shares, of_sampling
+
+
 def value_account(question: Question, explanation: Explanation, settings: Settings) -> Valued:
     """Play one account's game, and decide whose the target's part of the remainder is."""
-    game, detection, target = (
-        UndoneGame(question, explanation),
-        explanation.detection,
-        explanation.parts.target,
-    )
-    shares, of_sampling = game.play(settings.max_coalitions)
+    detection, target = explanation.detection, explanation.parts.target
+    game, shares, of_sampling = _play(question, explanation, settings)
     players, place = (*game.players, *game.apart), shares.names.index(target)
     changed = (*players, *explanation.shifted, *detection.having(CHANGED))
     levels = (

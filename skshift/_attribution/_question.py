@@ -9,6 +9,7 @@ from skshift._comparison import Study
 from skshift._data import Floats, Name, Names, require_columns
 from skshift._measures import Measure
 from skshift._numerics import MULTIPLIERS, Replicated
+from skshift._types import UndefinedStatistic
 from skshift.graph import CausalGraph
 from skshift.statistics import ModelScore, Statistic
 
@@ -107,7 +108,7 @@ def ask(study: Study, statistic: Statistic, target: Name, per: Name | None = Non
                 " If its values are still to come, and the rule behind them is unchanged, pass "
                 f"invariant=[{target!r}] for an estimate."
             )
-            raise ValueError(
+            raise UndefinedStatistic(
                 f"The target {target!r} is missing in every row of sample {label!r}."
                 + way_out * sample
             )
@@ -117,5 +118,7 @@ def ask(study: Study, statistic: Statistic, target: Name, per: Name | None = Non
     question = replace(Question.of(study, measure, statistic.name), per=per)
     old, new = question.observed.tolist()
     if not np.isfinite([old, new]).all():
-        raise ValueError(f"`statistic` is {old} in the old sample and {new} in the new one.")
+        raise UndefinedStatistic(
+            f"`statistic` is {old} in the old sample and {new} in the new one."
+        )
     return question

@@ -63,11 +63,14 @@ class _Side:
 
 
 class UndoneGame:
-    """The game of one explanation. ``apart`` are the shifts that nothing can undo."""
+    """The game of one explanation. ``apart`` are the shifts that nothing can undo.
 
-    def __init__(self, question: Question, explanation: Explanation) -> None:
+    ``mends`` is as in ``Undoing``.
+    """
+
+    def __init__(self, question: Question, explanation: Explanation, mends: bool) -> None:
         self._question, self._explanation = question, explanation
-        self._undoing = undoing = Undoing(question.study, explanation)
+        self._undoing = undoing = Undoing(question.study, explanation, mends)
         parts, read = explanation.parts, set(question.measure.columns)
         read.update(explanation.features if parts.logged else ())
         self._recorded = [n for n in explanation.spoiled if read.intersection(undoing.group(n))]

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Iterable, Mapping
 from copy import copy
-from dataclasses import fields
+from dataclasses import fields, replace
 from os import PathLike
 from typing import TYPE_CHECKING, Literal, Self
 
@@ -11,11 +11,18 @@ import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from skshift._accounts import set_aside
-from skshift._attribution import Settings, choose_target, explain_rows, warn_of_extrapolation
+from skshift._attribution import (
+    Inquiry,
+    Settings,
+    choose_target,
+    default_graph,
+    explain_rows,
+    warn_of_extrapolation,
+    with_set_aside,
+)
 from skshift._comparison import Workers, fit_users_learners
 from skshift._data import Floats, Samples, as_names, read_denominators, require_columns
 from skshift._estimators._detector import MechanismChangeDetector
-from skshift._estimators._inquiry import Inquiry
 from skshift._estimators._reading import Reading
 from skshift._estimators._two_sample import TwoSampleEstimator
 from skshift._parallel import resident
@@ -241,11 +248,13 @@ class DistributionChangeAttributor(TwoSampleEstimator):
         self._given, names = given, list(given.study.columns)
         self.target_ = choose_target(self.target, given.graph, names)
         self.statistic_ = read_statistic(self.statistic)
-        workers = Workers(self.n_jobs, self.verbose)
+        graph = given.graph or default_graph(self.target_, names)
+        reading = given.about(self.target_, graph, self.per)
         inquiry = Inquiry.of(
-            given, self.target_, self.statistic_, self.per, self._by_features, workers
-        )
-        self._adopt(reading := inquiry.reading, inquiry.graph)
+            reading.cache.using(Workers(self.n_jobs, self.verbose)), reading.rule,
+            None if self._by_features else graph, self.statistic_, self.target_, self.per,
+        )  # fmt: skip
+        self._adopt(reading := replace(reading, cache=inquiry.cache), inquiry.graph)
         settings = Settings(**{field.name: getattr(self, field.name) for field in fields(Settings)})
 
         with resident(reading.study):
@@ -254,7 +263,8 @@ class DistributionChangeAttributor(TwoSampleEstimator):
                 reading, self.graph_, inquiry.detection
             )
             # 3. Fit them, value the coalitions, and share out the change.
-            self._answer = inquiry.answer(self.detector_._orientations, self._cache, settings)
+            found = inquiry.answer(self.detector_._orientations, settings)
+            self._answer = with_set_aside(found, reading.aside)
             cache, detection = self.detector_._fitting_cache, self.detector_._detection
             fit_users_learners(cache, detection, self._nodes_left_unfitted())
 

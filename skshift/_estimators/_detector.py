@@ -9,7 +9,7 @@ import pandas as pd
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from skshift._accounts import detect_without_graph, with_own_moves
+from skshift._accounts import find_changed_columns, with_own_moves
 from skshift._comparison import (
     CHANGED,
     UNTESTABLE,
@@ -36,7 +36,7 @@ from skshift._divergence import Ratio, fit_ratios
 from skshift._estimators._reading import Reading
 from skshift._estimators._two_sample import TwoSampleEstimator
 from skshift._numerics import effective_count
-from skshift._parallel import resident
+from skshift._parallel import one_thread, resident
 from skshift._parameters import check_choice
 from skshift._types import (
     ColumnLike,
@@ -210,7 +210,8 @@ class MechanismChangeDetector(TwoSampleEstimator):
         self._orientations = self.graph_.orientations(self.max_orientations, study.seed)
         self._lacks_graph = graph is None or found is not None
         if graph is None:
-            found = detect_without_graph(self._cache, reading.rule)
+            with one_thread():
+                found = find_changed_columns(self._cache, reading.rule)[0]
         elif found is None:
             candidates = study.factorisations(self._orientations[0], graph.nodes)
             found = detect_changes(self._cache, candidates, reading.rule)

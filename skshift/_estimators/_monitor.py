@@ -14,7 +14,14 @@ from sklearn.utils.validation import validate_data
 from skshift._atomic import all_or_nothing
 from skshift._attribution import choose_target
 from skshift._comparison import Workers
-from skshift._data import as_frame, as_names, one_column, read_weights, require_columns
+from skshift._data import (
+    as_frame,
+    as_names,
+    named_columns,
+    one_column,
+    read_weights,
+    require_columns,
+)
 from skshift._parallel import one_thread, spawn_seeds
 from skshift._parameters import check_count, check_fraction
 from skshift._timeline import (
@@ -49,9 +56,10 @@ class MechanismChangeMonitor(BaseEstimator):
 
     Parameters
     ----------
-    graph : str, pairs, DataFrame, networkx.DiGraph or CausalGraph
+    graph : str, pairs, DataFrame, networkx.DiGraph, CausalGraph or None, default=None
         The causal graph, such as ``"a -> b -> c"``, with every edge directed. Other columns are
-        not read. Make a season a parent of what it moves.
+        not read. Make a season a parent of what it moves. With ``"features"`` or None, every column
+        is watched, and each period gets the account with the fewest changed columns.
     time : column name, default="auto"
         The column or index level that holds each row's date or time. By default a date index, or
         else the table's only date column. Text must be in ISO 8601.
@@ -72,7 +80,8 @@ class MechanismChangeMonitor(BaseEstimator):
         As for :class:`MechanismChangeDetector`. Learners serve the contributions; the tests make
         their own fits.
     invariant : list, default=None
-        Nodes known not to change. They are not tested, and contribute exactly 0.
+        Nodes known not to change. They are not tested, and contribute exactly 0. If the
+        target is among them, its statistic is estimated in periods that lack it.
     alpha : float, default=0.05
         The greatest chance of any false alarm, over all nodes and all periods together.
     n_jobs, random_state, verbose
@@ -93,7 +102,8 @@ class MechanismChangeMonitor(BaseEstimator):
         what changed, or why the node is untestable.
     periods_ : DataFrame
         One row a later ``period``: its ``n_rows``, whether it is ``partial``, the statistic's
-        ``value``, its ``change`` from the reference, and what of that is ``unexplained``.
+        ``value``, its ``change`` from the reference, and what of that is ``unexplained``. With an
+        invariant target: whether the value is ``estimated``, and then its ``low`` and ``high``.
     reference_value_ : float
         The statistic of the reference; NaN without a target.
     reference_periods_ : DatetimeIndex
@@ -133,7 +143,7 @@ class MechanismChangeMonitor(BaseEstimator):
 
     def __init__(
         self,
-        graph: GraphLike,
+        graph: GraphLike | None = None,
         *,
         time: Hashable = "auto",
         freq: str = "W",
@@ -193,7 +203,7 @@ class MechanismChangeMonitor(BaseEstimator):
             The fitted monitor.
         """
         with all_or_nothing(self):
-            self._start(as_frame(X))
+            self._start(as_frame(X), sample_weight)
             self._add(X, sample_weight)
             self._stream.require_reference()
         return self
@@ -221,7 +231,7 @@ class MechanismChangeMonitor(BaseEstimator):
         """
         with all_or_nothing(self):
             if not hasattr(self, "_stream"):
-                self._start(as_frame(X))
+                self._start(as_frame(X), sample_weight)
             self._add(X, sample_weight)
         return self
 
@@ -257,37 +267,45 @@ class MechanismChangeMonitor(BaseEstimator):
         check_fraction("alpha", self.alpha)
         check_fraction("confidence_level", self.confidence_level)
 
-    def _read_graph(self, frame: pd.DataFrame) -> CausalGraph:
-        if self.graph is None or (isinstance(self.graph, str) and self.graph == "learn"):
+    def _read_graph(
+        self, frame: pd.DataFrame, sample_weight: ColumnLike | str | None
+    ) -> tuple[CausalGraph | None, list[Hashable]]:
+        """The graph, or None if each period is to have an account of its own; and the columns."""
+        keyword, names = self.graph if isinstance(self.graph, str) else None, list(frame.columns)
+        if keyword == "learn":
             raise ValueError(
-                "The monitor needs a `graph`, such as 'a -> b -> c'. To learn one, call "
-                "skshift.discovery.learn_graph on the reference's rows."
+                "The monitor needs a `graph`, such as 'a -> b -> c', or 'features' to do without. "
+                "To learn one, call skshift.discovery.learn_graph on the reference's rows."
             )
-        names = list(frame.columns)
-        if isinstance(self.graph, str) and self.graph == "ordered":
-            time = find_time(frame, self.time)
-            names = [name for name in names if name != time]
+        if self.graph is None or keyword in ("features", "ordered"):
+            design = [find_time(frame, self.time), *named_columns(frame, sample_weight)]
+            names = [name for name in names if name not in design]
+        if self.graph is None or keyword == "features":
+            if not names:
+                raise ValueError("X has no columns to watch, besides the time.")
+            return None, names
         graph = read_graph(self.graph, names)
         if graph.undirected_edges:
             raise ValueError(
                 f"`graph` leaves {graph.undirected_edges} undirected, and the monitor needs each "
                 "node's parents. Direct them, or take one of CausalGraph.orientations()."
             )
-        return graph
+        return graph, [name for name in frame.columns if name in graph.columns]
 
-    def _start(self, frame: pd.DataFrame) -> None:
+    def _start(self, frame: pd.DataFrame, sample_weight: ColumnLike | str | None) -> None:
         """Read the parameters and the table's header, and forget any earlier rows."""
         self._check_parameters()
-        graph = self.graph_ = self._read_graph(frame)
-        self._names = [name for name in frame.columns if name in graph.columns]
+        graph, self._names = self._read_graph(frame, sample_weight)
+        self.graph_ = graph or CausalGraph(nodes=self._names)
         self.statistic_, self.target_ = read_statistic(self.statistic), None
         categorical, invariant = as_names(self.categorical), as_names(self.invariant)
         require_columns(categorical, frame.columns, "`categorical`")
-        require_columns(invariant, graph.nodes, "`invariant`")
+        require_columns(invariant, self.graph_.nodes, "`invariant`")
         if self.target is not None:
             self.target_ = choose_target(self.target, graph, self._names)
             if isinstance(self.statistic, ModelScore) and self.statistic.is_classifier:
                 categorical.append(self.target_)
+            require_columns(self.statistic_.logged, self._names, "ModelScore")
         settings = MonitorSettings(
             graph,
             self.target_,

@@ -64,11 +64,6 @@ class Reading:
         study = Study.of(columns, samples, graph, self.study.learners, self.study.seed)
         return replace(self, cache=FitCache(study, Workers()))
 
-    def with_column(self, column: Column) -> "Reading":
-        """The same rows, folds and levels, with other values in one column."""
-        study = replace(self.study, columns={**self.study.columns, column.name: column})
-        return replace(self, cache=FitCache(study, Workers()))
-
     def laid_out(self, keys: Sequence[Hashable], last: Hashable) -> "Reading":
         """The same rows, with the design of a summary by ``keys`` if they are one."""
         columns, samples = self.study.columns, self.study.samples

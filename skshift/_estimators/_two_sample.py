@@ -243,7 +243,7 @@ class TwoSampleEstimator(TransformerMixin, BaseEstimator, metaclass=ABCMeta):
 
     def _adopt(self, reading: Reading, graph: CausalGraph) -> None:
         """Keep what was read, as the attributes that both estimators have."""
-        require_columns(as_names(self.invariant), graph.nodes, "`invariant`")
+        require_columns(as_names(self.invariant), (*graph.nodes, *reading.aside), "`invariant`")
         validate_data(self, pd.DataFrame(columns=reading.header), skip_check_array=True)
         self._reading, self.graph_, self.labels_ = reading, graph, reading.study.samples.labels
         self.time_ = reading.time

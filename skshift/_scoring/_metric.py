@@ -24,6 +24,7 @@ from skshift._scoring._responses import (
     Responses,
 )
 from skshift._scoring._score import CalledScore, Score
+from skshift._types import UndefinedStatistic
 
 #: The responses that each kind of metric can read, in order of preference.
 LABELS = (PREDICT,)
@@ -116,7 +117,7 @@ class Metric:
         """
         score, outcomes = self.bind(y, responses), _read_outcomes(y, responses)
         if np.isnan(score.value(weights)):
-            raise ValueError(
+            raise UndefinedStatistic(
                 f"scoring={self.name!r} is undefined on {rows}: "
                 f"{_why_undefined(outcomes[weights > 0], responses)}."
             )

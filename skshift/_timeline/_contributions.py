@@ -15,6 +15,7 @@ from skshift._numerics import Estimate, effective_count, step_variance
 from skshift._timeline._parents import SeenValues
 from skshift._timeline._rows import PeriodRows, stacked
 from skshift._timeline._shares import PeriodGame, PeriodShares
+from skshift._unlabelled import Unlabelled
 from skshift.graph import CausalGraph
 from skshift.statistics import Statistic, read_statistic
 
@@ -38,11 +39,29 @@ _LINEAR_ROWS = 4_000
 
 @dataclass(frozen=True, eq=False)
 class PeriodContributions:
-    """A period's statistic, and by name the ``table`` of attribution, low and high."""
+    """A period's statistic, and by name the ``table`` of attribution, low and high.
+
+    A value that is an estimate, since the period lacks outcomes, has ``limits``.
+    """
 
     value: float
     table: Floats
     extrapolated: frozenset[Name] = frozenset()
+    limits: tuple[float, float] | None = None
+
+    def estimated_by(self, found: Unlabelled | None, confidence: float) -> "PeriodContributions":
+        if found is None:
+            return self
+        return replace(self, value=found.value, limits=found.limits(confidence))
+
+
+def of_empty_period(names: Names, reference_value: float) -> PeriodContributions:
+    """An empty period's total is 0, all owing to its row count. It has no other statistic."""
+    table = np.full((len(names), 3), np.nan)
+    if ROW_COUNT not in names:
+        return PeriodContributions(np.nan, table)
+    table[:, 0] = [-reference_value if name == ROW_COUNT else 0.0 for name in names]
+    return PeriodContributions(0.0, table)
 
 
 class _Stranded(NamedTuple):
@@ -218,14 +237,6 @@ class Contributions:
         estimate = estimate.widened(sampling - measured, own.freedom)
         steps = np.array([step_variance(gap, sd) for sd in np.sqrt(estimate.variances)])
         return estimate.widened(plays * fits.variances, fits.freedom).widened(steps)
-
-    def of_empty_period(self) -> PeriodContributions:
-        """An empty period's total is 0, all owing to its row count. It has no other statistic."""
-        table = np.full((len(self.names), 3), np.nan)
-        if not self._measure.is_total:
-            return PeriodContributions(np.nan, table)
-        table[:, 0] = [-self.value if name == ROW_COUNT else 0.0 for name in self.names]
-        return PeriodContributions(0.0, table)
 
     def of_period(
         self, rows: PeriodRows, departing: Collection[Name], exact: Collection[Name]

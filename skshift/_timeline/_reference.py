@@ -4,14 +4,18 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
+from skshift._accounts import dates_and_identifiers, usual_neighbours
 from skshift._attribution import ROW_COUNT
-from skshift._comparison import FitCache, LearnerChoice, Study, Workers
-from skshift._data import Name, Names, Samples, read_columns
+from skshift._comparison import DecisionRule, FitCache, LearnerChoice, Study, Workers
+from skshift._data import Bools, Name, Names, Samples, read_columns
 from skshift._numerics import effective_count
 from skshift._timeline._changes import NodeSeries
-from skshift._timeline._contributions import Contributions, PeriodContributions
+from skshift._timeline._contributions import Contributions, PeriodContributions, of_empty_period
 from skshift._timeline._coverage import Coverage
+from skshift._timeline._naming import named_readings
+from skshift._timeline._pairs import FeatureContributions, Pairing
 from skshift._timeline._responses import period_parts
 from skshift._timeline._rows import PeriodRows, PlacedRows, beyond_chance, twin_share
 from skshift._timeline._watch import MIN_PERIODS, NodeReading, NodeWatch, volume_series
@@ -27,12 +31,14 @@ _FOLDED_PERIODS = 6
 #: misplaces what a changed slope and a shifted parent do together, which grows with that product.
 _DEPARTURE, _JOINT_DEPARTURE = 3.5, 20.0
 
+Readings = tuple[NodeReading, ...]
+
 
 @dataclass(frozen=True, eq=False)
 class MonitorSettings:
     """The monitor's parameters as they were read. Without a ``target``, it only detects."""
 
-    graph: CausalGraph
+    graph: CausalGraph | None
     target: Name | None
     statistic: Statistic
     regressor: Learner | None
@@ -43,6 +49,17 @@ class MonitorSettings:
     alpha: float
     confidence_level: float
     seed: int
+
+    @property
+    def outcomes(self) -> Names:
+        """The target and any logged predictions, which follow from the features."""
+        return () if self.target is None else (self.target, *self.statistic.logged)
+
+    def set_aside(self, frame: pd.DataFrame, is_late: Bools) -> dict[Name, str]:
+        """Without a graph: the dates and identifiers among the reference's columns, with reasons."""
+        kept = (*self.outcomes, *self.categorical, *self.statistic.reads(list(frame.columns)))
+        free = [name for name in frame.columns if self.graph is None and name not in kept]
+        return dates_and_identifiers(frame, free, is_late)
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,9 +92,12 @@ class Reference:
         workers: Workers,
     ) -> None:
         rows, periods, phases = placed.rows, placed.periods, placed.phases
-        graph, parts = settings.graph, period_parts(periods)
+        parts = period_parts(periods)
         self.settings, self.n_periods = settings, n_periods
-        columns = read_columns(rows.frame, None, settings.categorical, None, source)
+        self.aside = settings.set_aside(rows.frame, periods > np.median(np.unique(periods)))
+        names = [name for name in rows.frame.columns if name not in self.aside]
+        self.graph = graph = settings.graph or CausalGraph(nodes=names)
+        columns = read_columns(rows.frame, names, settings.categorical, None, source)
         learners = LearnerChoice.read(
             settings.regressor, settings.classifier, settings.mechanisms, graph, columns
         )
@@ -89,9 +109,10 @@ class Reference:
         self.coverage = Coverage.of([phases[part] for part in parts])
         self.twin_share = twin_share(placed.kinds)
         self.nodes = tuple(node for node in graph.nodes if node not in settings.invariant)
+        self._neighbours = {} if settings.graph else usual_neighbours(study, settings.outcomes)
         self._watches = workers.run(
             NodeWatch,
-            [(study.factorisation(graph, node),) for node in self.nodes],
+            [(self._views(node),) for node in self.nodes],
             (study, periods, phases),
             "Fitting the reference",
             study.is_small(len(self.nodes)),
@@ -110,18 +131,39 @@ class Reference:
         for part in whole:
             self._sizes[periods[part.start]] = effective_count(rows.weights[part])
             self._totals[periods[part.start]] = rows.weights[part].sum()
-        self.contributions = None
-        if settings.target is not None:
+        rule = DecisionRule("residual", settings.alpha, "fdr_bh", settings.invariant)
+        self._pairing = Pairing(study, float(self._totals[self._sizes > 0].mean()), rule)
+        self.contributions: Contributions | FeatureContributions | None = None
+        statistic, target, confidence = (
+            settings.statistic,
+            settings.target,
+            settings.confidence_level,
+        )
+        if target is not None and settings.graph is None:
+            placed_rows = [(part, take(part)) for part in whole]
+            self.contributions = FeatureContributions(
+                self._pairing, statistic, target, placed_rows, confidence, workers
+            )
+        elif target is not None:
             self.contributions = Contributions(
                 FitCache(study, workers),
                 graph,
-                settings.statistic,
-                settings.target,
+                statistic,
+                target,
                 settings.invariant,
                 take(slice(None)),
                 [take(part) for part in whole],
-                settings.confidence_level,
+                confidence,
             )
+
+    def _views(self, node: Name) -> list[tuple[Name, Names]]:
+        """What a node's columns are watched on: with a graph, its parents and each other."""
+        if self.settings.graph is not None:
+            return self.study.factorisation(self.graph, node).chain()
+        given = (node, self.study.ordered(self._neighbours[node]))
+        return (
+            [given] if node in self.settings.outcomes else list(dict.fromkeys([(node, ()), given]))
+        )
 
     @property
     def has_volume(self) -> bool:
@@ -137,17 +179,12 @@ class Reference:
         rows, phases, contributions = placed.rows, placed.phases, self.contributions
         if not len(rows):
             readings = (NodeReading((), "the period has no rows"),) * len(self.nodes)
-            return PeriodRecord(
-                0, 0.0, 0.0, readings, contributions.of_empty_period() if contributions else None
-            )
+            empty = contributions and of_empty_period(contributions.names, contributions.value)
+            return PeriodRecord(0, 0.0, 0.0, readings, empty)
         period = PeriodRows.read(rows, phases, self.study.columns, self.settings.categorical)
         readings = tuple(watch.read(period, self.study) for watch in self._watches)
-        found = None
-        if contributions is not None:
-            watched = dict(zip(self.nodes, zip(self._watches, readings, strict=True), strict=True))
-            exact = [node for node, (w, own) in watched.items() if w.follows_formula(own)]
-            departures = {node: w.departure(own) for node, (w, own) in watched.items()}
-            found = contributions.of_period(period, self._departing(departures), exact)
+        read = self._by_account if self.settings.graph is None else self._by_graph
+        readings, found = read(period, readings)
         n_repeated = round(twin_share(placed.kinds) * len(rows))
         # A period with more rows has more twins in proportion.
         usual = self.twin_share * max(1.0, len(rows) * self._held.sum() / self.study.n_rows)
@@ -163,9 +200,46 @@ class Reference:
             n_repeated * repeats,
         )
 
+    def _departures(self, readings: Sequence[NodeReading]) -> dict[Name, float]:
+        each = zip(self.nodes, self._watches, readings, strict=True)
+        return {node: watch.departure(own) for node, watch, own in each}
+
+    def _by_graph(
+        self, period: PeriodRows, readings: Readings
+    ) -> tuple[Readings, PeriodContributions | None]:
+        if not isinstance(self.contributions, Contributions):
+            return readings, None
+        settings = self.settings
+        period, unlabelled = self._pairing.completed(period, settings.statistic, settings.target)
+        each = zip(self.nodes, self._watches, readings, strict=True)
+        exact = [node for node, watch, own in each if watch.follows_formula(own)]
+        found = self.contributions.of_period(
+            period, self._departing(self._departures(readings)), exact
+        )
+        return readings, found.estimated_by(unlabelled, settings.confidence_level)
+
+    def _by_account(
+        self, period: PeriodRows, readings: Readings
+    ) -> tuple[Readings, PeriodContributions | None]:
+        found = inquiry = None
+        if isinstance(self.contributions, FeatureContributions):
+            found, inquiry = self.contributions.of_period(period)
+        departures = self._departures(readings)
+        departing = sorted(
+            (n for n in self.nodes if departures[n] > _DEPARTURE), key=lambda n: -departures[n]
+        )
+        if not departing:
+            return readings, found
+        if inquiry is not None and inquiry.found is not None:
+            account = inquiry.found.best.detection, inquiry.found.columns
+        else:
+            account = self._pairing.changed_columns(period)
+        by_node = dict(zip(self.nodes, readings, strict=True))
+        return named_readings(by_node, departing, self._neighbours, *account), found
+
     def _departing(self, departures: Mapping[Name, float]) -> set[Name]:
         def above(node: Name) -> float:
-            ancestors = self.settings.graph.ancestors(node)
+            ancestors = self.graph.ancestors(node)
             return max((departures.get(ancestor, 0.0) for ancestor in ancestors), default=0.0)
 
         return {

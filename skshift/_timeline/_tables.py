@@ -107,6 +107,17 @@ def _contribution(record: PeriodRecord, place: int | None, node: Name) -> tuple[
     return *found.table[place], node in found.extrapolated
 
 
+def _estimates(records: Sequence[PeriodRecord]) -> dict[str, Any]:
+    """Which values are estimates, for want of outcomes, and the limits of those."""
+    found = [record.contributions and record.contributions.limits for record in records]
+    low, high = np.array([limits or (np.nan, np.nan) for limits in found]).reshape(-1, 2).T
+    return {
+        "estimated": np.array([bool(limits) for limits in found], bool),
+        "low": low,
+        "high": high,
+    }
+
+
 def build_tables(
     stream: Stream, series: Sequence[NodeSeries] = (), histories: Sequence[NodeHistory] = ()
 ) -> MonitorTables:
@@ -135,7 +146,9 @@ def build_tables(
 
         shared = reference.contributions
         places = {name: k for k, name in enumerate(shared.names if shared else ())}
-        nodes = dict.fromkeys([*stream.settings.graph.nodes, *reference.watched])
+        nodes = dict.fromkeys([*reference.graph.nodes, *reference.watched, *reference.aside])
+        for node, reason in reference.aside.items():
+            verdicts[node] = [(UNTESTABLE, np.nan, None, reason)] * len(records)
         for t, record in enumerate(records):
             for node in nodes:
                 status, pvalue, *words = (
@@ -152,8 +165,11 @@ def build_tables(
                 (first + t, record.n_rows, record.is_partial, value, change_in_value, left)
             )
     changes.sort(key=lambda row: row[1:3])
+    by_period = _table(periods, _PERIODS, calendar)
+    if stream.settings.target in stream.settings.invariant:
+        by_period = by_period.assign(**_estimates(records))
     return MonitorTables(
         _table(timeline, _TIMELINE, calendar),
         _table(changes, _CHANGES, calendar),
-        _table(periods, _PERIODS, calendar),
+        by_period,
     )

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from skshift._comparison import Factorisation, Study
+from skshift._comparison import Study
 from skshift._data import Bools, Column, Floats, Ints, Name, Names, Parents, Profile
 from skshift._independence import deviations
 from skshift._learners import Formula, Identity, Predictor, fit_identity, is_exact
@@ -245,19 +245,19 @@ class _ColumnWatch:
 
 
 class NodeWatch:
-    """The gauges of a node's columns, each given its parents and the block's earlier columns."""
+    """The gauges of a node's columns, each given some others."""
 
-    def __init__(self, study: Study, periods: Ints, phases: Floats, node: Factorisation) -> None:
-        self._columns = [
-            _ColumnWatch(study, name, given, periods, phases) for name, given in node.chain()
-        ]
+    def __init__(
+        self, study: Study, periods: Ints, phases: Floats, views: Sequence[tuple[Name, Names]]
+    ) -> None:
+        self._columns = [_ColumnWatch(study, name, given, periods, phases) for name, given in views]
         self._gauges = [gauge for column in self._columns for gauge in column.gauges]
 
     def read(self, rows: PeriodRows, reference: Study) -> NodeReading:
         """A block is untestable only if all of its columns are."""
         found = [column.read(rows, reference) for column in self._columns]
         obstacle = found[0].obstacle if all(each.obstacle for each in found) else ""
-        remark = "; ".join(each.remark for each in found if each.remark)
+        remark = "; ".join(dict.fromkeys(each.remark for each in found if each.remark))
         return NodeReading(tuple(g for each in found for g in each.gauges), obstacle, remark)
 
     def follows_formula(self, reading: NodeReading) -> bool:
