@@ -38,7 +38,7 @@ def _counts_on(old: Floats, new: Floats) -> bool:
     several = [values for values in distinct if len(values) > 1]
     steps = [np.diff(values).mean() for values in several]
     is_even = all(np.corrcoef(v, np.arange(len(v)))[0, 1] > _EVEN for v in several)
-    return is_even and max(steps) < _SAME_STEPS * min(steps)
+    return bool(is_even and max(steps) < _SAME_STEPS * min(steps))
 
 
 def _holds_dates(distinct: pd.Series) -> bool:
