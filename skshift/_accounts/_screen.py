@@ -96,7 +96,8 @@ def design_effects(terms: ColumnTerms, samples: Samples) -> dict[Name, float]:
     found = dict.fromkeys(terms.names, 1.0)
     alone = replace(samples, groups=None, order=None)
     for name in terms.names:
-        for scores in contrast_scores(terms.take([name])[:1], samples.weights, samples.is_new):
+        for first in terms.take([name])[:1]:
+            [scores] = contrast_scores(first[None], samples.weights, samples.is_new)
             dependence = dependence_of(scores, samples)
             if dependence.in_time or samples.groups is not None:
                 real, plain = (

@@ -53,7 +53,7 @@ class Inquiry:
                 found = explain_without_graph(cache, rule, parts)
                 graph = found.best.graph
             if question is None:
-                unlabelled = estimate_without_labels(study, statistic, target, found and found.best)
+                unlabelled = estimate_without_labels(cache, statistic, target, found and found.best)
                 study = replace(study, columns={**study.columns, target: unlabelled.completed})
                 cache = FitCache(study, cache.workers)
                 question = replace(ask(study, statistic, target, per), estimated=unlabelled.value)

@@ -53,10 +53,11 @@ class Pairing:
         """The rows with drawn outcomes and their estimate, if an invariant target is still to come."""
         if target not in self.rule.invariant or not rows.columns[target].missing.any():
             return rows, None
-        study = self.beside(rows).study
+        cache = self.beside(rows)
+        study = cache.study
         if not lacks_labels(study.columns[target], study.samples):
             return rows, None
-        found = estimate_without_labels(study, statistic, target)
+        found = estimate_without_labels(cache, statistic, target)
         column, reference = found.completed.take(study.samples.is_new), self.study.columns[target]
         known = recoded(column.values, recoding(column, reference))
         column = (

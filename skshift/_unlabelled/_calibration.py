@@ -20,8 +20,11 @@ from skshift._accounts import (
     shares_enough,
 )
 from skshift._comparison import Study
-from skshift._data import GOLDEN, Bools, Column, Floats, Name
+from skshift._data import GOLDEN, Bools, Column, Floats, Name, Names
 
+#: Outcomes drawn for each row: the first number, or down to the second within so many in all. They
+#: are evenly spread, so that more would change an estimate by a small part of its error.
+_COPIES, _FEWEST_COPIES, _DRAWS = 16, 4, 400_000
 #: The most columns that the outcome is fitted on, a model's predictions among them. They are chosen
 #: for what they add to each other, so that fifty features do not drown a good prediction in noise.
 _MAX_INPUTS = 12
@@ -34,11 +37,13 @@ _MOVED = 4.6
 class Calibration:
     """Outcomes drawn for every row, as (copies, rows), and the labelled rows' ``weights``.
 
+    Rows lie ``beyond`` the labelled ones if any of their inputs does, so that no weights reach them.
     ``apart`` names the column that moved most, if the labelled rows can hardly stand for the rest.
     """
 
     drawn: NDArray[Any]
     weights: Floats
+    beyond: Bools
     apart: Name | None
 
 
@@ -55,15 +60,15 @@ def _quantiles(key: NDArray[Any], n_copies: int) -> Floats:
 
 
 def calibrate(
-    study: Study,
-    outcome: Column,
-    features: Mapping[Name, Column],
-    predictions: Sequence[Floats],
-    wanted: Bools,
-    n_copies: int,
+    study: Study, target: Name, logged: Names, digest: bytes, predictions: Sequence[Floats]
 ) -> Calibration:
-    """Fit the outcome where it is known, with the weights p(wanted rows) / p(labelled rows)."""
-    known = ~outcome.missing
+    """Fit the outcome where it is known, with the weights p(unlabelled new rows) / p(labelled rows).
+
+    The ``digest`` of the predictions lets all of one model's metrics share the result.
+    """
+    outcome = study.columns[target]
+    features = {name: c for name, c in study.columns.items() if name not in (target, *logged)}
+    known, wanted = ~outcome.missing, outcome.missing & study.samples.is_new
     hints = [Column(("prediction", k), values) for k, values in enumerate(predictions)]
     inputs = {c.name: c for c in (*hints, *_usable(features, study.samples.is_new))}
     terms = ColumnTerms.of([outcome, *inputs.values()])
@@ -91,6 +96,10 @@ def calibrate(
     folded = replace(folded, weights=folded.weights * (1 + ratios[rows]) / 2)
     fits = HalfFits(outcome.take(rows), [inputs[name].take(rows) for name in chosen], folded)
     values = [inputs[name].values for name in chosen]
+    n_copies = int(np.clip(_DRAWS // study.n_rows, _FEWEST_COPIES, _COPIES))
     u = _quantiles(values[0] if values else study.folds, n_copies)
     drawn = fits.draw(values, study.folds, u)
-    return Calibration(drawn, ratios * study.samples.weights, apart[-1] if apart else None)
+    beyond = np.zeros(study.n_rows, dtype=bool)
+    for x in (inputs[name].values for name in chosen if not inputs[name].is_categorical):
+        beyond |= (x < np.fmin.reduce(x[known])) | (x > np.fmax.reduce(x[known]))
+    return Calibration(drawn, ratios * study.samples.weights, beyond, apart[-1] if apart else None)

@@ -12,22 +12,20 @@ term, plus that of the outcomes which have not been seen.
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from hashlib import sha256
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from skshift._accounts import Explanation, Undoing
-from skshift._comparison import Study
-from skshift._data import Bools, Column, Floats, Ints, Name, Samples
+from skshift._comparison import FitCache, Study
+from skshift._data import Column, Floats, Ints, Name, Names, Samples
 from skshift._measures import FixedRows, Measure, Scored, compare_rows
 from skshift._numerics import Estimate, dependence_of, estimate_by_design
 from skshift._unlabelled._calibration import calibrate
 from skshift.statistics import ModelScore, Statistic
 
-#: Outcomes drawn for each row: the first number, or down to the second within so many in all. They
-#: are evenly spread, so that more would change an estimate by a small part of its error.
-_COPIES, _FEWEST_COPIES, _DRAWS = 16, 4, 400_000
 #: Labels are still to come if the target is missing this many standard errors more often than it was.
 _MORE_MISSING = 3.0
 #: New labels that stray from the old rule by more standard errors than this overrule it, and the
@@ -94,6 +92,11 @@ class _Scorer:
         return _Scored(float(found[1]), influences[1].reshape(len(outcomes), -1))
 
 
+def _as_one(samples: Samples) -> Samples:
+    """For binding a score: the few new labels need not have one of their own."""
+    return replace(samples, is_new=np.zeros_like(samples.is_new))
+
+
 def _mean_error(value: float, residuals: Floats, weights: Floats, samples: Samples) -> Estimate:
     """The error of a weighted mean of residuals, in which rows without weight take no part."""
     shares = weights / weights.sum()
@@ -126,8 +129,8 @@ def _against_the_rule(
     ), departure
 
 
-def _with_faults(study: Study, explanation: Explanation, undone: list[Name]) -> dict[Name, Column]:
-    """The columns with the new rows' faults done to the old ones too."""
+def _with_faults(study: Study, explanation: Explanation, undone: Names) -> Study:
+    """The study with the new rows' faults done to the old ones too."""
     undoing, columns = Undoing(study, replace(explanation, followers={})), {}
     parts = [undoing.sample(sample, undone, tuple(study.columns))[1] for sample in (0, 1)]
     for name, column in study.columns.items():
@@ -135,24 +138,22 @@ def _with_faults(study: Study, explanation: Explanation, undone: list[Name]) -> 
         for part, side in zip(parts, (~study.samples.is_new, study.samples.is_new), strict=True):
             values[side] = part[name][: np.count_nonzero(side)]
         columns[name] = column.with_values(values)
-    return columns
+    return replace(study, columns=columns)
 
 
-def _estimate(
-    study: Study, columns: Mapping[Name, Column], statistic: Statistic, target: Name, wanted: Bools
-) -> Unlabelled:
-    samples, outcome = study.samples, columns[target]
-    features, predictions = {n: c for n, c in columns.items() if n != target}, []
+def _estimate(cache: FitCache, statistic: Statistic, target: Name) -> Unlabelled:
+    study = cache.study
+    columns, samples, outcome = study.columns, study.samples, study.columns[target]
+    wanted = samples.is_new & outcome.missing
+    predictions = []
     if isinstance(statistic, ModelScore):
-        # The few new labels need not have a score of their own.
-        scored = statistic.bind(outcome, columns, replace(samples, is_new=np.zeros_like(wanted)))
+        scored = statistic.bind(outcome, columns, _as_one(samples))
         assert isinstance(scored, Scored)
         predictions = scored.predictions([columns[name].values for name in scored.columns[1:]])
-        features = {n: c for n, c in features.items() if n not in statistic.logged}
 
     # 1. Draw outcomes for all rows, and take the statistic of the new ones with those they lack.
-    n_copies = int(np.clip(_DRAWS // study.n_rows, _FEWEST_COPIES, _COPIES))
-    calibration = calibrate(study, outcome, features, predictions, wanted, n_copies)
+    key = target, statistic.logged, sha256(np.array(predictions).tobytes()).digest()
+    [calibration] = cache.compute(calibrate, [key], None, lambda *_: (predictions,))
     filled = np.where(wanted, calibration.drawn, outcome.values)
     completed = outcome.with_values(filled[0])
     measure = statistic.bind(completed, {**columns, target: completed}, samples)
@@ -177,6 +178,11 @@ def _estimate(
     together = _mean_error(0.0, residuals, weights, samples).variances[0]
     unseen *= max(together / alone.variances[0], 1) if alone.variances[0] else 1
 
+    # 4. What rows beyond the labelled ones add to the estimate rests on g alone, and may be off by
+    #    as much again.
+    far = samples.weights[new] * calibration.beyond[new] / total
+    unseen += float(far @ expected.influence.mean(axis=0)) ** 2
+
     share = samples.weights[wanted].sum() / total
     size = samples.totals[1] ** measure.is_total
     values, variances, freedom = correction
@@ -189,35 +195,33 @@ def _estimate(
     )
 
 
+def _lost_by_stand_in(study: Study, explanation: Explanation, statistic: Statistic) -> float:
+    """How much better logged predictions score in the old rows than the fit that stands in for them."""
+    target, samples = study.columns[explanation.parts.target], study.samples
+    measure = statistic.bind(target, study.columns, _as_one(samples))
+    old = np.flatnonzero(~samples.is_new)
+    real, fitted = (
+        _Scorer(measure, each.columns, samples)(target.values[None], old, samples.weights).value
+        for each in (study, _with_faults(study, explanation, explanation.parts.logged))
+    )
+    return real - fitted
+
+
 def estimate_without_labels(
-    study: Study, statistic: Statistic, target: Name, explanation: Explanation | None = None
+    cache: FitCache, statistic: Statistic, target: Name, explanation: Explanation | None = None
 ) -> Unlabelled:
     """Estimate the statistic of the new sample, in which the target is partly or wholly missing.
 
     The rule is about true values. Where an ``explanation`` has spoiled measurements, the outcome is
     therefore calibrated on old rows that were spoiled in the same way.
     """
-    wanted = study.samples.is_new & study.columns[target].missing
     if explanation is None or not explanation.spoiled:
-        return _estimate(study, study.columns, statistic, target, wanted)
-    columns = _with_faults(study, explanation, list(explanation.spoiled))
-    found = _estimate(study, columns, statistic, target, wanted)
+        return _estimate(cache, statistic, target)
+    alike = _with_faults(cache.study, explanation, tuple(explanation.spoiled))
+    found = _estimate(FitCache(alike, cache.workers), statistic, target)
     if not explanation.parts.logged:
         return found
-    # A fit stood in for the logged predictions. Add what it loses of their score in the old rows.
-    completed, old = {target: found.completed}, np.flatnonzero(~study.samples.is_new)
-    measure = statistic.bind(found.completed, {**study.columns, **completed}, study.samples)
-    real, fitted = (
-        _Scorer(measure, each, study.samples)(
-            found.completed.values[None], old, study.samples.weights
-        )
-        for each in (
-            study.columns,
-            _with_faults(study, explanation, list(explanation.parts.logged)),
-        )
-    )
-    loss = real.value - fitted.value
-    estimate = found.estimate._replace(values=found.estimate.values + loss / 2).widened(
-        (loss / 2) ** 2
-    )
-    return replace(found, estimate=estimate)
+    # The spoiled predictions have kept anything from none to all of what a stand-in lacks.
+    half = _lost_by_stand_in(cache.study, explanation, statistic) / 2
+    estimate = found.estimate._replace(values=found.estimate.values + half)
+    return replace(found, estimate=estimate.widened(half**2))
