@@ -103,8 +103,7 @@ class Placer:
         columns[name] = spoiled(survey.columns[name], fault, survey.samples.is_new, survey.seed)
         screen = replace(account.screen, terms=ColumnTerms.of(columns.values()))
         given = (name, *account.parents_of_outcome(self._target, steady, ()))
-        found = depends_differently(screen, survey.columns[self._target], given, tuple(columns))
-        return found[:1] == (name,)
+        return bool(depends_differently(screen, survey.columns[self._target], given, (name,)))
 
     def _improved(self, best: Placement) -> Placement:
         """Move each column to the target's other side, if the target's test clearly gains."""

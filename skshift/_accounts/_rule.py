@@ -46,13 +46,16 @@ def _select(
 ) -> list[Name]:
     """Forward selection by score tests of sample × term, given the products chosen so far.
 
-    The linear predictor competes too, so that a rule which is only sharper names no column.
+    Among several columns the linear predictor competes too, so that a rule which is only sharper
+    names none.
     """
     residuals, line, weights = fit
     contrast, terms = screen.contrast, screen.terms
     slopes = np.divide(weights, contrast.weights, out=0 * weights, where=contrast.weights > 0)
     views = [(name, terms.take([name], leads)) for name in names for leads in (True, False)]
-    views = [view for view in (*views, (outcome, line[None])) if len(view[1])]
+    views += [(outcome, line[None])] * (len(names) > 1)
+    if not (views := [view for view in views if len(view[1])]):
+        return []
     stacked, ends = np.vstack([v for _, v in views]), np.cumsum([len(v) for _, v in views])
     chosen: list[Name] = []
     inputs = np.ones((1, len(line)))

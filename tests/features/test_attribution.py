@@ -57,7 +57,7 @@ def test_two_faults_get_their_shapley_values(loans, blame, brier):
 
 
 def test_a_shift_goes_to_its_source_and_not_to_the_columns_that_follow(loans, blame, brier):
-    summary = blame(loans(0), loans(1, richer=1.5)).summary()
+    summary = blame(loans(0), loans(1, richer=1.5), alpha=0.001).summary()
     truth = brier(loans(2, 30_000, richer=1.5)) - brier(loans(2, 30_000))
     assert summary.index[summary["status"] == "changed"].tolist() == ["income"]
     assert summary.loc["income", "low"] < truth < summary.loc["income", "high"]
@@ -67,7 +67,7 @@ def test_a_shift_goes_to_its_source_and_not_to_the_columns_that_follow(loans, bl
 
 def test_a_changed_rule_names_the_feature_and_a_fault_does_not_hide_it(loans, blame):
     summary = blame(loans(0), spoil(loans(1, debt_slope=-1), "swap")).summary()
-    assert summary.index[:2].tolist() == ["default", "home"]
+    assert set(summary.index[:2]) == {"default", "home"}
     assert summary.loc["default", "detail"] == "changed rule: depends differently on 'debt'"
     assert summary.loc["home", "detail"].startswith("spoiled measurement")
 

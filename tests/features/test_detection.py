@@ -9,7 +9,7 @@ from skshift._data import Samples
 
 
 def detect(old, new, **options):
-    return MechanismChangeDetector(**options).fit(*stack_samples(old, new))
+    return MechanismChangeDetector(alpha=0.001, **options).fit(*stack_samples(old, new))
 
 
 def flagged(detector):

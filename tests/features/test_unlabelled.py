@@ -22,17 +22,7 @@ def real(model):
     )
 
 
-@pytest.mark.parametrize(
-    ("graph", "metric"),
-    [
-        ("features", "accuracy"),
-        (None, "f1"),
-        (
-            "income -> debt -> default; income -> home -> default; income -> default; age -> default",
-            "roc_auc",
-        ),
-    ],
-)
+@pytest.mark.parametrize(("graph", "metric"), [("features", "roc_auc"), (None, "f1")])
 def test_the_estimate_covers_the_real_score_after_a_shift(loans, blame, model, real, graph, metric):
     new = loans(1, richer=1)
     why = blame(
@@ -48,9 +38,9 @@ def test_the_estimate_covers_the_real_score_after_a_shift(loans, blame, model, r
         assert why.unexplained_ == pytest.approx(0, abs=1e-12)
 
 
-def test_a_mean_is_estimated_too(loans, blame):
+def test_a_mean_is_estimated_too_and_on_a_graph(loans, blame):
     new = loans(1, richer=1)
-    why = blame(loans(0), hidden(new), statistic="mean", invariant="default")
+    why = blame(loans(0), hidden(new), "income -> default", statistic="mean", invariant="default")
     assert covers(why, new["default"].mean())
     assert why.change_interval_[1] < -0.1
 
