@@ -30,7 +30,7 @@ SHIFTS = {"none": (0, 1), "mean": (0.6, 1), "spread": (0, 1.4), "both": (1, 0.7)
 
 
 def unlabelled(old, new, target, labelled=0, **options):
-    """An attributor and its table, in which only the first ``labelled`` new rows have an outcome."""
+    """An attributor and its table, where only the first ``labelled`` new rows have an outcome."""
     hidden = new.assign(**{target: new[target].where(np.arange(len(new)) < labelled)})
     why = DistributionChangeAttributor(target=target, invariant=[target], **options)
     return why, *stack_samples(old, hidden)

@@ -3,8 +3,8 @@
 1. ``_terms`` turns each column into a few bounded numbers, and ``_screen`` compares those.
 2. ``_search`` finds the fewest columns that account for the differences, with weights from
    ``_odds``. ``_account`` puts all columns in an order, each with a few ``_neighbours``.
-3. The usual tests decide which changed. ``_faults`` names what may have spoiled one, ``_ties`` finds
-   those that are tied to it, and ``_columns`` gathers this for the detector.
+3. The usual tests decide which changed. ``_faults`` names what may have spoiled one, ``_ties``
+   finds those that are tied to it, and ``_columns`` gathers this for the detector.
 4. For a target, ``_aside`` finds the columns that must not play, ``_outcome`` places it among the
    changed ones, ``_rule`` says what it depends on differently, and ``_explanation`` gathers that.
 5. ``_undoing`` makes the samples alike in a changed column, for the attributor's game.

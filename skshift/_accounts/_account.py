@@ -115,7 +115,7 @@ class Account:
         return replace(self.survey.screen, contrast=self.changes.screen.contrast)
 
     def fault(self, name: Name, also: Names = ()) -> Fault | None:
-        """The common fault that accounts for a column's change, beside the steady ones and ``also``."""
+        """The fault that accounts for a column's change, beside the steady ones and ``also``."""
         changes, column, seed = self.changes, self.survey.columns[name], self.survey.seed
         if name in changes.sources:
             is_loose = bool(changes.sources[name] or also)
@@ -130,7 +130,7 @@ class Account:
         return tuple(name for name in self.parents if name not in gone)
 
     def parents_of_outcome(self, name: Name, among: Names, changed: Collection[Name]) -> Names:
-        """What a column that comes after those ``among`` is tested on: its neighbours, what changed."""
+        """Of those ``among``, an outcome is tested on its neighbours and on what changed."""
         nearest = self.survey.near.select(name, among, OUTCOME_PARENTS)
         moved = (n for each in changed if each in among for n in (each, *self.parents[each]))
         return tuple(other for other in dict.fromkeys([*nearest, *moved]) if other in among)

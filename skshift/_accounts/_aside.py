@@ -61,22 +61,23 @@ def _reason(series: pd.Series, is_new: Bools) -> str:
 def dates_and_identifiers(
     frame: pd.DataFrame, names: Collection[Name], is_new: Bools
 ) -> dict[Name, str]:
-    """Those of the named columns that only say which row is which, or when; each with its reason."""
+    """The named columns that only say which row is which, or when; each with its reason."""
     reasons = ((name, _reason(series, is_new)) for name, series in frame.items() if name in names)
     return {name: reason for name, reason in reasons if reason}
 
 
 def set_aside(
     frame: pd.DataFrame,
-    names: Names | list[Name],
+    names: Collection[Name],
     timeless: Collection[Name],
     kept: Collection[Name],
     is_new: Bools,
-) -> dict[Name, str]:
-    """Those columns, and one that gives the rows' times, unless they must be ``kept``."""
+) -> tuple[list[Name], dict[Name, str]]:
+    """The columns that play, and why dates, identifiers and the time do not, unless ``kept``."""
     free = [name for name in names if name not in kept]
     times = {name: "set aside: it gives the rows' times" for name in free if name not in timeless}
-    return dates_and_identifiers(frame, free, is_new) | times
+    aside = dates_and_identifiers(frame, free, is_new) | times
+    return [name for name in names if name not in aside], aside
 
 
 def _is_function(column: Column, target: Column) -> bool:

@@ -58,7 +58,7 @@ class ChangedColumns:
     def with_ties(self, detection: Detection) -> Detection:
         """Flag with each changed column those that are tied to it, as its own test flags it."""
         details, changed = details_of(detection), detection.having(CHANGED)
-        leaders = {}
+        leaders: dict[Name, Name] = {}
         for name, tied in self.ties.items():
             if name in changed:
                 details[name] = joined(details[name], f"it and {listed(tied)} determine each other")

@@ -80,7 +80,7 @@ class Placer:
         return Placement(after, parents, differing, finding.pvalue if finding.testable else 0.0)
 
     def _with_faults(self, placement: Placement) -> Placement:
-        """Where the target is as it was, a fault must also account for the column's link with it."""
+        """Where the target is as it was, a fault must also account for the link with it."""
         find = self._beside_target if placement.holds else self._changed.get
         found = {name: find(name) for name in placement.after}
         return replace(placement, faults={n: f for n, f in found.items() if f is not None})

@@ -13,6 +13,8 @@ from skshift._numerics import commonest_first
 #: The most columns that are named, and the most classes of an outcome that are looked at.
 _MAX_NAMED, _MAX_CLASSES = 5, 3
 
+_PooledFit = tuple[Floats, Floats, Floats]
+
 
 def _fitted(inputs: Floats, values: Floats, weights: Floats) -> Floats:
     """Weighted least squares of each of ``values`` on the inputs."""
@@ -21,7 +23,7 @@ def _fitted(inputs: Floats, values: Floats, weights: Floats) -> Floats:
     return np.linalg.solve(gram, weighted @ values.T).T @ inputs
 
 
-def _pooled_fits(outcome: Column, inputs: Floats, screen: Screen) -> list[tuple[Floats, ...]]:
+def _pooled_fits(outcome: Column, inputs: Floats, screen: Screen) -> list[_PooledFit]:
     """For the number, or for each common class: residuals, the linear predictor, its weights."""
     contrast, present = screen.contrast, ~outcome.missing
     weights, ones = contrast.weights * present, np.ones(len(present))
@@ -41,9 +43,7 @@ def _pooled_fits(outcome: Column, inputs: Floats, screen: Screen) -> list[tuple[
     return found
 
 
-def _select(
-    screen: Screen, outcome: Name, names: Sequence[Name], fit: tuple[Floats, ...]
-) -> list[Name]:
+def _select(screen: Screen, outcome: Name, names: Sequence[Name], fit: _PooledFit) -> list[Name]:
     """Forward selection by score tests of sample × term, given the products chosen so far.
 
     Among several columns the linear predictor competes too, so that a rule which is only sharper

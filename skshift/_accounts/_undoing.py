@@ -35,7 +35,7 @@ _DONORS = 30
 class Undoing:
     """Each sample's rows, with any of an explanation's changes undone.
 
-    One that ``mends`` takes a fault out of the new rows where it can, and leaves the old ones whole.
+    One that ``mends`` takes a fault out of the new rows where it can, and spares the old ones.
     """
 
     def __init__(self, study: Study, explanation: Explanation, mends: bool = False) -> None:
@@ -142,7 +142,8 @@ class Undoing:
 
         ``undone`` are spoiled or logged columns.
         """
-        explanation, altered = self._explanation, {}
+        explanation = self._explanation
+        altered: dict[Name, NDArray[Any]] = {}
         for name in undone:
             if name in explanation.spoiled:
                 if (name, sample) not in self._altered:

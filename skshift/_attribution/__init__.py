@@ -1,8 +1,7 @@
 """The value of coalitions of mechanisms, their Shapley values, and intervals."""
 
-from skshift._attribution._features import feature_table, with_set_aside
+from skshift._attribution._features import feature_table
 from skshift._attribution._inquiry import Inquiry
-from skshift._attribution._marks import warn_of_extrapolation
 from skshift._attribution._network import Network
 from skshift._attribution._question import ROW_COUNT, ask, choose_target, default_graph
 from skshift._attribution._rows import explain_rows
@@ -20,6 +19,4 @@ __all__ = [
     "explain_rows",
     "feature_table",
     "uniforms",
-    "warn_of_extrapolation",
-    "with_set_aside",
 ]

@@ -1,12 +1,14 @@
 """From two samples to an answer, with or without a graph, and with or without the new outcomes."""
 
 import warnings
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from skshift._accounts import ColumnParts, Explanations, explain_without_graph, listed
 from skshift._attribution._answer import Answer, answer
 from skshift._attribution._estimated import with_estimate
-from skshift._attribution._features import answer_by_features
+from skshift._attribution._features import answer_by_features, with_set_aside
+from skshift._attribution._marks import warn_of_extrapolation
 from skshift._attribution._question import Question, ask
 from skshift._attribution._settings import Settings
 from skshift._comparison import CHANGED, DecisionRule, Detection, FitCache
@@ -19,7 +21,7 @@ from skshift.statistics import Statistic
 
 @dataclass(frozen=True, eq=False)
 class Inquiry:
-    """A question and its graph, the accounts ``found`` without one, and any ``unlabelled`` estimate.
+    """A question, its graph, the accounts ``found`` without one, and an ``unlabelled`` estimate.
 
     The study of the ``cache`` has drawn outcomes in place of those that are still to come.
     """
@@ -53,7 +55,8 @@ class Inquiry:
                 found = explain_without_graph(cache, rule, parts)
                 graph = found.best.graph
             if question is None:
-                unlabelled = estimate_without_labels(cache, statistic, target, found and found.best)
+                best = None if found is None else found.best
+                unlabelled = estimate_without_labels(cache, statistic, target, best)
                 study = replace(study, columns={**study.columns, target: unlabelled.completed})
                 cache = FitCache(study, cache.workers)
                 question = replace(ask(study, statistic, target, per), estimated=unlabelled.value)
@@ -63,17 +66,24 @@ class Inquiry:
     def detection(self) -> Detection | None:
         return None if self.found is None else self.found.best.detection
 
-    def answer(self, oriented: tuple[list[CausalGraph], bool], settings: Settings) -> Answer:
+    def answer(
+        self,
+        oriented: tuple[list[CausalGraph], bool],
+        settings: Settings,
+        aside: Mapping[Name, str],
+    ) -> Answer:
         """Without a graph, any method but the default works on the one that was found."""
         if self.found is not None and settings.method == "auto" and settings.interval != "bca":
             with one_thread():
                 found = answer_by_features(self.question, self.found, self.cache, settings)
         else:
             found = answer(self.question, self.graph, oriented, self.rule, self.cache, settings)
-        return found if self.unlabelled is None else with_estimate(found, self.unlabelled)
+        found = found if self.unlabelled is None else with_estimate(found, self.unlabelled)
+        return with_set_aside(found, aside)
 
-    def warn(self) -> None:
+    def warn(self, found: Answer) -> None:
         """Of what a reader of the values alone would miss."""
+        warn_of_extrapolation(found.table, found.marks)
         target, texts = self.question.measure.columns[0], []
         if self.found is not None:
             changed = self.found.best.detection.having(CHANGED)

@@ -87,5 +87,5 @@ def warn_of_extrapolation(table: pd.DataFrame, marks: Sequence[Mark]) -> None:
             f"extrapolation: one sample lacks values of {list(apart)} that the other has. See "
             "the columns `extrapolated` and `detail` of summary().",
             ExtrapolationWarning,
-            stacklevel=4,
+            stacklevel=5,
         )

@@ -11,15 +11,7 @@ import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from skshift._accounts import set_aside
-from skshift._attribution import (
-    Inquiry,
-    Settings,
-    choose_target,
-    default_graph,
-    explain_rows,
-    warn_of_extrapolation,
-    with_set_aside,
-)
+from skshift._attribution import Inquiry, Settings, choose_target, default_graph, explain_rows
 from skshift._comparison import Workers, fit_users_learners
 from skshift._data import Floats, Samples, as_names, read_denominators, require_columns
 from skshift._estimators._detector import MechanismChangeDetector
@@ -57,7 +49,7 @@ class DistributionChangeAttributor(TwoSampleEstimator):
     ----------
     graph : str, pairs, DataFrame, networkx.DiGraph, CausalGraph or None, default=None
         As for :class:`MechanismChangeDetector`, but None gives two players: all other columns as
-        one block, and the target. With ``"features"`` each plays, in an order that the data suggest.
+        one block, and the target. With ``"features"`` each plays, in an order found in the data.
     target : column name, default=None
         The column to explain. By default the graph's only sink, or with no graph the last column.
     statistic : str, Statistic or callable, default="mean"
@@ -219,9 +211,9 @@ class DistributionChangeAttributor(TwoSampleEstimator):
         if not self._by_features:
             return timeless, {}
         kept = [choose_target(self.target, None, timeless), *as_names(self.categorical)]
-        kept += read_statistic(self.statistic).reads(names)
-        aside = set_aside(frame, names, timeless, kept, samples.is_new)
-        return [name for name in names if name not in aside], aside
+        statistic = read_statistic(self.statistic)
+        kept += [*statistic.reads(names), *statistic.logged]
+        return set_aside(frame, names, timeless, kept, samples.is_new)
 
     def _denominator(self) -> list[Hashable]:
         return [] if self.per is None else [self.per]
@@ -263,8 +255,7 @@ class DistributionChangeAttributor(TwoSampleEstimator):
                 reading, self.graph_, inquiry.detection
             )
             # 3. Fit them, value the coalitions, and share out the change.
-            found = inquiry.answer(self.detector_._orientations, settings)
-            self._answer = with_set_aside(found, reading.aside)
+            self._answer = inquiry.answer(self.detector_._orientations, settings, reading.aside)
             cache, detection = self.detector_._fitting_cache, self.detector_._detection
             fit_users_learners(cache, detection, self._nodes_left_unfitted())
 
@@ -279,8 +270,7 @@ class DistributionChangeAttributor(TwoSampleEstimator):
         self.unexplained_ = float(self.observed_change_ - self.attributions_.sum())
         self.effective_rows_ = self.detector_.effective_rows_.copy()
         self.orientations_ = self._answer.orientations
-        warn_of_extrapolation(table, self._answer.marks)
-        inquiry.warn()
+        inquiry.warn(self._answer)
         return self
 
     def _unfitted_detector(self) -> MechanismChangeDetector:

@@ -256,7 +256,7 @@ class MechanismChangeDetector(TwoSampleEstimator):
             that is infinite or beyond what the rows can show. ``overlap`` is the area that the
             two samples' densities of the parents share. ``detail`` names a new category or the
             parent depended on, or says why a node is untestable. Without a graph, ``moved`` and
-            ``moved_pvalue`` say whether a column's own distribution did, whatever accounts for that.
+            ``moved_pvalue`` say whether a column's own distribution did, for whatever reason.
         """
         ratios, table = self._ratios(), self._detection.table.copy()
         table.insert(4, "divergence", self.divergences_)

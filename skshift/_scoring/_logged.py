@@ -34,7 +34,7 @@ class LoggedAnswers:
 
     method: str
     classes_: NDArray[Any] | None = None
-    threshold: float | None = None
+    threshold: float = 0.5
 
     def _scores(self, X: Any) -> Floats:
         return np.asarray(X, dtype=float)
@@ -103,9 +103,9 @@ def read_logged(
     ):
         if len(values) > 2 * len(classes) + 2 or not set(values) & set(classes):
             raise ValueError(
-                f"The logged predictions {column.name!r} hold values such as {values[:3]}, which are "
-                f"not the classes {classes[:10]} of {target.name!r}. For the probabilities of several "
-                "classes, give ModelScore a dict from each class to its column."
+                f"The logged predictions {column.name!r} hold values such as {values[:3]}, which "
+                f"are not the classes {classes[:10]} of {target.name!r}. For the probabilities of "
+                "several classes, give ModelScore a dict from each class to its column."
             )
         return LoggedAnswers(PREDICT, np.array(sorted({*classes, *values})))
     if len(classes) != 2:

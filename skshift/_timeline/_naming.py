@@ -1,7 +1,7 @@
 """Without a graph: what each column is watched on, and which column a period's change belongs to.
 
 A column is watched alone, and given its neighbours in the reference. A fault in one column then
-shows in those around it too, so their readings are left out in a period whose account explains them.
+shows in those around it too, so their readings are left out where a period's account explains them.
 """
 
 from collections.abc import Mapping, Sequence

@@ -50,7 +50,7 @@ class Pairing:
     def completed(
         self, rows: PeriodRows, statistic: Statistic, target: Name
     ) -> tuple[PeriodRows, Unlabelled | None]:
-        """The rows with drawn outcomes and their estimate, if an invariant target is still to come."""
+        """The rows with drawn outcomes, and an estimate, if an invariant target is to come."""
         if target not in self.rule.invariant or not rows.columns[target].missing.any():
             return rows, None
         cache = self.beside(rows)
@@ -91,13 +91,13 @@ class FeatureContributions:
 
         # Each period against the others shows what contributions vary by beyond their errors.
         measured = periods[:: -(-len(periods) // _MEASURED_PERIODS)]
-        tables = workers.run(
+        found = workers.run(
             FeatureContributions._among_others, measured, (self,), "Reference periods"
         )
-        tables = [table for table in tables if table is not None]
+        tables = [table for table in found if table is not None]
         self._between = Estimate.exact(np.zeros(len(self.names))).widened(np.nan)
         if len(tables) > 1:
-            values, low, high = np.moveaxis(tables, -1, 0)
+            values, low, high = np.moveaxis(np.array(tables), -1, 0)
             errors = (high - low) / (2 * ndtri((1 + confidence) / 2))
             variances = np.mean(values**2 - errors**2, axis=0).clip(0)
             self._between = Estimate(

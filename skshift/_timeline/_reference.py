@@ -56,7 +56,7 @@ class MonitorSettings:
         return () if self.target is None else (self.target, *self.statistic.logged)
 
     def set_aside(self, frame: pd.DataFrame, is_late: Bools) -> dict[Name, str]:
-        """Without a graph: the dates and identifiers among the reference's columns, with reasons."""
+        """Without a graph: the reference's dates and identifiers, each with its reason."""
         kept = (*self.outcomes, *self.categorical, *self.statistic.reads(list(frame.columns)))
         free = [name for name in frame.columns if self.graph is None and name not in kept]
         return dates_and_identifiers(frame, free, is_late)
@@ -179,7 +179,9 @@ class Reference:
         rows, phases, contributions = placed.rows, placed.phases, self.contributions
         if not len(rows):
             readings = (NodeReading((), "the period has no rows"),) * len(self.nodes)
-            empty = contributions and of_empty_period(contributions.names, contributions.value)
+            if contributions is None:
+                return PeriodRecord(0, 0.0, 0.0, readings, None)
+            empty = of_empty_period(contributions.names, contributions.value)
             return PeriodRecord(0, 0.0, 0.0, readings, empty)
         period = PeriodRows.read(rows, phases, self.study.columns, self.settings.categorical)
         readings = tuple(watch.read(period, self.study) for watch in self._watches)

@@ -37,7 +37,7 @@ _MOVED = 4.6
 class Calibration:
     """Outcomes drawn for every row, as (copies, rows), and the labelled rows' ``weights``.
 
-    Rows lie ``beyond`` the labelled ones if any of their inputs does, so that no weights reach them.
+    Rows lie ``beyond`` the labelled ones if any of their inputs does: no weights reach them.
     ``apart`` names the column that moved most, if the labelled rows can hardly stand for the rest.
     """
 
@@ -62,7 +62,7 @@ def _quantiles(key: NDArray[Any], n_copies: int) -> Floats:
 def calibrate(
     study: Study, target: Name, logged: Names, digest: bytes, predictions: Sequence[Floats]
 ) -> Calibration:
-    """Fit the outcome where it is known, with the weights p(unlabelled new rows) / p(labelled rows).
+    """Fit the outcome where it is known, with the weights p(rows to estimate) / p(labelled).
 
     The ``digest`` of the predictions lets all of one model's metrics share the result.
     """

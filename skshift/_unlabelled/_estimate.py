@@ -5,7 +5,7 @@ weights that make the labelled rows like those,
 
     estimate = T(new rows, outcomes from g) + s × (T_w(labelled, own outcomes) − T_w(labelled, g)).
 
-The first term is PAPE (Białek, Kivimäki, Kuberski and Perrakis, 2024). The second removes what g
+The first term is PAPE (Białek et al., 2024, arXiv 2401.08348). The second removes what g
 gets wrong, so that the estimate is right if either g or w is. The variance is that of the second
 term, plus that of the outcomes which have not been seen.
 """
@@ -26,7 +26,7 @@ from skshift._numerics import Estimate, dependence_of, estimate_by_design
 from skshift._unlabelled._calibration import calibrate
 from skshift.statistics import ModelScore, Statistic
 
-#: Labels are still to come if the target is missing this many standard errors more often than it was.
+#: Labels are still to come if the target is missing more often by this many standard errors.
 _MORE_MISSING = 3.0
 #: New labels that stray from the old rule by more standard errors than this overrule it, and the
 #: more so the further. Less would follow chance, and more would ignore a real change for longer.
@@ -97,7 +97,9 @@ def _as_one(samples: Samples) -> Samples:
     return replace(samples, is_new=np.zeros_like(samples.is_new))
 
 
-def _mean_error(value: float, residuals: Floats, weights: Floats, samples: Samples) -> Estimate:
+def _mean_error(
+    value: float | np.floating, residuals: Floats, weights: Floats, samples: Samples
+) -> Estimate:
     """The error of a weighted mean of residuals, in which rows without weight take no part."""
     shares = weights / weights.sum()
     scores = shares * (residuals - shares @ residuals)
@@ -196,7 +198,7 @@ def _estimate(cache: FitCache, statistic: Statistic, target: Name) -> Unlabelled
 
 
 def _lost_by_stand_in(study: Study, explanation: Explanation, statistic: Statistic) -> float:
-    """How much better logged predictions score in the old rows than the fit that stands in for them."""
+    """How much more logged predictions score in the old rows than the fit that stands in."""
     target, samples = study.columns[explanation.parts.target], study.samples
     measure = statistic.bind(target, study.columns, _as_one(samples))
     old = np.flatnonzero(~samples.is_new)

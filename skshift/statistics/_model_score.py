@@ -28,9 +28,9 @@ class ModelScore(Statistic):
     model : fitted estimator, pipeline, column name or dict
         A name is that of a column of logged predictions: numbers, labels, or the probability or
         score of the later of two sorted classes. A dict maps each class to the column of its
-        probability.
-        A model's inputs must all be in the graph. It gets them as ``X`` has them: in the same library,
-        dtypes, time zones and category codes. One that was fitted on an array gets an array.
+        probability. A model's inputs must all be in the graph. It gets them as ``X`` has them: in
+        the same library, dtypes, time zones and category codes. One that was fitted on an array
+        gets an array.
     scoring : str, scorer, metric function or None, default=None
         Anything that accepts ``sample_weight``. None is accuracy or R². Names and scorers keep
         scikit-learn's sign, so ``"neg_log_loss"`` falls when the model gets worse.

@@ -25,7 +25,9 @@ def draw_loans(seed, n_rows=1500, richer=0.0, debt_slope=1.2):
         -1.5 * (income - 5) + debt_slope * (debt - 3) + 2 * (home == "rent") + 0.1 * (age - 40) - 1
     )
     default = 1 * (rng.random(n_rows) < expit(odds))
-    return pd.DataFrame(dict(income=income, debt=debt, home=home, age=age, default=default))
+    return pd.DataFrame(
+        {"income": income, "debt": debt, "home": home, "age": age, "default": default}
+    )
 
 
 @pytest.fixture(scope="session")
