@@ -21,7 +21,7 @@ from skshift._accounts._explanation import (
 from skshift._accounts._halves import HalfFits
 from skshift._accounts._neighbours import Neighbourhood, usual_neighbours
 from skshift._accounts._odds import log_odds, overlap_factors
-from skshift._accounts._screen import Contrast, Screen
+from skshift._accounts._screen import Screen, TwoSides
 from skshift._accounts._search import shares_enough
 from skshift._accounts._terms import ColumnTerms
 from skshift._accounts._undoing import Undoing
@@ -31,12 +31,12 @@ __all__ = [
     "ChangedColumns",
     "ColumnParts",
     "ColumnTerms",
-    "Contrast",
     "Explanation",
     "Explanations",
     "HalfFits",
     "Neighbourhood",
     "Screen",
+    "TwoSides",
     "Undoing",
     "dates_and_identifiers",
     "explain_without_graph",

@@ -8,7 +8,7 @@ import numpy as np
 
 from skshift._accounts._faults import Fault, find_fault
 from skshift._accounts._neighbours import FEW_PARENTS, OUTCOME_PARENTS, SEARCH_ROWS, Neighbourhood
-from skshift._accounts._screen import Contrast, Screen, design_effects
+from skshift._accounts._screen import Screen, TwoSides, design_effects
 from skshift._accounts._search import MAX_PARENTS, Changes, find_changes
 from skshift._accounts._terms import ColumnTerms
 from skshift._accounts._ties import tied_columns
@@ -44,7 +44,7 @@ class Survey:
         rows = _search_rows(study)
         columns = {column.name: column for column in study.take(study.ordered(names), rows)}
         samples, terms = study.samples.take(rows), ColumnTerms.of(columns.values())
-        screen = Screen(terms, Contrast.of(samples), design_effects(terms, samples))
+        screen = Screen(terms, TwoSides.of(samples), design_effects(terms, samples))
         return cls(columns, samples, screen, study.seed)
 
     @cached_property
@@ -128,6 +128,20 @@ class Account:
         """The columns in their order, less these and their followers."""
         gone = {*names, *(n for name in names for n in self.changes.followers.get(name, ()))}
         return tuple(name for name in self.parents if name not in gone)
+
+    def stillest_first(self, changed: Collection[Name]) -> Names:
+        """The sources with their parents, the others by how little they moved, the changed.
+
+        A column that stood still would seem to change, given one that moved by chance.
+        """
+        leading = {n for source in self.changes.sources for n in (source, *self.parents[source])}
+
+        def place(name: Name) -> tuple[int, float]:
+            if name in leading or name in changed:
+                return 0 if name in leading else 2, 0.0
+            return 1, round(self.screen.contrast.of_means(self.screen.terms.take([name])), 6)
+
+        return tuple(sorted(self.parents, key=place))
 
     def parents_of_outcome(self, name: Name, among: Names, changed: Collection[Name]) -> Names:
         """Of those ``among``, an outcome is tested on its neighbours and on what changed."""

@@ -15,10 +15,10 @@ from skshift._data import DATES, Bools, Column, Floats, Name, Names
 #: Numbers are spread evenly, as a counter's are, if they correlate this well with their ranks.
 #: A normal sample reaches 0.98.
 _EVEN = 0.99
-#: A counter takes steps of one size in both samples, within this factor.
+#: A counter whose values repeat takes steps of one size in both samples, within this factor.
 _SAME_STEPS = 3
-#: Up to this many texts are categories, however rare each is.
-_FEW_TEXTS = 20
+#: Up to this many values make no identifier, however rare each is.
+_FEW_VALUES = 20
 #: A column is nearly the target if it explains this share of it. Less would name strong causes.
 _NEARLY_ALL = 0.95
 #: A function of the target turns, or changes its level, in at most this share of its steps.
@@ -34,11 +34,12 @@ def _counts_on(old: Floats, new: Floats) -> bool:
         return False
     distinct = [np.unique(values) for values in (old, new)]
     if max(map(len, distinct)) == 1:
-        return bool(abs(old[0] - new[0]) == 1)
+        return True
     several = [values for values in distinct if len(values) > 1]
     steps = [np.diff(values).mean() for values in several]
     is_even = all(np.corrcoef(v, np.arange(len(v)))[0, 1] > _EVEN for v in several)
-    return bool(is_even and max(steps) < _SAME_STEPS * min(steps))
+    never_repeats = sum(map(len, distinct)) == len(old) + len(new) > _FEW_VALUES
+    return bool(is_even and (never_repeats or max(steps) < _SAME_STEPS * min(steps)))
 
 
 def _holds_dates(distinct: pd.Series) -> bool:
@@ -51,8 +52,9 @@ def _reason(series: pd.Series, is_new: Bools) -> str:
         distinct = pd.Series(series.dropna().astype(object).unique())
         if len(distinct) and _holds_dates(distinct):
             return "set aside: it holds dates"
-        is_sparse = _FEW_TEXTS < len(distinct) >= series.count() / 2
-        return "set aside: it is an identifier" * (is_sparse and infer_dtype(distinct) == "string")
+        is_sparse = _FEW_VALUES < len(distinct) >= series.count() / 2
+        is_text = infer_dtype(distinct) == "string"
+        return "set aside: it is an identifier" if is_sparse and is_text else ""
     values = series.to_numpy(float, na_value=np.nan)
     old, new = (values[side & np.isfinite(values)] for side in (~is_new, is_new))
     return "set aside: it counts on, as an identifier or a time does" * _counts_on(old, new)

@@ -58,6 +58,8 @@ class Explanation:
         For some changed columns, those that moved with them.
     neighbours : dict
         The columns that each was tested on.
+    stillest_first : tuple
+        The features in the order in which they share out what undoing the changes leaves.
     """
 
     parts: ColumnParts
@@ -66,6 +68,7 @@ class Explanation:
     spoiled: Mapping[Name, Fault | None]
     followers: Mapping[Name, Names]
     neighbours: Mapping[Name, Names]
+    stillest_first: Names
     detection: Detection
 
     @property
@@ -94,15 +97,13 @@ class Explanation:
 
 @dataclass(frozen=True, eq=False)
 class Explanations:
-    """The ``best`` account, its ``rivals``, and where else a column's share may belong.
+    """The ``best`` account and its ``rivals``.
 
-    ``doubles`` maps a column to those that the data cannot tell from it. ``leaks`` are the columns
-    that give the target away, and ``columns`` those that changed among the features.
+    ``leaks`` give the target away, and ``columns`` are the features that changed among themselves.
     """
 
     best: Explanation
     rivals: tuple[Explanation, ...]
-    doubles: Mapping[Name, Names]
     leaks: Names
     columns: ChangedColumns
 
@@ -190,6 +191,7 @@ class _Explainer:
             spoiled,
             account.changes.followers,
             parents,
+            (*account.stillest_first(changed), *self._computed),
             self._worded(placement, detection, changed),
         )
 
@@ -200,11 +202,8 @@ class _Explainer:
             best, *rivals = placer.choose(is_outcome=bool(parts.reads or parts.logged))
         else:
             best, rivals = placer.unlabelled(), []
-        doubles = {**self._found.ties}
-        for name in self._leaks:
-            doubles[name] = (*doubles.get(name, ()), parts.target)
         others = tuple(self._explain(rival) for rival in rivals)
-        return Explanations(self._explain(best), others, doubles, self._leaks, self._found)
+        return Explanations(self._explain(best), others, self._leaks, self._found)
 
 
 def explain_without_graph(cache: FitCache, rule: DecisionRule, parts: ColumnParts) -> Explanations:

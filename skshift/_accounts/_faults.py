@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from scipy.optimize import linear_sum_assignment
 
 from skshift._accounts._odds import fitted_leads
-from skshift._accounts._screen import Contrast, Screen
+from skshift._accounts._screen import Screen, TwoSides
 from skshift._accounts._terms import ColumnTerms
 from skshift._data import Bools, Column, Floats, Name
 from skshift._numerics import sum_by, weighted_quantiles
@@ -122,14 +122,14 @@ def _spelled(column: Column, value: Any) -> str:
     return f"{shown:g}" if isinstance(shown, float | np.number) else str(shown)
 
 
-def _shares(column: Column, contrast: Contrast) -> tuple[NDArray[Any], NDArray[Any], Floats]:
+def _shares(column: Column, contrast: TwoSides) -> tuple[NDArray[Any], NDArray[Any], Floats]:
     """The distinct values, each row's among them, and their shares of each sample."""
     distinct, codes = np.unique(column.values, return_inverse=True)
     shares = [np.bincount(codes, contrast.weights * side) for side in contrast.sides]
     return distinct, codes, np.array(shares)
 
 
-def _overwritten(column: Column, contrast: Contrast, is_loner: bool) -> Iterator[Fault]:
+def _overwritten(column: Column, contrast: TwoSides, is_loner: bool) -> Iterator[Fault]:
     """If a share q of the rows is overwritten, a value's share p becomes p + q (1 − p)."""
     distinct, _, (old, new) = _shares(column, contrast)
     k = int(np.argmax(new - old))
@@ -143,7 +143,7 @@ def _overwritten(column: Column, contrast: Contrast, is_loner: bool) -> Iterator
             yield Overwritten(value, share, text, PLAIN if is_pile else LIKELY * is_loner)
 
 
-def _rescaled(column: Column, contrast: Contrast, is_loner: bool) -> Iterator[Fault]:
+def _rescaled(column: Column, contrast: TwoSides, is_loner: bool) -> Iterator[Fault]:
     """Map each old value to the new quantile at its rank, and read the line through those.
 
     No factor moves a zero, so where both samples have zeros those stay out of the ranks.
@@ -176,7 +176,7 @@ def _rescaled(column: Column, contrast: Contrast, is_loner: bool) -> Iterator[Fa
     yield Recoded(distinct, mapped, text, PLAIN if size > _PLAIN_FACTOR else LIKELY * is_likely)
 
 
-def _exchanged(column: Column, contrast: Contrast, others: Floats) -> Iterator[Fault]:
+def _exchanged(column: Column, contrast: TwoSides, others: Floats) -> Iterator[Fault]:
     """Match old codes with new ones, by their shares and their rows' means of the other terms."""
     distinct, codes, shares = _shares(column, contrast)
     if not column.is_categorical and len(distinct) > _MAX_CODES:

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable
 
 import numpy as np
 
-from skshift._accounts._screen import Contrast
+from skshift._accounts._screen import TwoSides
 from skshift._accounts._terms import ColumnTerms
 from skshift._comparison import Study
 from skshift._data import Floats, Name, Names
@@ -27,7 +27,7 @@ _EXPLAINED = 1e-3
 class Neighbourhood:
     """Forward selection in both samples at once, so that a link counts if either has it."""
 
-    def __init__(self, terms: ColumnTerms, contrast: Contrast) -> None:
+    def __init__(self, terms: ColumnTerms, contrast: TwoSides) -> None:
         centred = contrast.centred(terms.values) * np.sqrt(contrast.weights)
         parts = [centred[:, side] for side in contrast.sides if side.any()]
         self._covariances = np.array([part @ part.T for part in parts])
@@ -65,7 +65,7 @@ def usual_neighbours(study: Study, outcomes: Collection[Name]) -> dict[Name, Nam
     """Each column's neighbours among those that are not ``outcomes``, in a study of one sample."""
     rows = study.by_fold[:: 1 + study.n_rows // SEARCH_ROWS]
     terms = ColumnTerms.of(study.take(study.ordered(study.columns), rows))
-    near = Neighbourhood(terms, Contrast.of(study.samples.take(rows)))
+    near = Neighbourhood(terms, TwoSides.of(study.samples.take(rows)))
     features = [name for name in terms.names if name not in outcomes]
     return {
         name: near.select(name, features, OUTCOME_PARENTS if name in outcomes else FEW_PARENTS)

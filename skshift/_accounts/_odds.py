@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from scipy.special import expit
 
-from skshift._accounts._screen import RIDGE, Contrast
+from skshift._accounts._screen import RIDGE, TwoSides
 from skshift._accounts._terms import ColumnTerms
 from skshift._data import Bools, Floats, Name, Names
 
@@ -44,7 +44,7 @@ def fit_logit(design: Floats, y: Floats, weights: Floats, prior: float = _PRIOR)
     return slopes @ design
 
 
-def log_odds(design: Floats, contrast: Contrast, prior: float = _PRIOR) -> Floats:
+def log_odds(design: Floats, contrast: TwoSides, prior: float = _PRIOR) -> Floats:
     """Of being new, were the samples equally large: the log ratio of their densities."""
     return fit_logit(design, 1.0 * contrast.is_new, 2 * contrast.size * contrast.weights, prior)
 
@@ -65,7 +65,7 @@ def fitted_leads(
     return own, np.linalg.solve(gram, weighted @ own.T).T @ inputs
 
 
-def shift_design(terms: ColumnTerms, shifts: Mapping[Name, Names], contrast: Contrast) -> Floats:
+def shift_design(terms: ColumnTerms, shifts: Mapping[Name, Names], contrast: TwoSides) -> Floats:
     """The terms on which the odds depend, if each of these columns changed given its parents.
 
     For a normal column x with the mean m, a new location or spread makes them linear in x, m, x²,

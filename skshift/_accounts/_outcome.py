@@ -18,10 +18,11 @@ from skshift._accounts._terms import ColumnTerms
 from skshift._comparison import DecisionRule, Factorisation, FitCache, detect_changes
 from skshift._data import Name, Names
 
-#: A placement is rejected below the first p-value of the target. Another takes its place if its own
-#: is the second number of times as large, or more, where a fault speaks for the first. Lower
-#: numbers follow chance (benchmarks.features, the column "read").
-_REJECTED, _BETTER, _BETTER_THAN_FAULT = 1e-3, 10, 100
+#: A placement is rejected below this p-value of the target. Another takes its place if its own is
+#: so many times as large. Lower numbers follow chance (benchmarks.features, the column "read").
+_REJECTED, _BETTER = 1e-3, 10
+#: To overrule a plain fault it needs this p-value, as a test given a spoiled column has less power.
+_AGAINST_FAULT = 0.05
 #: The changed columns whose other place is tried, and the rival placements that are kept. Each
 #: costs a test or a game.
 _MAX_TRIED, _MAX_RIVALS = 4, 2
@@ -112,10 +113,9 @@ class Placer:
             if is_plain and best.holds:
                 continue
             other = self._placed(best.after ^ {name})
-            if (
-                other.holds
-                and other.pvalue > (_BETTER_THAN_FAULT if is_plain else _BETTER) * best.pvalue
-            ):
+            if is_plain and (other.pvalue < _AGAINST_FAULT or other.differing):
+                continue
+            if other.holds and other.pvalue > _BETTER * best.pvalue:
                 best = other
         return best
 

@@ -43,7 +43,9 @@ def _pooled_fits(outcome: Column, inputs: Floats, screen: Screen) -> list[_Poole
     return found
 
 
-def _select(screen: Screen, outcome: Name, names: Sequence[Name], fit: _PooledFit) -> list[Name]:
+def _select(
+    screen: Screen, outcome: Name, names: Sequence[Name], fit: _PooledFit, beside: Names
+) -> list[Name]:
     """Forward selection by score tests of sample × term, given the products chosen so far.
 
     Among several columns the linear predictor competes too, so that a rule which is only sharper
@@ -58,7 +60,7 @@ def _select(screen: Screen, outcome: Name, names: Sequence[Name], fit: _PooledFi
         return []
     stacked, ends = np.vstack([v for _, v in views]), np.cumsum([len(v) for _, v in views])
     chosen: list[Name] = []
-    inputs = np.ones((1, len(line)))
+    inputs = np.vstack([np.ones(len(line)), terms.take(beside)])
     while len(chosen) < _MAX_NAMED:
         # Each sample gets its own slopes on what is chosen, by one Newton step.
         left = residuals.copy()
@@ -81,12 +83,14 @@ def _select(screen: Screen, outcome: Name, names: Sequence[Name], fit: _PooledFi
 def depends_differently(screen: Screen, outcome: Column, given: Names, among: Names) -> Names:
     """Those ``among`` on which the outcome depends differently, the clearest first.
 
-    One rule for both samples is fitted on the columns ``given``.
+    One rule for both samples is fitted on the columns ``given``. Those that are not ``among`` may
+    matter differently too, without being named.
     """
     if not among or not all(
         screen.contrast.weights @ (s & ~outcome.missing) for s in screen.contrast.sides
     ):
         return ()
     fits = _pooled_fits(outcome, screen.terms.take(given), screen)
-    found = (name for fit in fits for name in _select(screen, outcome.name, among, fit))
+    beside = tuple(name for name in given if name not in among)
+    found = (name for fit in fits for name in _select(screen, outcome.name, among, fit, beside))
     return tuple(dict.fromkeys(found))[:_MAX_NAMED]

@@ -31,7 +31,7 @@ def surprise(chi_squares: Floats, freedom: Floats) -> Floats:
 
 
 @dataclass(frozen=True, eq=False)
-class Contrast:
+class TwoSides:
     """Two samples' weights, which add up to 1 in each, and what each row adds to Σ w²."""
 
     is_new: Bools
@@ -39,7 +39,7 @@ class Contrast:
     squares: Floats
 
     @classmethod
-    def of(cls, samples: Samples, factors: Floats | float = 1.0) -> "Contrast":
+    def of(cls, samples: Samples, factors: Floats | float = 1.0) -> "TwoSides":
         weights = samples.weights * factors
         totals = np.bincount(samples.is_new, weights)[1 * samples.is_new] + 1e-300
         return cls(samples.is_new, weights / totals, samples.squares * (factors / totals) ** 2)
@@ -113,7 +113,7 @@ class Screen:
     """The evidence that each column moved, and that each pair of columns depends differently."""
 
     terms: ColumnTerms
-    contrast: Contrast
+    contrast: TwoSides
     inflations: Mapping[Name, float]
 
     def _bar(self, n_tests: float) -> float:

@@ -13,7 +13,7 @@ import numpy as np
 
 from skshift._accounts._neighbours import Neighbourhood
 from skshift._accounts._odds import log_odds, overlap_factors, shift_design
-from skshift._accounts._screen import Contrast, Screen
+from skshift._accounts._screen import Screen, TwoSides
 from skshift._data import Floats, Name, Names, Samples
 
 #: The candidates that are tried for each further source, and the most sources. Both bound time
@@ -38,7 +38,7 @@ _ALIKE = 0.2
 
 def shares_enough(samples: Samples, factors: Floats) -> bool:
     """Whether overlap weights keep enough of each sample, and of the information in both."""
-    plain, weighted = Contrast.of(samples), Contrast.of(samples, factors)
+    plain, weighted = TwoSides.of(samples), TwoSides.of(samples, factors)
     return bool(min(2 * plain.means(factors).min(), weighted.size / plain.size) >= _LEAST_SHARE)
 
 
@@ -67,7 +67,7 @@ class Changes:
         return len(self.sources) + float(np.sum(1 + _PER_FOLD * np.log1p(surprises)))
 
 
-class _Search:
+class _SourceSearch:
     def __init__(
         self, screen: Screen, samples: Samples, near: Neighbourhood, invariant: Collection[Name]
     ) -> None:
@@ -81,7 +81,7 @@ class _Search:
         fit = 2 * plain.contrast.size * plain.contrast.weights @ np.log(2 - 2 * factors + 1e-12)
         if not shares_enough(self._samples, factors):
             return None
-        screen = replace(plain, contrast=Contrast.of(self._samples, factors))
+        screen = replace(plain, contrast=TwoSides.of(self._samples, factors))
         loners = screen.cover({*sources, *self._invariant})
         moved = (n for n in before.loners if before.screen.own[n] > before.screen.column_bar)
         own = tuple(other for other in moved if other != name and other not in loners)
@@ -162,4 +162,4 @@ def find_changes(
     screen: Screen, samples: Samples, near: Neighbourhood, invariant: Collection[Name]
 ) -> Changes:
     """No ``invariant`` column is a source or a loner."""
-    return _Search(screen, samples, near, invariant).run()
+    return _SourceSearch(screen, samples, near, invariant).run()

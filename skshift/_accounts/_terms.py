@@ -25,7 +25,7 @@ _FITTING_ROWS = 20_000
 
 
 @dataclass(frozen=True, eq=False)
-class Encoder:
+class TermEncoder:
     """From one column's values to its terms, which are uncorrelated with variance 1.
 
     The first ``n_leads`` say where a value lies: its normal score, and whether it is one of the
@@ -40,7 +40,7 @@ class Encoder:
     n_leads: int
 
     @classmethod
-    def of(cls, column: Column) -> "Encoder":
+    def of(cls, column: Column) -> "TermEncoder":
         values = column.values
         knots, counts = np.empty(0), np.empty(0, dtype=np.intp)
         if not column.is_categorical:
@@ -84,13 +84,13 @@ def _raw_terms(values: NDArray[Any], states: NDArray[Any], knots: Floats, scores
 class ColumnTerms:
     """The terms of several columns, stacked: ``values`` is terms by rows."""
 
-    encoders: Mapping[Name, Encoder]
+    encoders: Mapping[Name, TermEncoder]
     values: Floats
 
     @classmethod
     def of(cls, columns: Iterable[Column]) -> "ColumnTerms":
         columns = list(columns)
-        encoders = {column.name: Encoder.of(column) for column in columns}
+        encoders = {column.name: TermEncoder.of(column) for column in columns}
         return cls(encoders, np.vstack([encoders[c.name](c.values) for c in columns]))
 
     @property

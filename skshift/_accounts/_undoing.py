@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from skshift._accounts._explanation import Explanation
 from skshift._accounts._halves import HalfFits
 from skshift._accounts._odds import fitted_leads, log_odds, overlap_factors, shift_design
-from skshift._accounts._screen import Contrast
+from skshift._accounts._screen import TwoSides
 from skshift._accounts._search import shares_enough
 from skshift._accounts._terms import ColumnTerms
 from skshift._comparison import Study
@@ -44,7 +44,7 @@ class Undoing:
         self._copies = int(np.clip(_COPIED_ROWS // study.n_rows, 1, _COPIES))
         self._altered: dict[tuple[Name, int], dict[Name, NDArray[Any]]] = {}
 
-    def _log_ratio(self, name: Name, parents: Names, contrast: Contrast) -> Floats:
+    def _log_ratio(self, name: Name, parents: Names, contrast: TwoSides) -> Floats:
         """log p_new(x | parents) / p_old(x | parents): the odds given both, less the parents'."""
         terms = ColumnTerms.of(self._study.take((name, *parents), slice(None)))
         odds = log_odds(shift_design(terms, {name: parents}, contrast), contrast)
@@ -53,7 +53,7 @@ class Undoing:
     @cached_property
     def _ratios(self) -> tuple[dict[Name, Floats], Names]:
         samples, ratios, apart = self._study.samples, dict[Name, Floats](), []
-        contrast = Contrast.of(samples)
+        contrast = TwoSides.of(samples)
         for name, parents in list(self._explanation.shifted.items())[:_MAX_SHIFTS]:
             ratio = self._log_ratio(name, parents, contrast)
             if not shares_enough(samples, overlap_factors(ratio, samples.is_new)):
@@ -133,7 +133,9 @@ class Undoing:
         """The median of a logged column given these features."""
         inputs = [values[feature] for feature in self._explanation.features]
         middle = np.full((1, len(rows)), 0.5)
-        return self._stand_ins[name].draw(inputs, self._study.folds[rows], middle)[0]
+        answers = self._stand_ins[name].draw(inputs, self._study.folds[rows], middle)[0]
+        logged = self._study.columns[name].values
+        return answers.clip(logged.min(), logged.max())
 
     def sample(
         self, sample: int, undone: Sequence[Name], names: Names

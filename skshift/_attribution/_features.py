@@ -171,12 +171,12 @@ def _ranges(
         accounts.append(
             own.take([rival.names.index(name) for name in table.index]).set_axis(table.index)
         )
-    for name, doubles in found.doubles.items():
-        for double in doubles:
-            parts = table["attribution"].loc[[name]].iloc[0] * (
-                1.0 * (table.index == double) - (table.index == name)
-            )
-            accounts.append(table.add(parts, axis=0))
+    shown, target = table["attribution"].to_numpy(), found.best.parts.target
+    handovers = [((name,), other) for name, tied in found.columns.ties.items() for other in tied]
+    for givers, taker in [*handovers, (found.leaks, target)]:
+        given = shown * [name in givers for name in table.index]
+        moves = given.sum() * np.array([name == taker for name in table.index]) - given
+        accounts.append(table.add(moves, axis=0))
     values = np.array([account.to_numpy() for account in accounts])
     return table.assign(
         low=values[..., 1].min(axis=0),

@@ -5,7 +5,7 @@ then still differs by, between the new rows and the old. With all of them kept t
 change, and with none it is a *remainder*: chance, and any change in the target's rule.
 
 The remainder is the difference in the mean of the statistic's influence ψ. A regression of ψ on
-the columns, in their order, splits it: with h_j what column j adds to that fit, its part is
+the columns, one after another, splits it: with h_j what column j adds to that fit, its part is
 mean_new(h_j) − mean_old(h_j), and the target's is what no column takes. This corrects the players
 for what undoing them missed, and gives every other column an estimate.
 """
@@ -78,7 +78,7 @@ class UndoneGame:
         self.players, self.apart = (*undoing.weighed, *self._recorded), undoing.apart
         # A column after the target can move only a statistic that reads it.
         self._fitted = tuple(
-            n for n in explanation.features if n in read or n not in explanation.after
+            n for n in explanation.stillest_first if n in read or n not in explanation.after
         )
         self._fixed = cache(self._fix)
 

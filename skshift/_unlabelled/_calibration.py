@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 
 from skshift._accounts import (
     ColumnTerms,
-    Contrast,
     HalfFits,
     Neighbourhood,
     Screen,
+    TwoSides,
     dates_and_identifiers,
     log_odds,
     overlap_factors,
@@ -53,9 +53,9 @@ def _usable(columns: Mapping[Name, Column], is_new: Bools) -> list[Column]:
     return [column for name, column in columns.items() if name not in counters]
 
 
-def _quantiles(key: NDArray[Any], n_copies: int) -> Floats:
+def _quantiles(key: NDArray[Any], wanted: Bools, n_copies: int) -> Floats:
     """Evenly spread over the copies of a row, and in each copy over rows with a like ``key``."""
-    ranks = np.argsort(np.argsort(key, kind="stable"))
+    ranks = np.argsort(np.lexsort([key, wanted]))
     return ((ranks * GOLDEN + (np.arange(n_copies)[:, None] + 0.5) / n_copies) % 1).clip(1e-9)
 
 
@@ -73,10 +73,10 @@ def calibrate(
     inputs = {c.name: c for c in (*hints, *_usable(features, study.samples.is_new))}
     terms = ColumnTerms.of([outcome, *inputs.values()])
     samples = replace(study.samples, is_new=wanted)
-    contrast = Contrast.of(samples, 1.0 * (known | wanted))
+    contrast = TwoSides.of(samples, 1.0 * (known | wanted))
 
     # 1. The inputs are the predictions, and the columns that add to them.
-    labelled = Contrast.of(replace(samples, is_new=np.zeros_like(wanted)), 1.0 * known)
+    labelled = TwoSides.of(replace(samples, is_new=np.zeros_like(wanted)), 1.0 * known)
     chosen = Neighbourhood(terms, labelled).select(outcome.name, inputs, _MAX_INPUTS)
     chosen = tuple(dict.fromkeys([*(hint.name for hint in hints), *chosen]))
 
@@ -97,7 +97,7 @@ def calibrate(
     fits = HalfFits(outcome.take(rows), [inputs[name].take(rows) for name in chosen], folded)
     values = [inputs[name].values for name in chosen]
     n_copies = int(np.clip(_DRAWS // study.n_rows, _FEWEST_COPIES, _COPIES))
-    u = _quantiles(values[0] if values else study.folds, n_copies)
+    u = _quantiles(values[0] if values else study.folds, wanted, n_copies)
     drawn = fits.draw(values, study.folds, u)
     beyond = np.zeros(study.n_rows, dtype=bool)
     for x in (inputs[name].values for name in chosen if not inputs[name].is_categorical):

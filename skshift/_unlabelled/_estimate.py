@@ -68,7 +68,7 @@ def lacks_labels(target: Column, samples: Samples) -> bool:
     return bool(old < 1 and (new == 1 or new - old > _MORE_MISSING * error))
 
 
-class _Scored(NamedTuple):
+class _Valuation(NamedTuple):
     """The statistic of some rows, and its influence as (copies, rows)."""
 
     value: float
@@ -84,12 +84,12 @@ class _Scorer:
         self._old = FixedRows(measure, [columns[name].values[old] for name in measure.columns])
         self._old_weights = samples.weights[old] / samples.weights[old].sum()
 
-    def __call__(self, outcomes: NDArray[Any], rows: Ints, weights: Floats) -> _Scored:
+    def __call__(self, outcomes: NDArray[Any], rows: Ints, weights: Floats) -> _Valuation:
         values = [outcomes[:, rows].ravel(), *(values[rows] for values in self._inputs)]
         shares = np.tile(weights[rows] / weights[rows].sum() / len(outcomes), len(outcomes))
         sides = self._old, FixedRows(self._measure, values)
         found, influences = compare_rows(self._measure, sides, (self._old_weights, shares))
-        return _Scored(float(found[1]), influences[1].reshape(len(outcomes), -1))
+        return _Valuation(float(found[1]), influences[1].reshape(len(outcomes), -1))
 
 
 def _as_one(samples: Samples) -> Samples:

@@ -4,7 +4,7 @@ import pytest
 from scipy.stats import chi2
 
 from skshift import MechanismChangeDetector, stack_samples
-from skshift._accounts._screen import Contrast, surprise
+from skshift._accounts._screen import TwoSides, surprise
 from skshift._data import Samples
 
 
@@ -71,7 +71,7 @@ def test_too_many_columns_are_refused():
 
 def test_the_screen_agrees_with_plain_formulas():
     values, is_new = np.random.default_rng(0).normal(size=(3, 800)), np.arange(800) >= 400
-    contrast = Contrast.of(Samples(is_new, np.ones(800)))
+    contrast = TwoSides.of(Samples(is_new, np.ones(800)))
     old, new = values[:, :400], values[:, 400:]
     gap, variance = new.mean(1) - old.mean(1), (np.cov(old, ddof=0) + np.cov(new, ddof=0)) / 400
     assert contrast.of_means(values) == pytest.approx(
