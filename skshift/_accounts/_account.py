@@ -25,6 +25,13 @@ def _search_rows(study: Study) -> Ints:
     return np.sort(np.concatenate([part[:: 1 + len(part) // SEARCH_ROWS] for part in parts]))
 
 
+def tested_on(study: Study, name: Name, parents: Collection[Name]) -> list[Factorisation]:
+    """A column with its parents. A user's formula for it may read any other, and so gets all."""
+    if study.learners.of(name).formula is not None:
+        parents = [other for other in study.columns if other != name]
+    return [Factorisation((name,), study.ordered(parents))]
+
+
 @dataclass(frozen=True, eq=False)
 class Survey:
     """What the search reads of a study: some rows of some columns, with their screen."""
@@ -107,7 +114,7 @@ class Account:
     def factorisations(
         self, study: Study, nodes: Sequence[Name]
     ) -> dict[Name, list[Factorisation]]:
-        return {n: [Factorisation((n,), study.ordered(self.parents[n]))] for n in nodes}
+        return {n: tested_on(study, n, self.parents[n]) for n in nodes}
 
     @cached_property
     def screen(self) -> Screen:

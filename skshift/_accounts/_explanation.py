@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-from skshift._accounts._account import Account, Survey
+from skshift._accounts._account import Account, Survey, tested_on
 from skshift._accounts._aside import computed_from, giving_away
 from skshift._accounts._columns import ChangedColumns
 from skshift._accounts._faults import Fault
@@ -26,7 +26,6 @@ from skshift._comparison import (
     UNTESTABLE,
     DecisionRule,
     Detection,
-    Factorisation,
     FitCache,
     detect_changes,
 )
@@ -128,7 +127,7 @@ class _Explainer:
         after = [name for name in account.parents if name not in before]
         return (*before, parts.target, *after, *self._computed, *parts.logged)
 
-    def _tested_on(self, placement: Placement) -> dict[Name, Names]:
+    def _parents(self, placement: Placement) -> dict[Name, Names]:
         account, target, changed = self._account, self._parts.target, tuple(self._found.faults)
         parents = {**account.parents, target: placement.parents}
         for name in placement.after.difference(changed):
@@ -143,7 +142,7 @@ class _Explainer:
         reasons = dict.fromkeys(self._computed, COMPUTED)
         reasons |= dict.fromkeys(self._parts.logged if placement.after else (), SAME_MODEL)
         reasons = {name: text for name, text in reasons.items() if name not in rule.invariant}
-        nodes = {name: [Factorisation((name,), study.ordered(parents[name]))] for name in order}
+        nodes = {name: tested_on(study, name, parents[name]) for name in order}
         untested = replace(rule, invariant={*rule.invariant, *reasons})
         found = replace(detect_changes(self._cache, nodes, untested), rule=rule)
         found = with_cells(found, "status", dict.fromkeys(reasons, UNTESTABLE))
@@ -160,7 +159,8 @@ class _Explainer:
                 reading, fault.text if fault and is_named else details[name], by=": "
             )
             for follower in self._account.changes.followers.get(name, ()):
-                details[follower] = details[follower] or f"moved with {name!r}"
+                if follower not in changed:
+                    details[follower] = details[follower] or f"moved with {name!r}"
         flagged = detection.having(CHANGED)
         if target in flagged:
             differing = (
@@ -172,7 +172,7 @@ class _Explainer:
         return self._found.with_ties(with_cells(detection, "detail", details))
 
     def _explain(self, placement: Placement) -> Explanation:
-        account, parents = self._account, self._tested_on(placement)
+        account, parents = self._account, self._parents(placement)
         detection = self._detect(placement, parents)
         flagged = detection.having(CHANGED)
         clearest_first = dict.fromkeys([*self._found.faults, *account.parents])

@@ -22,7 +22,8 @@ from skshift._numerics import sum_by, weighted_quantiles
 #: How clearly a fault is no change in the population: not at all, more likely than not, or plainly.
 UNCLEAR, LIKELY, PLAIN = 0, 1, 2
 #: A factor on the values is a likely change of unit from the first number, and a plain one from the
-#: second. Populations do double their spread, and seldom more.
+#: second. Populations do double their spread, and seldom more. A skewed one that shifts does look
+#: scaled, so where weights account for the change it takes the square of the second.
 _LIKELY_FACTOR, _PLAIN_FACTOR = 1.4, 4.0
 #: Quantiles lie on a line if they leave it by less than this share of how far they moved.
 _STRAIGHT = 0.25
@@ -47,6 +48,11 @@ class Fault(ABC):
     text: str
     clarity: int
     random: bool = False
+
+    @property
+    def can_be_mended(self) -> bool:
+        """Whether ``repair`` or ``spares`` gives anything."""
+        return False
 
     @abstractmethod
     def apply(self, values: NDArray[Any], rng: np.random.Generator) -> NDArray[Any]:
@@ -74,9 +80,13 @@ class Overwritten(Fault):
     def apply(self, values: NDArray[Any], rng: np.random.Generator) -> NDArray[Any]:
         return np.where(rng.permutation(len(values)) < self.share * len(values), self.value, values)
 
+    @property
+    def can_be_mended(self) -> bool:
+        return self.clarity == PLAIN and self.share < _MOST_STRUCK
+
     def spares(self, values: NDArray[Any]) -> Bools | None:
         struck = (values == self.value) | (np.isnan(values) & np.isnan(self.value))
-        return ~struck if self.clarity == PLAIN and self.share < _MOST_STRUCK else None
+        return ~struck if self.can_be_mended else None
 
 
 def _looked_up(values: NDArray[Any], keys: NDArray[Any], results: NDArray[Any]) -> NDArray[Any]:
@@ -96,6 +106,10 @@ class Recoded(Fault):
 
     def apply(self, values: NDArray[Any], rng: np.random.Generator) -> NDArray[Any]:
         return _looked_up(values, self.old, self.new)
+
+    @property
+    def can_be_mended(self) -> bool:
+        return True
 
     def repair(self, values: NDArray[Any]) -> NDArray[Any]:
         order = np.argsort(self.new, kind="stable")
@@ -166,14 +180,16 @@ def _rescaled(column: Column, contrast: TwoSides, is_loner: bool) -> Iterator[Fa
         return
     factor, spread = np.median(new[old != 0] / old[old != 0]), np.ptp(new) / np.ptp(old)
     is_factor = np.median(np.abs(new - factor * old)) < _STRAIGHT * np.median(np.abs(new - old))
-    size = np.exp(abs(np.log(spread)))
     if is_factor and factor > 0 and abs(np.log(spread / factor)) < abs(np.log(spread)):
-        text, size = f"the values are {factor:.3g} times as large", max(factor, 1 / factor)
+        size = max(factor, 1 / factor)
+        is_plain = size > (_PLAIN_FACTOR if is_loner else _PLAIN_FACTOR**2)
+        clarity = PLAIN if is_plain else LIKELY * (is_loner and size > _LIKELY_FACTOR)
+        yield Recoded(distinct, mapped, f"the values are {factor:.3g} times as large", int(clarity))
     else:
         text = f"the median went from {np.median(old):.4g} to {np.median(new):.4g}"
         text += f", and the spread is {spread:.2g} times as large"
-    is_likely = is_loner and is_factor and size > _LIKELY_FACTOR
-    yield Recoded(distinct, mapped, text, PLAIN if size > _PLAIN_FACTOR else LIKELY * is_likely)
+        is_likely = is_loner and max(spread, 1 / spread) > _PLAIN_FACTOR
+        yield Recoded(distinct, mapped, text, LIKELY if is_likely else UNCLEAR)
 
 
 def _exchanged(column: Column, contrast: TwoSides, others: Floats) -> Iterator[Fault]:

@@ -160,7 +160,7 @@ class Screen:
         all goes next: the greedy cover of a graph's edges.
         """
         names, own = self.terms.names, np.array(list(self.own.values()))
-        free = np.array([name not in spared for name in names])
+        free = np.array([name not in spared for name in names], dtype=bool)
         gone = free & (own > self.column_bar)
         found = own + np.sum(self.pairs * (self.pairs > self.pair_bar) * ~gone, axis=1)
         while (open_ := free & ~gone & (self.pairs[:, ~gone] > self.pair_bar).any(axis=1)).any():

@@ -6,7 +6,7 @@ as they were, and it only has to be left out. The search adds sources for as lon
 count of sources and loners together.
 """
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -16,9 +16,9 @@ from skshift._accounts._odds import log_odds, overlap_factors, shift_design
 from skshift._accounts._screen import Screen, TwoSides
 from skshift._data import Floats, Name, Names, Samples
 
-#: The candidates that are tried for each further source, and the most sources. Both bound time
-#: where nearly everything changed; the columns that are then left count as loners.
-_CANDIDATES, _MAX_SOURCES = 3, 5
+#: The candidates that are tried together, the tries for one source, and the most sources. All
+#: bound time where nearly everything changed; the columns that are then left count as loners.
+_CANDIDATES, _ROUNDS, _MAX_SOURCES = 3, 3, 5
 #: The most parents of a changed column. More follow a dense graph, and cost time and power.
 MAX_PARENTS = 6
 #: Weights must leave this share of the information, or their silence would be taken for an account.
@@ -31,6 +31,8 @@ _FAINT = 0.15
 #: equally many columns the one that leaves less wins. More would let a source stand for a loner
 #: that it only weakens (benchmarks.features, "two").
 _PER_FOLD = 0.1
+#: A source must save this much, so that chance does not decide, and its parents the second number.
+_LEAST_GAIN, _OF_PARENTS = 0.5, 0.25
 #: Accounts whose costs are this near are told apart by their likelihood. It must stay below what
 #: parents cost, or a source would get them for nothing.
 _ALIKE = 0.2
@@ -73,6 +75,11 @@ class _SourceSearch:
     ) -> None:
         self._screen, self._samples, self._near, self._invariant = screen, samples, near, invariant
 
+    def _lies_apart(self, name: Name) -> bool:
+        """Whether the samples share too little of a column for it to be a source."""
+        odds = log_odds(self._screen.terms.take([name]), self._screen.contrast)
+        return not shares_enough(self._samples, overlap_factors(odds, self._samples.is_new))
+
     def _with_source(self, before: Changes, name: Name, parents: Names) -> Changes | None:
         """The account with one more source; None if the samples then share too little."""
         plain, sources = self._screen, {**before.sources, name: parents}
@@ -96,42 +103,41 @@ class _SourceSearch:
 
     def _candidates(self, before: Changes, refused: Collection[Name]) -> list[Name]:
         """A source differs by more than any that follows it, alone and given the other columns."""
-        names = [name for name in before.loners if name not in refused]
-        given = before.screen.given_the_rest(before.screen.terms.names)
-        by_kind = [
-            sorted(names, key=s.__getitem__, reverse=True) for s in (given, before.screen.own)
-        ]
+        screen, names = before.screen, [name for name in before.loners if name not in refused]
+        if not names:
+            return []
+        given = screen.given_the_rest(tuple(n for n in screen.terms.names if n not in refused))
+        by_kind = [sorted(names, key=s.__getitem__, reverse=True) for s in (given, screen.own)]
         in_turn = dict.fromkeys(name for pair in zip(*by_kind, strict=True) for name in pair)
         return list(in_turn)[:_CANDIDATES]
 
+    def _options(self, before: Changes, name: Name) -> Iterator[tuple[float, Changes]]:
+        """The accounts with this column as a source, alone or given parents, and their gains."""
+        screen = before.screen
+        settled = [other for other in screen.terms.names if other not in before.loners]
+        for parents in dict.fromkeys([(), self._near.select(name, settled, MAX_PARENTS)]):
+            if (after := self._with_source(before, name, parents)) is None:
+                return
+            gain = self._gain(before, after, name) - _LEAST_GAIN - _OF_PARENTS * bool(parents)
+            is_faint = after.screen.contrast.size > (1 - _FAINT) * screen.contrast.size
+            has_moved = screen.own[name] > screen.column_bar
+            leaves_less = after.loners.keys() < set(before.loners)
+            if not parents and is_faint and has_moved and leaves_less:
+                gain = max(gain, 0)
+            if gain >= 0:
+                yield gain, after
+            if not after.loners:
+                return
+
     def _next(self, before: Changes, refused: set[Name]) -> Changes | None:
-        found, n_refused = [], len(refused)
-        settled = [name for name in self._screen.terms.names if name not in before.loners]
-        for name in self._candidates(before, refused):
-            for parents in dict.fromkeys([(), self._near.select(name, settled, MAX_PARENTS)]):
-                after = self._with_source(before, name, parents)
-                if after is None:
-                    refused.add(name)
-                    break
-                # Half a column keeps chance from deciding, and parents must earn their place.
-                gain = self._gain(before, after, name) - 0.5 - 0.25 * bool(parents)
-                is_faint = after.screen.contrast.size > (1 - _FAINT) * before.screen.contrast.size
-                has_moved = before.screen.own[name] > before.screen.column_bar
-                if (
-                    not parents
-                    and is_faint
-                    and has_moved
-                    and after.loners.keys() < set(before.loners)
-                ):
-                    gain = max(gain, 1e-9)
-                if gain > 0:
-                    found.append((gain, after))
-                if not after.loners:
-                    break
-        if not found:
-            return self._next(before, refused) if len(refused) > n_refused else None
-        most = max(gain for gain, _ in found)
-        return max((each for gain, each in found if gain > most - _ALIKE), key=lambda c: c.fit)
+        """The best account with one more source. A few candidates that all fail are refused."""
+        for _ in range(_ROUNDS):
+            names = self._candidates(before, refused)
+            if found := [option for name in names for option in self._options(before, name)]:
+                most = max(gain for gain, _ in found)
+                return max((c for gain, c in found if gain > most - _ALIKE), key=lambda c: c.fit)
+            refused.update(names)
+        return None
 
     def _with_hidden_loners(self, changes: Changes) -> Changes:
         """Leave out, one at a time, the column that differs most given all that remain."""
@@ -150,7 +156,7 @@ class _SourceSearch:
 
     def run(self) -> Changes:
         changes = Changes({}, {}, self._screen.cover(self._invariant), self._screen)
-        refused: set[Name] = set()
+        refused = {name for name in changes.loners if self._lies_apart(name)}
         while changes.loners and len(changes.sources) < _MAX_SOURCES:
             if (better := self._next(changes, refused)) is None:
                 break

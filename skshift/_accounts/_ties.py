@@ -32,6 +32,8 @@ def _in_formula(child: Column, parents: Sequence[Column]) -> Names:
         return ()
     used = sorted({k for expression in found.expressions for k in expression.sources})
     complete = ~np.any([parents[k].missing for k in used], axis=0)
+    if child.missing[complete].any():
+        return ()
     holds = found.holds(child.take(complete), [parent.take(complete) for parent in parents])
     return tuple(parents[k].name for k in used) if holds else ()
 

@@ -116,7 +116,7 @@ def _play(
     """
     game = UndoneGame(question, explanation, mends=False)
     shares, of_sampling = game.play(settings.max_coalitions)
-    has_faults = any(explanation.spoiled.values())
+    has_faults = any(fault.can_be_mended for fault in explanation.spoiled.values() if fault)
     if has_faults and explanation.detection.status(explanation.parts.target) == CHANGED:
         other = UndoneGame(question, explanation, mends=True).play(settings.max_coalitions)[0]
         shares = Shares(
@@ -215,6 +215,11 @@ def feature_table(
     if reason := lacks_chance(question.study):
         marks.append(Mark(frozenset(index), f"no interval: {reason}", True))
     marks += _doubts(table, best.estimate.margins(settings.confidence_level))
+    if found.best.detection.status(target) == CHANGED:
+        for name, fault in found.best.spoiled.items():
+            if name in best.players and (fault is None or not fault.can_be_mended):
+                text = f"the true values of {name!r} are lost, so the rule is valued without them"
+                marks.append(Mark(frozenset([name, target]), text, False))
     for name in best.apart:
         text = (
             f"extrapolated: the samples share few values of {name!r}, on which {target!r} depends"

@@ -1,6 +1,6 @@
 """What one mechanism's change looks like in the rows themselves."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -52,16 +52,23 @@ class MechanismDescription:
     missing: dict[Name, tuple[float, float]]
 
 
-def parents_to_describe(detection: Detection, node: Name, given: Mapping[Name, Any]) -> Names:
-    """The parents that a column was tested on, among which those ``given`` must be."""
+def parents_to_describe(
+    detection: Detection, node: Name, given: Mapping[Name, Any], further: Iterable[Name] = ()
+) -> Names:
+    """The parents that a column was tested on, among which those ``given`` must be.
+
+    Without a graph any other column may stand as one, and those among ``further`` do.
+    """
     parents_of = {name: each.given for each in detection.nodes.values() for name in each.members}
     if node in detection.nodes and node not in parents_of:
         *first, last = sorted(map(repr, detection.nodes[node].members))
         members = " and ".join(filter(None, [", ".join(first), last]))
         raise ValueError(f"`node` names the block {node!r}. Name one of its columns: {members}.")
     require_columns([node], parents_of, "`node`")
-    require_columns(given, parents_of[node], f"`given` takes parents of {node!r}, but")
-    return parents_of[node]
+    others = (name for name in further if name in parents_of and name != node)
+    parents = tuple(dict.fromkeys([*parents_of[node], *others]))
+    require_columns(given, parents, f"`given` takes parents of {node!r}, but")
+    return parents
 
 
 def describe_mechanism(

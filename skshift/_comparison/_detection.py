@@ -116,7 +116,11 @@ def _decisions(
     adjusted = adjust_pvalues(pvalues, rule.correction)
     changed = adjusted <= rule.alpha
     status = np.select(
-        [[f is untested for f in found], [not f.testable for f in found], changed],
+        list(
+            np.array(
+                [[f is untested for f in found], [not f.testable for f in found], changed], bool
+            )
+        ),
         [INVARIANT, UNTESTABLE, CHANGED],
         NOT_DETECTED,
     )

@@ -400,7 +400,8 @@ class MechanismChangeDetector(TwoSampleEstimator):
         """
         check_is_fitted(self)
         frame, given = as_frame(X), given or {}
-        names = [node, *parents_to_describe(self._detection, node, given)]
+        further = [parent, *given] if self._lacks_graph else []
+        names = [node, *parents_to_describe(self._detection, node, given, further)]
         require_columns(names, frame.columns, "The graph")
         frame, sample_weight = self._reading.in_rates(frame, sample_weight)
         samples = read_samples(frame, y, self.domain, self.labels_[0], sample_weight, None, counts)

@@ -82,3 +82,20 @@ def test_the_screen_agrees_with_plain_formulas():
     square = (products[1].mean() - products[0].mean()) ** 2 / sum(p.var() / 400 for p in products)
     assert contrast.of_products(centred, centred)[0, 1] == pytest.approx(square, rel=1e-3)
     assert surprise(np.array(30.0), np.array(8)) == pytest.approx(-chi2.logsf(30, 8), rel=0.02)
+
+
+def test_a_formula_and_a_description_may_use_any_other_column():
+    old, new = (r.assign(total=r["x0"] + r["x1"]) for r in (correlated(0, 3), correlated(1, 3)))
+    detector = detect(old, new, mechanisms={"total": lambda rows: rows["x0"] + rows["x1"]})
+    assert detector.pvalues_["total"] == 1
+    for parent in ("x1", "x2"):
+        assert detector.describe(*stack_samples(old, new), "x0", parent=parent).parent == parent
+
+
+def test_columns_without_overlap_do_not_keep_a_source_from_being_found(loans):
+    old, new = loans(0, 500), loans(1, 500, richer=0.7)
+    old, new = (
+        old.assign(a="x", b=old["age"] ** 2),
+        new.assign(a="y", b=np.nan, debt=10 * new["debt"]),
+    )
+    assert flagged(detect(old, new)) == ["a", "b", "debt", "income"]
