@@ -9,6 +9,7 @@ from skshift._comparison import Study
 from skshift._data import Floats, Name, Names, require_columns
 from skshift._measures import Measure
 from skshift._numerics import MULTIPLIERS, Replicated
+from skshift._types import UndefinedStatistic
 from skshift.graph import CausalGraph
 from skshift.statistics import ModelScore, Statistic
 
@@ -60,7 +61,8 @@ def _summarise_rows(
 class Question:
     """A statistic's measure and name, with the ``summaries`` (2, k) of the raw samples.
 
-    ``per`` names the column of units, if the target is a rate.
+    ``per`` names the column of units, if the target is a rate. ``estimated`` stands in for the new
+    sample's statistic, where outcomes were drawn for its rows.
     """
 
     study: Study
@@ -68,6 +70,7 @@ class Question:
     name: str
     summaries: Floats
     per: Name | None = None
+    estimated: float | None = None
 
     @property
     def volume(self) -> Names:
@@ -86,7 +89,8 @@ class Question:
     @property
     def observed(self) -> Floats:
         """The statistic of the raw old and new samples."""
-        return self._finish(self.summaries[:, None])[:, 0]
+        old, new = self._finish(self.summaries[:, None])[:, 0]
+        return np.array([old, new if self.estimated is None else self.estimated])
 
     def replicate_change(self) -> Replicated:
         """The observed change, and how each replicate of the rows' weights moves it."""
@@ -100,12 +104,21 @@ def ask(study: Study, statistic: Statistic, target: Name, per: Name | None = Non
     column = study.columns[target]
     for sample, label in enumerate(study.samples.labels):
         if column.missing[study.samples.is_new == sample].all():
-            raise ValueError(f"The target {target!r} is missing in every row of sample {label!r}.")
+            way_out = (
+                " If its values are still to come, and the rule behind them is unchanged, pass "
+                f"invariant=[{target!r}] for an estimate."
+            )
+            raise UndefinedStatistic(
+                f"The target {target!r} is missing in every row of sample {label!r}."
+                + way_out * sample
+            )
     if per is not None and isinstance(statistic, ModelScore):
         raise ValueError("`per` does not go with a ModelScore. Pass its column as sample_weight.")
     measure = statistic.bind(column, study.columns, study.samples)
     question = replace(Question.of(study, measure, statistic.name), per=per)
     old, new = question.observed.tolist()
     if not np.isfinite([old, new]).all():
-        raise ValueError(f"`statistic` is {old} in the old sample and {new} in the new one.")
+        raise UndefinedStatistic(
+            f"`statistic` is {old} in the old sample and {new} in the new one."
+        )
     return question

@@ -8,9 +8,11 @@ import pandas as pd
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from skshift._accounts import find_changed_columns, with_own_moves
 from skshift._comparison import (
     CHANGED,
     UNTESTABLE,
+    Detection,
     FitCache,
     MechanismDescription,
     describe_mechanism,
@@ -34,7 +36,7 @@ from skshift._estimators._reading import Reading
 from skshift._estimators._reports import DetectionReports
 from skshift._estimators._two_sample import TwoSampleEstimator
 from skshift._numerics import effective_count
-from skshift._parallel import resident
+from skshift._parallel import one_thread, resident
 from skshift._parameters import check_choice
 from skshift._types import (
     ColumnLike,
@@ -62,7 +64,8 @@ class MechanismChangeDetector(DetectionReports, TwoSampleEstimator):
         The causal graph, such as ``"a -> b -> c; a -> c"``. Nodes are column names, or positions
         for an array; other columns matter only to ``time``.
         ``"ordered"`` reads the column order as causal,
-        ``"learn"`` learns the graph, and None tests each column given all the others.
+        ``"learn"`` learns the graph, and None (or ``"features"``) flags the fewest columns that
+        account for the change.
     domain : column name, default=None
         The column of ``X`` that holds the sample label, in which case ``y`` is ignored. By
         default ``y`` is the label.
@@ -194,16 +197,21 @@ class MechanismChangeDetector(DetectionReports, TwoSampleEstimator):
             fit_users_learners(self._fitting_cache, self._detection, self.graph_.nodes)
         return self
 
-    def _detect(self, reading: Reading, graph: CausalGraph | None) -> Self:
-        """Test each node given its parents in every orientation; without a graph, given all."""
+    def _detect(
+        self, reading: Reading, graph: CausalGraph | None, found: Detection | None = None
+    ) -> Self:
+        """Test each node given its parents in every orientation, unless that was ``found``."""
         study = reading.study
         self._adopt(reading, graph or CausalGraph(nodes=list(study.columns)))
         self._orientations = self.graph_.orientations(self.max_orientations, study.seed)
+        self._lacks_graph = graph is None or found is not None
         if graph is None:
-            candidates = study.given_all_others()
-        else:
+            with one_thread():
+                found = find_changed_columns(self._cache, reading.rule)[0]
+        elif found is None:
             candidates = study.factorisations(self._orientations[0], graph.nodes)
-        self._detection = detect_changes(self._cache, candidates, reading.rule)
+            found = detect_changes(self._cache, candidates, reading.rule)
+        self._detection = found
         self.pvalues_ = self._detection.table["pvalue"].copy()
         self.changed_ = (self._detection.table["status"] == CHANGED).rename("changed")
         inflations = [max(self._detection.dependence(n).inflation, 1) for n in self.graph_.nodes]
@@ -243,14 +251,17 @@ class MechanismChangeDetector(DetectionReports, TwoSampleEstimator):
             ``invariant``. ``kind`` is what changed most. ``lower_bound`` marks a ``divergence``
             that is infinite or beyond what the rows can show. ``overlap`` is the area that the
             two samples' densities of the parents share. ``detail`` names a new category or the
-            parent depended on, or says why a node is untestable.
+            parent depended on, or says why a node is untestable. Without a graph, ``moved`` and
+            ``moved_pvalue`` say whether a column's own distribution did, for whatever reason.
         """
         ratios, table = self._ratios(), self._detection.table.copy()
         table.insert(4, "divergence", self.divergences_)
         table.insert(
             5, "lower_bound", [n in ratios and ratios[n].lower_bound for n in self._detection.nodes]
         )
-        return table
+        return (
+            with_own_moves(table, self._cache, self._reading.rule) if self._lacks_graph else table
+        )
 
     def get_support(self, indices: bool = False) -> np.ndarray:
         """Return which columns of the fitted table ``output="stable"`` keeps.
@@ -385,7 +396,8 @@ class MechanismChangeDetector(DetectionReports, TwoSampleEstimator):
         """
         check_is_fitted(self)
         frame, given = as_frame(X), given or {}
-        names = [node, *parents_to_describe(self._detection, node, given)]
+        further = [parent, *given] if self._lacks_graph else []
+        names = [node, *parents_to_describe(self._detection, node, given, further)]
         require_columns(names, frame.columns, "The graph")
         frame, sample_weight = self._reading.in_rates(frame, sample_weight)
         samples = read_samples(frame, y, self.domain, self.labels_[0], sample_weight, None, counts)

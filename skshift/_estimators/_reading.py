@@ -1,7 +1,7 @@
 """A user's table as the two-sample estimators have read it."""
 
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -43,7 +43,7 @@ class Reading:
 
     ``header`` is the table's columns, and ``graph`` is None where none was given. ``time`` says
     in words which order the rows were taken to have. ``units`` are the values of ``per``, until
-    the target has become a ``rate``.
+    the target has become a ``rate``. ``aside`` has the reason why some columns were not read.
     """
 
     header: pd.Index
@@ -52,6 +52,7 @@ class Reading:
     rule: DecisionRule
     cache: FitCache
     units: Floats | None = None
+    aside: Mapping[Hashable, str] = field(default_factory=dict)
     rate: Rate | None = None
 
     @property
