@@ -1,7 +1,7 @@
 """What a report says of a fitted attributor besides its table."""
 
 from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -77,9 +77,9 @@ def _segment_columns(attributor: Any) -> list[Hashable]:
     """Categories first, and then the nodes that contribute most."""
     graph, columns, target = attributor.graph_, attributor._given.study.columns, attributor.target_
     sizes = attributor.attributions_.abs()
-    is_assumed = isinstance(attributor.graph, str) and attributor.graph == "features"
+    is_assumed, left_out = attributor._by_features, {target, *attributor.statistic_.logged}
     nodes = (node for node in graph.nodes if is_assumed or target not in graph.ancestors(node))
-    owners = {name: node for node in nodes for name in graph.members(node) if name != target}
+    owners = {name: node for node in nodes for name in graph.members(node) if name not in left_out}
     order = sorted(owners, key=lambda n: (not columns[n].is_categorical, -sizes[owners[n]]))
     return order[:_SEARCHED]
 
@@ -88,7 +88,7 @@ def _find_segments(attributor: Any) -> SegmentExplainer | None:
     """Give the explainer the rows as fit read them, with their design."""
     given, question = attributor._given, attributor._answer.question
     samples, by = given.study.samples, _segment_columns(attributor)
-    if not by or not is_mean_of_rows(question):
+    if not by or attributor.is_estimate_ or not is_mean_of_rows(question):
         return None
     columns = given.study.take(dict.fromkeys([*by, *question.measure.columns]), slice(None))
     further = {} if given.units is None else {attributor.per: pd.Series(given.units)}
@@ -120,12 +120,12 @@ def overview_of(attributor: Any, nodes: Sequence[Hashable], segments: bool) -> O
     is_share = isinstance(statistic, Share | Exceedance)
     if measure.is_mean and outcomes is not None:
         is_share = not np.nan_to_num(outcomes * (1 - outcomes)).any()
-    movements = {
-        node: measure_movement(
-            study, detection.nodes[node], detection.table["kind"][node], target, outcomes
-        )
-        for node in nodes
-    }
+    movements = {}
+    for node in nodes:
+        parts, kind = detection.nodes[node], detection.table["kind"][node]
+        if attributor._by_features and node != attributor.target_:
+            parts = replace(parts, given=())  # a graph that was found says nothing of causes
+        movements[node] = measure_movement(study, parts, kind, target, outcomes)
     better = measure.direction(study.columns) if isinstance(measure, Scored) else 0
     samples = _sample_table(attributor._given.study.samples, study.samples.totals)
     return Overview(

@@ -111,7 +111,7 @@ class Scored(Measure):
 
     def direction(self, columns: Mapping[Hashable, Column]) -> int:
         """1 if a greater score is better, and else −1."""
-        score, _ = self._of_rows([columns[name].values for name in self.columns])
+        score, _ = self.of_rows([columns[name].values for name in self.columns])
         return 1 if score.greater_is_better else -1
 
     def influence(self, values: Sequence[NDArray[Any]], weights: Floats) -> Floats | None:

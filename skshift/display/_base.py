@@ -61,6 +61,11 @@ def is_attributor(estimator: Any) -> bool:
     return hasattr(estimator, "attributions_")
 
 
+def by_features(estimator: Any) -> bool:
+    """Whether its graph was found in the data's change, and is no claim about causes."""
+    return isinstance(estimator.graph, str) and estimator.graph == "features"
+
+
 def require_fitted(estimator: Any, *results: str) -> None:
     """Refuse an estimator that is unfitted, or has none of these results."""
     owners = {

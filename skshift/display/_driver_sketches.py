@@ -27,7 +27,7 @@ def step_names(story: Story) -> pd.DataFrame:
             name = f"mix of {listing([story.terms.name(c) for c in graph.members(node)], 2)}"
         elif story.is_volume(node):
             name = "number of rows" if story.attributor.per is None else f"volume of {name}"
-        elif graph.parents(node):
+        elif story.is_conditional(node):
             name += ", like for like"
         if story.is_entangled[node]:
             name += ", or what depends on it: the data cannot tell"

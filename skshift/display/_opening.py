@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from skshift.display._base import by_features
 from skshift.display._notation import Notation
 from skshift.display._story import Story
 from skshift.display._wording import listing
@@ -20,12 +21,18 @@ _DIAGNOSES = {
     "spoiled measurement": "a data fault",
     "shifted population": "covariate shift",
     "changed rule": "concept drift",
+    "changed model": "a changed model",
 }
 _PERCENT, _PLAIN = Notation(is_share=True), Notation()
 
 
 def main_drivers(story: Story) -> list[Hashable]:
     return story.summary.index[story.is_clear][:MAX_DRIVERS].tolist()
+
+
+def _compared(summary: pd.DataFrame) -> pd.DataFrame:
+    """Without the columns that were no candidates, such as identifiers and logged predictions."""
+    return summary[~summary["detail"].str.startswith(("set aside", "taken to come"))]
 
 
 def _capitalised(text: str) -> str:
@@ -65,15 +72,20 @@ def what_moved(story: Story) -> str:
     if story.better and not story.is_within_noise:
         text += f": the model {'does' if story.as_groups else 'got'} "
         text += "better" if story.better * story.change > 0 else "worse"
-    return f"The {story.name} {text}."
+    lead = (
+        "By an estimate, since new outcomes are missing, the"
+        if story.attributor.is_estimate_
+        else "The"
+    )
+    return f"{lead} {story.name} {text}."
 
 
 def diagnosis(story: Story, node: Hashable) -> str:
     """What a change in this node is, for a model."""
     row = story.summary.loc[[node]].iloc[0]
-    named = [words for account, words in _DIAGNOSES.items() if account in row["detail"]]
+    named = [words for account, words in _DIAGNOSES.items() if row["detail"].startswith(account)]
     if named:
-        return " or ".join(named)
+        return named[0]
     if row["kind"] == "missingness":
         return "a data fault"
     return "concept drift" if node == story.attributor.target_ else "covariate shift"
@@ -130,9 +142,14 @@ def _driver(story: Story, node: Hashable, movement: Any) -> str:
         "mean",
         "share",
     )
-    if story.better:
+    cause = re.search(r"(spoiled measurement|changed rule): ([^;]+)", row["detail"])
+    how = f" ({story.terms.reworded(cause[2])})" if cause else ""
+    text += how
+    if cause and cause[1] == "spoiled measurement":
+        text = f"a data fault in {story.terms.quoted(node)}{how}"
+    elif story.better:
         text = f"{diagnosis(story, node)}, in that {text}"
-    elif is_own_mean and movement.measure != "missing" and attributor.graph_.parents(node):
+    elif is_own_mean and movement.measure != "missing" and story.is_conditional(node):
         # The attribution is this very difference, and a second estimate would only confuse.
         size = story.notation.change(
             abs(row["attribution"]), (row["high"] - row["low"]) / 2, signed=False
@@ -150,7 +167,7 @@ def _driver(story: Story, node: Hashable, movement: Any) -> str:
 def what_drove_it(story: Story, movements: Mapping[Hashable, Any]) -> str:
     drivers, summary = main_drivers(story), story.summary
     if not drivers:
-        if (summary["status"] == "untestable").any():
+        if (_compared(summary)["status"] == "untestable").any():
             return "The data cannot say what drove it."
         return "No driver stands out from noise."
     clauses = [_driver(story, node, movements.get(node)) for node in drivers]
@@ -167,7 +184,7 @@ def what_drove_it(story: Story, movements: Mapping[Hashable, Any]) -> str:
 
 def open_questions(story: Story) -> list[str]:
     """What the answer could not tell, and why, the weightiest first."""
-    summary, questions = story.summary, []
+    summary, questions = _compared(story.summary), []
 
     def names(rows: pd.DataFrame) -> str:
         return listing([story.terms.quoted(node) for node in rows.index])
@@ -177,6 +194,16 @@ def open_questions(story: Story) -> list[str]:
         reasons = reasons.map(lambda reason: story.terms.reworded(reason.partition("; ")[0]))
         return rows[reasons != ""].groupby(reasons, sort=False) if len(rows) else ()
 
+    if story.attributor.is_estimate_:
+        target = story.terms.quoted(story.attributor.target_)
+        questions.append(f"Whether the rule for {target} changed: that was assumed not to be so.")
+    ranges = (
+        summary["max"] - summary["min"] if by_features(story.attributor) else 0 * summary["low"]
+    )
+    if len(open_ := summary[ranges > story.margin]):
+        questions.append(
+            f"How much is due to {names(open_)} cannot be told: several accounts fit the rows alike."
+        )
     for reason, rows in by_reason("no interval: ", summary):
         what = "Whether any of this is noise"
         what = f"How much is due to {names(rows)}" if story.is_entangled[rows.index].any() else what

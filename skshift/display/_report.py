@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator
 from skshift._types import LabelsLike
 from skshift.display import _sentences
 from skshift.display._attribution import AttributionDisplay
-from skshift.display._base import page_figure, require_fitted
+from skshift.display._base import by_features, page_figure, require_fitted
 from skshift.display._divergence import divergence_sketch
 from skshift.display._driver_sketches import driver_sketch, waterfall_sketch
 from skshift.display._graph import GraphDisplay
@@ -236,8 +236,7 @@ def _graph_sections(
         f"The block {terms.quoted(name)} holds {listing([terms.name(c) for c in held], 30)}."
         for name, held in graph.blocks.items()
     )
-    keyword = estimator.graph if isinstance(estimator.graph, str) else None
-    if findings is not None or not (estimator.graph is None or keyword == "features"):
+    if findings is not None or not (estimator.graph is None or by_features(estimator)):
         picture = page_figure(GraphDisplay._of(estimator, findings, None, unit, labels))
         sections.append(Section("The causal graph", text, picture))
     elif text:
@@ -284,6 +283,8 @@ def _attribution_table(story: Story) -> pd.DataFrame:
     if story.better:
         pairs = story.is_clear.items()
         columns["reads as"] = [diagnosis(story, node) if clear else "–" for node, clear in pairs]
+    if by_features(story.attributor):
+        columns["detail"] = summary["detail"].map(story.terms.reworded)
     if "holds" in summary:
         columns["across orientations"] = spans(summary["min"], summary["max"])
         columns["holds in all"] = summary["holds"]

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from skshift.display._bars import largest_rows
-from skshift.display._base import is_attributor
+from skshift.display._base import by_features, is_attributor
 from skshift.display._opening import open_questions
 from skshift.display._story import Story
 from skshift.display._terms import Terms
@@ -138,12 +138,10 @@ def time_assumption(estimator: Any) -> str:
 
 def graph_caveats(estimator: Any, findings: pd.DataFrame | None) -> list[str]:
     """What rests on the graph."""
-    if estimator.graph is None:
-        how = (
-            "the other columns act as one block, before the target"
-            if is_attributor(estimator)
-            else "each column was tested given all the others, so one change can show in several"
-        )
+    if estimator.graph is None or by_features(estimator):
+        how = "these are the fewest columns that account for it"
+        if estimator.graph is None and is_attributor(estimator):
+            how = "the other columns act as one block, before the target"
         return [f"Which column a change began in. No graph was given: {how}."]
     learned = isinstance(estimator.graph, str) and estimator.graph == "learn"
     origin = "learned from these rows" if learned else "taken as given"

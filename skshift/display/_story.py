@@ -9,7 +9,7 @@ import pandas as pd
 from scipy.special import ndtri
 
 from skshift._types import LabelsLike
-from skshift.display._base import require_fitted
+from skshift.display._base import by_features, require_fitted
 from skshift.display._notation import Notation
 from skshift.display._terms import Terms, are_groups, natural_sign
 from skshift.statistics import Quantile
@@ -135,4 +135,13 @@ class Story:
         return self.interval[0] <= 0 <= self.interval[1]
 
     def is_volume(self, node: Hashable) -> bool:
-        return node not in self.attributor.graph_.nodes
+        return (
+            node in ("(row count)", self.attributor.per)
+            and node not in self.attributor.graph_.nodes
+        )
+
+    def is_conditional(self, node: Hashable) -> bool:
+        """Whether a node's change is told given its causes. A graph that was found has none."""
+        graph, is_target = self.attributor.graph_, node == self.attributor.target_
+        is_told = is_target or not by_features(self.attributor)
+        return is_told and node in graph.nodes and bool(graph.parents(node))
