@@ -168,7 +168,10 @@ class CellCurve:
             return found
         rows = self._probe.rows
         variables = np.vstack(
-            [self._moved[rows] - self._origin, score.terms[:, rows] - origin[:, None]]
+            [
+                self._moved[rows] - self._origin,
+                np.array([term[rows] for term in score.terms]) - origin[:, None],
+            ]
         )
         kept = self._probe.variance_kept(variables, coefficients, level, between, squares)
         return replace(found, error=found.error * np.sqrt(kept))

@@ -82,28 +82,50 @@ def within(score: Score, inside: Bools) -> Score:
     return result
 
 
-def _subtract(formulas: list[Any], positions: list[list[int]], means: NDArray[Any]) -> NDArray[Any]:
-    first, second = (f(means[..., own]) for f, own in zip(formulas, positions, strict=True))
-    return first - second
+class _MeanDifference(_Difference, MeanScore):
+    """The difference of two functions of means. Its ``terms`` are a list of theirs, not a copy.
 
+    A term that the two share, such as the outcome's square in R², is listed once.
+    """
 
-def _mean_difference(a: MeanScore, b: MeanScore) -> MeanScore:
-    """Keep once each term that the two share, such as the outcome's square in R²."""
-    terms: list[Floats] = list(a.terms)
-    of_b = []
-    for term in b.terms:
-        same = (at for at, other in enumerate(terms) if np.array_equal(term, other))
-        of_b.append(next(same, len(terms)))
-        terms += [term] * (of_b[-1] == len(terms))
-    formulas = [one.formula or _plain_mean for one in (a, b)]
-    return MeanScore(np.array(terms), partial(_subtract, formulas, [[*range(len(a.terms))], of_b]))
+    def __init__(self, a: MeanScore, b: MeanScore) -> None:
+        _Difference.__init__(self, a, b)
+        terms: list[Floats] = list(a.terms)
+        of_b = []
+        for term in b.terms:
+            same = (at for at, other in enumerate(terms) if np.array_equal(term, other))
+            of_b.append(next(same, len(terms)))
+            terms += [term] * (of_b[-1] == len(terms))
+        self._sides = (a, list(range(len(a.terms)))), (b, of_b)
+
+    @property
+    def terms(self) -> list[Floats]:  # type: ignore[override]
+        found = {
+            at: row for side, own in self._sides for at, row in zip(own, side.terms, strict=True)
+        }
+        return [found[at] for at in range(len(found))]
+
+    @property
+    def row_values(self) -> None:
+        return None
+
+    def linearise(self, weights: Floats) -> tuple[float, Floats]:
+        (a, of_a), (b, of_b) = (side.linearise(weights) for side, _ in self._sides)
+        return a - b, of_a - of_b
+
+    def values(self, weights: Floats) -> Floats:
+        return self.parts[0].values(weights) - self.parts[1].values(weights)
+
+    def combine(self, means: NDArray[Any]) -> NDArray[Any]:
+        first, second = (side.combine(means[..., own]) for side, own in self._sides)
+        return first - second
 
 
 def difference(a: Score, b: Score, is_rate: bool) -> Score:
     """Return the score a − b. It ``is_rate`` if rows that were not seen may tell the two apart."""
     result: Score = _Difference(a, b)
     if isinstance(a, MeanScore) and isinstance(b, MeanScore) and _is_dense(a) and _is_dense(b):
-        result = _mean_difference(a, b)
+        result = _MeanDifference(a, b)
     result.bounds = a.bounds[0] - b.bounds[1], a.bounds[1] - b.bounds[0]
     result.greater_is_better, result.is_rate = a.greater_is_better, is_rate
     return result

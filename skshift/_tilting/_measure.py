@@ -54,7 +54,7 @@ def weightings(source: RowSource, grid: Grid, tilts: Tilts) -> Iterator[tuple[in
 
 def _is_binned(score: Score) -> TypeGuard[MeanScore]:
     terms = score.terms if isinstance(score, MeanScore) else None
-    return isinstance(terms, np.ndarray) and len(terms) <= _MAX_BINNED_TERMS
+    return isinstance(terms, np.ndarray | list) and len(terms) <= _MAX_BINNED_TERMS
 
 
 def _on_bins(
