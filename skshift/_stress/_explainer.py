@@ -36,6 +36,7 @@ from skshift._types import (
     NamesLike,
     SeedLike,
     TableLike,
+    Verbose,
 )
 from skshift.graph import GraphLike
 
@@ -169,7 +170,7 @@ class MeanStressExplainer(QuestionsMixin, WeightsMixin, BaseEstimator):
         confidence_level: float = 0.95,
         n_jobs: int | None = None,
         random_state: SeedLike = 0,
-        verbose: bool = False,
+        verbose: Verbose = "auto",
     ) -> None:
         self.estimator = estimator
         self.prefit = prefit
@@ -324,18 +325,27 @@ class MeanStressExplainer(QuestionsMixin, WeightsMixin, BaseEstimator):
 
     def to_html(
         self,
-        path: str | PathLike[str],
+        path: str | PathLike[str] | None = None,
         scenarios: Mapping[Any, StressScenario] | Iterable[StressScenario] | None = None,
-    ) -> None:
+        *,
+        title: str | None = None,
+    ) -> str | None:
         """Write a self-contained page: the answer in words, pictures, tables, and what is unknown.
 
         Parameters
         ----------
-        path : str or path
+        path : str or path, default=None
             The file to write.
         scenarios : dict or list, default=None
             Results of ``stress``, ``worst_case`` and ``breaking_point``, by their headings. Each
             gets a sentence and sections of its own.
+        title : str, default=None
+            Replaces the heading.
+
+        Returns
+        -------
+        str or None
+            The page, if there is no ``path``.
         """
         check_is_fitted(self)
-        write_report(self, self._sample, path, scenarios)
+        return write_report(self, self._sample, path, scenarios, title)

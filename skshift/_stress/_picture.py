@@ -48,14 +48,18 @@ def _named(scenarios: Any) -> dict[Any, StressScenario]:
 
 
 def write_report(
-    explainer: Any, sample: StressSample, path: str | PathLike[str], scenarios: Any
-) -> None:
+    explainer: Any,
+    sample: StressSample,
+    path: str | PathLike[str] | None,
+    scenarios: Any,
+    title: str | None,
+) -> str | None:
     inputs = sample.inputs
     level = inputs.confidence_level if inputs.interval else None
     notes = [_BY_RANKS] if sample.settings.ranked else []
     if absent := sample.graph.absent(explainer.n_missing_.index):
         notes.append(absence_note(absent))
     through_graph = "" if sample.graph.graph is None else _THROUGH_GRAPH
-    write_stress_report(
-        explainer, path, len(inputs.base), level, _named(scenarios), through_graph, notes
+    return write_stress_report(
+        explainer, path, len(inputs.base), level, _named(scenarios), through_graph, notes, title
     )

@@ -25,13 +25,12 @@ from skshift.display._stress_tables import (
     stressed_name,
 )
 from skshift.display._style import (
-    FAINT,
-    MUTED,
     NEUTRAL,
     PALETTE,
     label_text,
     label_texts,
     new_axes,
+    theme,
     tidy_axes,
 )
 
@@ -163,14 +162,18 @@ class StressCurveDisplay:
                 curve[x], curve["value"], color=NEUTRAL, lw=0.6, alpha=0.6, zorder=1, label=name
             )
         if "reference" in self.table:
-            ax.axhline(0, color=MUTED, linewidth=0.8, label="no difference")
+            ax.axhline(0, color=theme(ax).muted, linewidth=0.8, label="no difference")
         elif len(owners) == 1:
-            ax.axhline(self.baseline, color=MUTED, linewidth=0.8, ls="--", label="unstressed")
+            ax.axhline(
+                self.baseline, color=theme(ax).muted, linewidth=0.8, ls="--", label="unstressed"
+            )
         else:
             middle = np.interp(0, curves[0]["tau"], curves[0][x])
-            ax.axvline(middle, color=MUTED, linewidth=0.8, linestyle="--", label="unstressed")
+            ax.axvline(
+                middle, color=theme(ax).muted, linewidth=0.8, linestyle="--", label="unstressed"
+            )
         if any((curve["low"].isna() & curve["feasible"]).any() for curve in named):
-            ax.plot([], [], color=MUTED, linestyle=":", label="no interval")
+            ax.plot([], [], color=theme(ax).muted, linestyle=":", label="no interval")
         ax.set_xlabel(label_text(own, 60) if alone else "tau (−1: low, 0: as observed, +1: high)")
         ax.set_ylabel(label_text(self.title, 56))
         ax.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize=9)
@@ -275,7 +278,7 @@ class StressMapDisplay:
         x, y = np.array(table["target"].tolist()).T.reshape(2, side, side)
         values = np.ma.masked_invalid(table["value"].to_numpy().reshape(side, side))
         x, y = np.nan_to_num(x), np.nan_to_num(y)
-        ax.set_facecolor(FAINT)
+        ax.set_facecolor(theme(ax).faint)
         self.mesh_ = ax.pcolormesh(x, y, values, cmap="cividis", shading="nearest", rasterized=True)
         ax.figure.colorbar(self.mesh_, ax=ax, label=label_text(self.title, 45))
         if table["low"].notna().any():
@@ -285,7 +288,7 @@ class StressMapDisplay:
         else:
             notes = ["no intervals"]
         notes += ["grey: infeasible"] * (not table["feasible"].all())
-        ax.set_title("; ".join(notes), fontsize=9, color=MUTED, loc="right")
+        ax.set_title("; ".join(notes), fontsize=9, color=theme(ax).muted, loc="right")
         first = table.iloc[0]
         pairs = zip(first["feature"], first["level"] or (None, None), strict=True)
         across, up = (label_text(stressed_name(*pair), 50) for pair in pairs)

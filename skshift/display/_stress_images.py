@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from skshift._data import Floats, require_columns
 from skshift.display._stress_tables import StressResults
-from skshift.display._style import FAINT, MUTED, label_texts, new_axes
+from skshift.display._style import label_texts, new_axes, theme
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -95,7 +95,7 @@ class StressImageDisplay:
         for at, (one, name) in enumerate(zip(maps, label_texts(labels, 18), strict=True)):
             left, top = 1.1 * width * (at % across), 1.25 * height * (at // across)
             extent = (left, left + width, top + height, top)
-            ax.fill_between(extent[:2], *extent[2:], color=FAINT, linewidth=0, zorder=-1)
+            ax.fill_between(extent[:2], *extent[2:], color=theme(ax).faint, linewidth=0, zorder=-1)
             style = {"cmap": "RdBu_r", "vmin": -limit, "vmax": limit, "interpolation": "nearest"}
             self.images_.append(ax.imshow(one, extent=extent, **style))
             ax.text(left + width / 2, top - 0.03 * height, name, ha="center", va="bottom")
@@ -106,7 +106,7 @@ class StressImageDisplay:
         ax.set_axis_off()
         if len(labels) < len(self.maps):
             note = f"{len(labels)} of {len(self.maps):,} outputs"
-            ax.set_title(note, fontsize=9, color=MUTED, loc="right")
+            ax.set_title(note, fontsize=9, color=theme(ax).muted, loc="right")
         ax.figure.colorbar(self.images_[0], ax=ax, shrink=0.8, label="change from tau −1 to +1")
         self.ax_, self.figure_ = ax, ax.figure
         return self

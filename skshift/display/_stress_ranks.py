@@ -25,7 +25,6 @@ from skshift.display._stress_tables import (
     split_owners,
 )
 from skshift.display._style import (
-    MUTED,
     NEUTRAL,
     NEW,
     OLD,
@@ -35,6 +34,7 @@ from skshift.display._style import (
     new_axes,
     short_names,
     shorten,
+    theme,
     tidy_axes,
 )
 
@@ -52,7 +52,7 @@ def _name_lines(ax: Any, names: list[str], n_all: int) -> None:
     ax.set_ylim(len(names) - 0.4, -0.6)
     if n_all > len(names):
         note = f"{len(names)} of {n_all:,} features"
-        ax.set_title(note, fontsize=9, color=MUTED, loc="right")
+        ax.set_title(note, fontsize=9, color=theme(ax).muted, loc="right")
     tidy_axes(ax)
 
 
@@ -176,7 +176,9 @@ class StressRankingDisplay:
             ax.hlines(positions, shown[worst], shown[best], color=NEUTRAL, linewidth=2)
             ax.plot(shown[worst], positions, "s", color=NEW, label="worst")
             ax.plot(shown[best], positions, "o", color=OLD, label="best")
-            ax.axvline(self.baseline, color=MUTED, lw=0.8, linestyle="--", label="unstressed")
+            ax.axvline(
+                self.baseline, color=theme(ax).muted, lw=0.8, linestyle="--", label="unstressed"
+            )
             ax.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize=9)
             ax.set_xlabel(label_text(self.metric, 60))
         ax.set_title(label_text(owner_name(shown.iloc[0]), 60), fontsize=9, loc="left")

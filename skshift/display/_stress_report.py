@@ -29,7 +29,7 @@ from skshift.display._stress_tables import (
     split_owners,
 )
 from skshift.display._stress_wording import estimate_words, scenario_words
-from skshift.display._style import format_number, page_axes
+from skshift.display._style import format_number, page_axes, plain_style
 
 #: What a page holds: outputs, joint grids, features in a sentence, and rows of its table.
 _MAX_LABELS, _MAX_GRIDS, _MAX_NAMED, _MAX_TABLE_ROWS = 4, 6, 8, 200
@@ -165,15 +165,17 @@ def _undetermined(explainer: StressResults, level: float | None) -> Iterator[str
         yield "Performance was not measured: it needs both outcomes and predictions."
 
 
+@plain_style()
 def write_stress_report(
     explainer: StressResults,
-    path: str | PathLike[str],
+    path: str | PathLike[str] | None,
     n_rows: int,
     level: float | None,
     scenarios: Mapping[Any, ScenarioResults] | None = None,
     through_graph: str = "",
     notes: Sequence[str] = (),
-) -> None:
+    title: str | None = None,
+) -> str | None:
     """Write a fitted explainer's page. ``level`` is that of its intervals, if it has any.
 
     ``through_graph`` says what a stress means under its graph, and ``notes`` follow that.
@@ -186,9 +188,9 @@ def write_stress_report(
     note = "Importance is the mean distance of the influence from its unstressed value."
     if len(summary) > _MAX_TABLE_ROWS:
         note += f" These are the first {_MAX_TABLE_ROWS} of {len(summary):,} rows."
-    write_page(
+    return write_page(
         path,
-        "Stress test",
+        title or "Stress test",
         [
             *_sentences(explainer, labels[0], n_rows, level),
             *(scenario_sentence(name, one, level) for name, one in scenarios.items()),

@@ -14,7 +14,7 @@ from skshift.display._stress_tables import (
     owner_name,
     rows_of,
 )
-from skshift.display._style import DECREASE, INCREASE, MUTED, format_number, label_text
+from skshift.display._style import DECREASE, INCREASE, format_number, label_text, theme
 
 
 def scenario_rows(
@@ -70,6 +70,6 @@ def draw_moves(ax: Any, moves: pd.DataFrame) -> None:
     colours = np.where(moves["shift"] < 0, DECREASE, INCREASE)
     bars = ax.barh(np.arange(len(moves)), moves["kl"].fillna(0), 0.65, color=colours)
     texts = [label_text(move_text(move), 44) for _, move in moves.iterrows()]
-    ax.bar_label(bars, texts, padding=4, fontsize=8, color=MUTED)
+    ax.bar_label(bars, texts, padding=4, fontsize=8, color=theme(ax).muted)
     ax.set_xlim(0, 1.7 * (moves["kl"].max() or 1))
     ax.set_xlabel("how far the feature moved: its own KL divergence")

@@ -14,13 +14,13 @@ from skshift.display._stress_ranks import list_size
 from skshift.display._stress_tables import StressResults
 from skshift.display._style import (
     LINE_STYLES,
-    MUTED,
     NEW,
     OLD,
     PALETTE,
     label_text,
     label_texts,
     new_axes,
+    theme,
     tidy_axes,
 )
 
@@ -134,7 +134,7 @@ class StressDistributionDisplay:
         if len(table) < len(self.table):
             before, after = self.table.iloc[-1]
             note = f"missing: {before:.1%} originally, {after:.1%} stressed"
-            ax.set_title(note, fontsize=9, color=MUTED, loc="right")
+            ax.set_title(note, fontsize=9, color=theme(ax).muted, loc="right")
         ax.set(xlabel=label_text(cells.name, 60), ylabel="share of the weight", ylim=(0, None))
         tidy_axes(ax, "y")
 
@@ -200,7 +200,7 @@ class StressConcentrationDisplay:
         """Draw on ``ax``, or on a new figure."""
         ax = new_axes(ax, (6.5, 4.5))
         if not ax.lines:
-            ax.plot([0, 1], [0, 1], color=MUTED, linewidth=0.8, label="equal weights")
+            ax.plot([0, 1], [0, 1], color=theme(ax).muted, linewidth=0.8, label="equal weights")
         at, rows, weight = len(ax.lines) - 1, self.table["rows"], self.table["weight"]
         name = f"{label_text(self.name)} (half on {np.interp(0.5, weight, rows):.1%} of rows)"
         style = {"color": PALETTE[at % len(PALETTE)], "ls": LINE_STYLES[at % len(LINE_STYLES)]}

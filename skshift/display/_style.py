@@ -10,8 +10,9 @@ from contextlib import contextmanager
 from importlib import import_module
 from typing import Any, NamedTuple
 
-# Okabe and Ito's colours, which stay distinct under the common kinds of colour blindness.
-PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+# Okabe and Ito's colours, which stay distinct under the common kinds of colour blindness. Their
+# black is a grey here, to show on any ground.
+PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#777777")
 #: They tell curves apart without colour.
 LINE_STYLES = ("-", "--", "-.", ":")
 #: The two samples, and the two directions.

@@ -29,7 +29,7 @@ from skshift.display._wording import STATUS_WORDS
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-#: The nodes that get a colour of their own in the stack. The palette's black is left to the line.
+#: The nodes that get a colour of their own in the stack. The palette's grey is left to the rest.
 _COLOURED = len(PALETTE) - 1
 #: The inches of the upper panel, of a row of the map, and of titles, ticks and legend together.
 _PANEL, _ROW, _MARGINS = 3.0, 0.27, 1.7
