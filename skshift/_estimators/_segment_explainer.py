@@ -266,7 +266,7 @@ class SegmentExplainer(TwoSampleEstimator):
 
     def _named(self, frame: pd.DataFrame, by: NamesLike) -> list[Hashable]:
         is_one = isinstance(by, tuple) and by in frame.columns
-        names = [by] if is_one else as_names(by)
+        names: list[Any] = [by] if is_one else as_names(by)
         require_columns(names, frame.columns, "`by`")
         roles = {self.target_: "the target", self.domain: "the sample label"}
         for name in names:
@@ -276,7 +276,7 @@ class SegmentExplainer(TwoSampleEstimator):
 
     def _read_columns(self, reader: ColumnReader, names: list[Hashable]) -> list[Coded]:
         """Read the columns to search, and set ``by_`` and ``skipped_``."""
-        samples, is_chosen, columns = reader.samples, self.by is not None, {}
+        samples, is_chosen, columns = reader.samples, self.by is not None, dict[Hashable, Coded]()
         reasons = dict.fromkeys(names, "it is the time")
         for name in names if is_chosen else without_time(names, self.time, samples.order):
             column = reader.read(name) if is_chosen else reader.try_to_read(name)

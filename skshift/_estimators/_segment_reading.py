@@ -50,10 +50,10 @@ class ColumnReader:
         ]
 
     def try_to_read(self, name: Hashable) -> Column | None:
-        """None for an identifier or free text, and for lists and other objects."""
+        """None for an identifier or free text."""
         try:
             return self.read(name)
-        except (TypeError, ValueError):
+        except ValueError:
             series = one_column(self.frame, name)
             if series.dtype.kind in "fc":
                 raise

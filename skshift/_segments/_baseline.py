@@ -5,16 +5,18 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.sparse.linalg import LinearOperator, cg
 
 from skshift._data import Bools, Floats, Ints
-from skshift._numerics import FactorDesign, chunks, least_squares, totals_by
+from skshift._numerics import totals_by
 from skshift._segments._cells import CellTable, quotient
 
 #: The regression counts as this many records in each cell's baseline. With fewer, sparse cells lose
 #: more information: here at most about 1%. With more, full cells lean on a model for nothing.
 _PRIOR_RECORDS = 20.0
-#: The regression reads this many cells at a time, which bounds memory.
-_CHUNK = 100_000
+#: Conjugate gradients stop at this share of the first gradient, or after so many steps. Sums that
+#: are the last share of their terms' are rounding error.
+_SETTLED, _MAX_STEPS, _ROUNDING = 1e-4, 40, 1e-14
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,17 +74,27 @@ class Weighting:
         return -np.expm1(-between * sum(parts))
 
     def regress(self, values: Floats) -> Floats:
-        """The fitted values of a sum of one effect for each factor's level."""
-        starts = np.cumsum([0, *(int(codes.max()) + 1 for codes in self.factors)])
-        pieces = chunks(len(values), _CHUNK)
+        """The fitted values of a sum of one effect for each factor's level, by least squares.
 
-        def design(rows: slice) -> FactorDesign:
-            levels = zip(self.factors, starts, strict=False)
-            factors = tuple(codes[rows].astype(np.intp) + start for codes, start in levels)
-            return FactorDesign(np.ones((1, len(values[rows]))), factors, int(starts[-1]))
+        Errors in the two regressions only count by their product, so a rough solution will do. An
+        exact one takes minutes where columns of thousands of levels nearly determine each other.
+        """
+        ends = np.cumsum([int(codes.max()) + 1 for codes in self.factors])
+        shape, weights = (ends[-1], ends[-1]), self.between
 
-        centre = np.average(values, weights=self.between)
-        fit = least_squares(
-            (design(rows), self.between[rows], values[None, rows] - centre) for rows in pieces
-        )
-        return centre + np.concatenate([fit.predict(design(rows))[0] for rows in pieces])
+        def fitted(effects: Floats) -> Floats:
+            parts = zip(np.split(effects, ends[:-1]), self.factors, strict=True)
+            return np.asarray(sum(part.take(codes) for part, codes in parts))
+
+        def by_level(terms: Floats) -> Floats:
+            return np.concatenate([totals_by(codes, terms) for codes in self.factors])
+
+        centre, scaling = np.average(values, weights=weights), quotient(1.0, by_level(weights))
+        sums = by_level(weights * (values - centre))
+        rounding = _ROUNDING * np.linalg.norm(by_level(weights * np.abs(values)))
+        if not np.linalg.norm(sums) > rounding:
+            return np.full(len(values), centre)
+        normal = LinearOperator(shape, lambda x: by_level(weights * fitted(x)), dtype=float)
+        scaled = LinearOperator(shape, lambda x: scaling * x, dtype=float)
+        effects = cg(normal, sums, rtol=_SETTLED, atol=rounding, maxiter=_MAX_STEPS, M=scaled)[0]
+        return centre + fitted(effects)

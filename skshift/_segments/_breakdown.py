@@ -28,18 +28,21 @@ def _shapley(own: Floats, first: Floats, second: Floats) -> Floats:
 def _split(amounts: Floats, units: Floats, is_total: bool) -> dict[str, Floats]:
     """The parts of volume × Σ share × rate, from arrays of shape (2, levels).
 
-    A level that one sample lacks has the other's rate. An amount without units is a rate on all of
-    its sample's units, as if it were a further level whose share is always 1.
+    A level that one sample lacks has the other's rate. An amount without units adds evenly to the
+    rates of its sample's levels, and what that adds to the parts is its own level's.
     """
     sizes = units.sum(axis=1, keepdims=True)
-    volumes, ones = sizes if is_total else np.ones((2, 1)), np.ones((2, 1))
-    shares, rates = units / sizes, quotient(amounts, units)
-    rates = np.where(units > 0, rates, rates[::-1])
-    loose = amounts * (units == 0) / sizes
+    volumes = sizes if is_total else np.ones((2, 1))
+    shares, rates, has_units = units / sizes, quotient(amounts, units), units > 0
+    terms = [(shares, np.where(has_units, rates, rates[::-1]))]
+    loose = amounts * ~has_units / sizes
+    for kind in np.array([[[True], [True]], [[True], [False]], [[False], [True]]]):
+        share = shares[:, (has_units == kind).all(axis=0)].sum(axis=1, keepdims=True)
+        terms.append((share, np.where(kind, loose, loose[::-1])))
     parts = {
-        "volume": _shapley(volumes, shares, rates) + _shapley(volumes, ones, loose),
-        "mix": _shapley(shares, volumes, rates),
-        "rate": _shapley(rates, volumes, shares) + _shapley(loose, volumes, ones),
+        "volume": np.sum([_shapley(volumes, share, rate) for share, rate in terms], axis=0),
+        "mix": np.sum([_shapley(share, volumes, rate) for share, rate in terms], axis=0),
+        "rate": np.sum([_shapley(rate, volumes, share) for share, rate in terms], axis=0),
     }
     return {name: part + 0.0 for name, part in parts.items() if is_total or name != "volume"}
 

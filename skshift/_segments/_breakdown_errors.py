@@ -1,9 +1,9 @@
 """The errors of thousands of levels' contributions, at the cost of one pass over the rows.
 
 Level k has the total A_k in a sample, and a row with the amount a moves it by a × [in k] − m_k z.
-For a mean, z is the row's units and m_k = A_k / Σ z, and all is divided by Σ z. For a total, z is the
-row's weight, and the number of rows has an error of its own. Only the first term needs a sum for
-each pair of a level and an independent unit, and few such pairs occur.
+For a mean, z is the row's units and m_k = A_k / Σ z, and all is divided by Σ z. For a total, z is
+the row's weight, and the number of rows has an error of its own. Only the first term needs a sum
+for each pair of a level and an independent unit, and few such pairs occur.
 """
 
 import numpy as np
@@ -28,9 +28,8 @@ def _with_blocks(
     largest = np.argsort(-totals_by(levels, own**2), kind="stable")[:_LEVELS_FOLLOWED]
     series = [own - shared * means.sum(axis=1).take(sides)]
     series += [own * (levels == k) - shared * means[:, k].take(sides) for k in largest]
-    found = measure_dependence(
-        np.array(series), samples.weights, samples.groups, samples.order, samples.is_new, samples.counts
-    )  # fmt: skip
+    design = samples.weights, samples.groups, samples.order, samples.is_new, samples.counts
+    found = measure_dependence(np.array(series), *design)
     return in_blocks(samples, found)
 
 
@@ -80,8 +79,8 @@ def contribution_errors(ledger: Ledger, levels: Ints, amounts: Floats, values: F
     units, strata = independent_units(samples)
     pairs = sparse.csr_array((own, (units, levels)), shape=(len(strata), len(values)))
     by_unit = totals_by(2 * units + sides, shared * (not is_fixed), 2 * len(strata)).reshape(-1, 2)
-    is_counted = samples.groups is None and samples.counts is not None
-    repeats = samples.counts if is_counted and samples.counts is not None else np.ones(len(strata))
+    counts = samples.counts if samples.groups is None else None
+    repeats = np.ones(len(strata)) if counts is None else counts
     for stratum in np.unique(strata[strata >= 0]):
         kept = np.flatnonzero(strata == stratum)
         if repeats[kept].sum() < 2 and stratum < 2 and not (strata == 2).any():

@@ -14,6 +14,7 @@ from skshift._numerics import (
     INDEPENDENT,
     Dependence,
     dependence_of,
+    effective_count,
     estimate_by_design,
     in_blocks,
     joint_codes,
@@ -134,14 +135,18 @@ def _by_groups(
     heard = ~inside if len(np.unique(siblings[~inside])) >= _MIN_SIBLINGS else np.ones_like(inside)
     spread, pooled = _sibling_variance(rows.scores(1.0), sizes * heard.take(cells), levels, samples)
     prior = min(pooled, _MOST_BORROWED)
-    moved = totals_by(joint_codes([samples.groups, levels]), sizes * coefficients.take(cells))
-    variance, freedom = verdict.variance + samples.excess * spread * (moved @ moved), prior
-    if _has_several_groups(samples) and not table.layout.lacks_repeats:
-        _, [own], [own_freedom] = estimate_by_design(
-            np.zeros(1), scores[None], samples, INDEPENDENT
-        )
+    pairs, moves = joint_codes([samples.groups, levels]), sizes * coefficients.take(cells)
+    loading = float(np.sum(totals_by(pairs, moves) ** 2))
+    variance = verdict.variance + samples.excess * spread * loading
+    freedom = prior
+    # The segment's old and new means use up two of its groups, and hide their share of the noise.
+    count = effective_count(totals_by(samples.groups, moves * inside.take(cells)) ** 2)
+    if count > 3 and _has_several_groups(samples) and not table.layout.lacks_repeats:
+        estimate = estimate_by_design(np.zeros(1), scores[None], samples, INDEPENDENT)
+        own, own_freedom = estimate.variances[0], min(estimate.freedom[0], count - 2)
+        own *= max(count / (count - 2) * (1 - 2 / len(np.unique(samples.groups))), 1)
         bound = own * (1 + _CAUTION * np.sqrt(2 / own_freedom)) * (1 + _CAUTION**2 / own_freedom)
-        variance = min(moderated(variance, own, own_freedom, prior), bound)
+        variance = float(np.minimum(moderated(variance, own, own_freedom, prior), bound))
         freedom = prior + own_freedom
     if variance <= verdict.variance:
         return Verdict(verdict.total, variance, verdict.freedom)

@@ -3,6 +3,7 @@
 import datetime
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -134,7 +135,7 @@ def _cuts(values: Floats, weights: Floats, n_bins: int, are_plain: bool) -> Floa
         marks = values[max(place - 1, 0) : place + 2]
     if not are_plain:
         return marks[:-1]
-    cuts = np.array([_roundest(*pair) for pair in zip(marks[:-1], marks[1:], strict=True)])
+    cuts = np.array([_roundest(*pair) for pair in pairwise(marks)])
     return cuts if (marks % 1).any() else np.floor(cuts)
 
 
@@ -163,7 +164,7 @@ def read_dimension(column: Column, samples: Samples) -> tuple[Dimension, Dimensi
     if is_key and len(distinct) <= MOST_BINS:
         return exact, exact
     counts = None if samples.counts is None else samples.counts[present]
-    records = np.bincount(places) if counts is None else totals_by(places, counts)
+    records = totals_by(places, np.ones(len(places)) if counts is None else counts)
     n_bins = int(np.clip(records.sum() // _RECORDS_PER_BIN, _FEWEST_BINS, MOST_BINS))
     example = schema.with_values(distinct[:1]).decode().iloc[0]
     are_plain = not isinstance(example, datetime.date | datetime.timedelta)

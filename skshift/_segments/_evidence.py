@@ -26,7 +26,9 @@ class Verdict:
         return float(2 * stdtr(self.freedom, -abs(self.total) / np.sqrt(self.variance)))
 
 
-def moderated(modelled: Floats, own: Floats, freedom: Floats, prior: float) -> Floats:
+def moderated(
+    modelled: Floats | float, own: Floats, freedom: Floats | float, prior: float
+) -> Floats:
     """(d × modelled + ν × own) / (d + ν) (Smyth, 2004), but no less than the model's variance.
 
     With skewed values, a sum that is too high comes with a high variance of its own, and one that

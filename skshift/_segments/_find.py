@@ -1,14 +1,15 @@
 """The segments that stand out in rate or in volume, and what each adds to the change."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
 from skshift._data import Floats
-from skshift._numerics import Estimate
+from skshift._numerics import Estimate, totals_by
 from skshift._segments._baseline import Weighting
 from skshift._segments._cells import quotient
 from skshift._segments._clusters import Clusters, RowScores
@@ -72,7 +73,7 @@ def _contribution(
     clusters: Clusters,
     is_both: bool,
 ) -> Estimate:
-    coefficients, means = fit.inverse[-1] @ fit.masks, account.fit.means
+    coefficients, means = fit.inverse[-1] @ fit.masks, account.fit.outer_means
     verdict = by_cells(fit, account.noise, coefficients, account.noise.means)
     verdict = clusters.judge(verdict, RowScores(fit, means), coefficients, segment)
     worth = _worth(rows, kind, segment, fit.effects[-1], is_both)
@@ -84,8 +85,8 @@ def _contribution(
 def _row(rows: SegmentRows, segment: Segment, contribution: float) -> dict[str, float]:
     """A segment's sizes and statistic, straight from its rows."""
     ledger, inside = rows.ledger, members(segment, rows.codes)
-    is_new = ledger.samples.is_new[inside]
-    sizes, values = (np.bincount(is_new, x[inside], 2) for x in (ledger.units, ledger.amounts))
+    sides = 1 * ledger.samples.is_new[inside]
+    sizes, values = (totals_by(sides, x[inside], 2) for x in (ledger.units, ledger.amounts))
     excess = contribution
     if not ledger.is_total:
         with np.errstate(divide="ignore", invalid="ignore"):
@@ -145,6 +146,8 @@ def find_segments(rows: SegmentRows, space: Space, effort: Effort, confidence: f
         account = search_scales(search, others)
         found[kind] = Found(tuple(account.pvalues), account.fit.scale)
         detail = detail or _shortcoming(account)
+        # The fit's many arrays are let go before the next ones are made.
+        account = replace(account, fit=replace(account.fit))
         for place, (segment, pvalue) in enumerate(account.pvalues.items()):
             fit = _excess(found[kind], place, account.fit, plain)
             estimate = _contribution(
@@ -152,7 +155,7 @@ def find_segments(rows: SegmentRows, space: Space, effort: Effort, confidence: f
             )
             parts.setdefault(segment, {})[kind] = n_kinds * pvalue, estimate
 
-    records = {}
+    records: dict[Segment, dict[str, Any]] = {}
     for segment, by_kind in parts.items():
         pvalues, (estimate, *more) = zip(*by_kind.values(), strict=True)
         for other in more:

@@ -53,12 +53,12 @@ class ChangeFit:
     def table(self) -> CellTable:
         return self.weighting.table
 
-    @cached_property
+    @property
     def regression(self) -> Floats:
         fitted = self.by_levels + self.offsets @ self.masks
         return fitted.clip(_EDGE, 1 - _EDGE) if self.scale.kind == "odds" else fitted
 
-    @cached_property
+    @property
     def _changes(self) -> tuple[Floats, Floats | float]:
         """Each cell's exp Σ θ and Σ δ."""
         added = (self.effects * self.shifts) @ self.masks if self.shifts.any() else 0.0
@@ -76,7 +76,7 @@ class ChangeFit:
         moved, gains, slopes = self.scale.move(baseline, factors)
         return baseline, moved + added, gains, slopes
 
-    @cached_property
+    @property
     def means(self) -> Floats:
         """b and μ."""
         return np.array(self._moved[:2])
@@ -84,9 +84,16 @@ class ChangeFit:
     @cached_property
     def steady_means(self) -> Floats:
         """The same, but the regression's where a cell's own few records would show in them."""
+        return self._means_from(np.where(self.weighting.is_own, self._moved[0], self.regression))
+
+    @property
+    def outer_means(self) -> Floats:
+        """The regression's means, which leave a cell's few groups all of their noise."""
+        return self._means_from(self.regression)
+
+    def _means_from(self, baseline: Floats) -> Floats:
         if self.table.is_paired:
             return self.means
-        baseline = np.where(self.weighting.is_own, self._moved[0], self.regression)
         factors, added = self._changes
         return np.array([baseline, self.scale.move(baseline, factors)[0] + added])
 
@@ -94,7 +101,7 @@ class ChangeFit:
     def slopes(self) -> Floats:
         return self._moved[3]
 
-    @cached_property
+    @property
     def _gained(self) -> Floats:
         """The new weight on the old rates' scale."""
         return self.weighting.weights[1] * self._moved[2]
@@ -105,7 +112,7 @@ class ChangeFit:
         gained = self.weighting.chances * self._moved[2]
         return gained / (gained + 1 - self.weighting.chances)
 
-    @cached_property
+    @property
     def _own(self) -> Floats:
         return self.weighting.weights[0] + self._gained
 
@@ -130,12 +137,12 @@ class ChangeFit:
         own = self.weighting.weights[1] * (self.table.rates[1] - self._moved[1])
         return own - self._chances * self.misses
 
-    @cached_property
+    @property
     def between(self) -> Floats:
         """Each cell's weight in the regression."""
         return self.weighting.prior * self._own * self._inverse_whole
 
-    @cached_property
+    @property
     def surpluses(self) -> Floats:
         """Each cell's share of new weight, over e. The score holds this times its miss."""
         return quotient(self._gained, self._own) - self._chances
@@ -153,7 +160,7 @@ class ChangeFit:
         """How fast each cell's score falls with a δ, or with a θ."""
         return self.contrasts[1] if is_shift else self.contrasts[1] * self.slopes
 
-    @cached_property
+    @property
     def _falls(self) -> Floats:
         """How fast each cell's score falls with each effect."""
         by_kind = {shift: self.information(shift) for shift in set(self.shifts.tolist())}

@@ -13,6 +13,9 @@ from skshift._segments._space import Segment, Space
 
 #: The first pass cuts a number into so many ranges. More would each hold less of a wide segment.
 _COARSE_RANGES = 3
+#: Past this gain, which is over any price, gains grow as t² / 2. Student's logarithm would prefer a
+#: wide segment to an exact one where the change is huge.
+_CERTAIN = 25.0
 #: A share of the information this near to 1 is all of it, and a variance that is this share of the
 #: whole is none, but for rounding.
 _ROUNDING = 1e-12
@@ -20,7 +23,7 @@ _ROUNDING = 1e-12
 
 @dataclass(frozen=True, eq=False)
 class Grid:
-    """The cells' levels, with a number's bins also pooled in a few ``ranges`` for the first pass."""
+    """The cells' levels, with a number's bins also in a few ``ranges`` for the first pass."""
 
     space: Space
     codes: Sequence[Ints]
@@ -32,7 +35,8 @@ class Grid:
         """For each column, the coarse level of each of its levels, and last their number."""
         found = []
         for dimension in self.space.dimensions:
-            levels, n = np.arange(dimension.n_levels + 1), dimension.n_ordered
+            levels: Ints = np.arange(dimension.n_levels + 1)
+            n = dimension.n_ordered
             if not dimension.is_nominal:
                 levels = renumber(np.where(levels < n, levels * _COARSE_RANGES // n, levels))
             found.append(levels.astype(np.min_scalar_type(levels.max())))
@@ -49,7 +53,8 @@ class Grid:
     def margin(self, columns: Sequence[int], cells: Ints | slice = slice(None)) -> Ints:
         """A code for each cell's coarse levels in these columns. Some codes may go unused."""
         first, *others = columns
-        joint, size = self.coarse[first][cells].astype(np.intp), int(self.ranges[first][-1]) + 1
+        joint: Ints = self.coarse[first][cells].astype(np.intp)
+        size = int(self.ranges[first][-1]) + 1
         for k in others:
             n_levels = int(self.ranges[k][-1]) + 1
             joint *= n_levels
@@ -109,4 +114,6 @@ class Tally:
         own = (own - score**2 / counts) * counts / np.maximum(counts - 1, 1)
         variance = (1 - share) ** 2 * moderated(modelled, own, counts - 1, self.prior) + outside
         freedom = counts - 1 + self.prior
-        return freedom / 2 * np.log1p(score**2 / (freedom * np.abs(variance)))
+        squared = score**2 / np.abs(variance)
+        certain = np.minimum(squared, freedom * np.expm1(2 * _CERTAIN / freedom))
+        return (freedom * np.log1p(certain / freedom) + squared - certain) / 2

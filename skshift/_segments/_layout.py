@@ -15,7 +15,8 @@ _MIN_REGULAR_CELLS = 3
 
 def cell_codes(keys: Sequence[Ints], n_rows: int) -> Ints:
     """Number the combinations of levels that occur, in dictionary order."""
-    cells, size = np.zeros(n_rows, dtype=np.intp), 1
+    cells: Ints = np.zeros(n_rows, dtype=np.intp)
+    size = 1
     for codes in keys:
         n_levels = int(codes.max()) + 1
         if size * n_levels > np.iinfo(np.intp).max:

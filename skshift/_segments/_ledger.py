@@ -7,6 +7,7 @@ import numpy as np
 
 from skshift._data import Column, Floats, Name, Samples
 from skshift._measures import Measure
+from skshift._numerics import totals_by
 from skshift.statistics import Statistic
 
 #: A statistic is the mean of its rows' own values if the two agree to this share of their size.
@@ -28,7 +29,7 @@ class Ledger:
     @property
     def observed(self) -> Floats:
         """The statistic of the old and of the new sample."""
-        totals, sizes = (np.bincount(self.samples.is_new, x) for x in (self.amounts, self.units))
+        totals, sizes = (totals_by(1 * self.samples.is_new, x) for x in (self.amounts, self.units))
         return totals if self.is_total else totals / sizes
 
 

@@ -40,9 +40,9 @@ def plain_weighting(table: CellTable, grid: Grid) -> Weighting:
             break
         levels = grid.siblings(segment)
         if _RECORDS_PER_LEVEL * levels.max() > table.records.sum():
-            levels = members(segment, table.codes)
+            levels = 1 * members(segment, table.codes)
         if any(np.array_equal(levels, other) for other in added):
             break
-        added.append(levels.astype(np.min_scalar_type(levels.max() + 0)))
+        added.append(levels.astype(np.min_scalar_type(levels.max())))
         weighting = Weighting(table, table.plain_weights, [*table.codes, *added])
     return weighting

@@ -66,7 +66,7 @@ def _prior_freedom(ratios: Floats, freedom: Floats) -> float:
 
     Its kurtosis makes K = mean (ratio − 1)² × freedom / 2 about 1 + 4 / (d − 3).
     """
-    scatter = freedom @ (ratios - 1) ** 2 / (2 * np.count_nonzero(freedom))
+    scatter = float(freedom @ (ratios - 1) ** 2) / int(2 * np.count_nonzero(freedom))
     return float(min(_LEAST_PRIOR + 4 / max(scatter - 1, 1e-9), MOST_PRIOR))
 
 

@@ -136,7 +136,7 @@ class Climber:
             return self._extended[base]
         codes = self.grid.codes
         cells = np.flatnonzero(members(base, codes)) if base else slice(None)
-        terms, found = self.tally.terms[:, cells], []
+        terms, found = self.tally.terms[:, cells], list[Options]()
         for k, dimension in enumerate(self.grid.space.dimensions):
             if k not in dict(base):
                 found += _options(k, dimension, sums_by(codes[k][cells], terms, dimension.n_levels))

@@ -16,7 +16,7 @@ from skshift._segments._grid import Grid, Tally, sums_by
 from skshift._segments._noise import Noise, measure_noise
 from skshift._segments._scales import Scale
 from skshift._segments._scan import Climber, shortlist
-from skshift._segments._space import Segment, lies_within, members
+from skshift._segments._space import Segment, Space, lies_within, members
 from skshift._segments._variances import steadying_weights
 
 #: A segment whose rough gain is this far under what the test asks is not tested, to save time.
@@ -82,7 +82,11 @@ def _standardised(fit: ChangeFit, noise: Noise, effect: int) -> float:
 
 @dataclass(frozen=True, eq=False)
 class Search:
-    """A search on one scale."""
+    """A search on one scale.
+
+    With ``noise`` it checks another scale's segments by that, and measures none of its own.
+    ``suspects`` are cells that may hold a change, and so should not shape the model of the noise.
+    """
 
     grid: Grid
     clusters: Clusters
@@ -126,7 +130,7 @@ class Search:
         multiplicity = np.exp(min(self.grid.space.price(segment), 700))
         has_groups = self.table.ledger.samples.groups is not None
         if has_groups or verdict.pvalue * multiplicity <= self.alpha:
-            rows = RowScores(without, whole.fit.means)
+            rows = RowScores(without, whole.fit.outer_means)
             verdict = self.clusters.judge(verdict, rows, coefficients, segment)
         return min(verdict.pvalue * multiplicity, 1.0)
 
@@ -183,7 +187,12 @@ class Search:
     def _settle(self, account: Account, segment: Segment) -> Account:
         """Add a segment, in its simplest form that passes the test."""
         longer = self._with(account, segment)
-        for simplify in (self._unlisted, *[self._wider] * len(segment), self._opposite, self._unlisted):
+        for simplify in (
+            self._unlisted,
+            *[self._wider] * len(segment),
+            self._opposite,
+            self._unlisted,
+        ):
             other = simplify(account, segment, longer)
             if other != segment and other not in account.pvalues:
                 changed = self._with(account, other)
@@ -271,25 +280,42 @@ class Search:
         return self.prune(account, improve=True)
 
 
+def _weighted(search: Search) -> tuple[Search, Account]:
+    """Give the cells weights that suit their noise, and return the account without segments.
+
+    Where a sample has one row a cell, the best segment's change would pass for noise, so that
+    segment is first set aside.
+    """
+    pilot = search.account({})
+    if search.table.layout.lacks_repeats:
+        best = next(search._candidates(pilot, _tally(pilot.fit, pilot.noise)))
+        pilot = search._settle(pilot, best)
+        search = replace(search, suspects=pilot.fit.masks[-1] > 0)
+    weights = steadying_weights(pilot.fit, pilot.noise.model)
+    search = replace(search, weighting=replace(search.weighting, weights=weights))
+    return search, Account({}, search.fit([], pilot.fit), pilot.noise)
+
+
+def _is_rival(shorter: Account, best: Account, space: Space) -> bool:
+    """Whether an account on another scale needs no segment, or fewer and fits about as well."""
+    if len(shorter.pvalues) >= len(best.pvalues):
+        return False
+    allowance = sum(space.penalty(segment) + _CLEAR**2 / 2 for segment in best.pvalues)
+    loss = (_misfit(shorter.fit, best.noise) - _misfit(best.fit, best.noise)) / 2
+    return not shorter.pvalues or loss < allowance
+
+
 def search_scales(first: Search, others: Sequence[Scale]) -> Account:
     """The shortest account on any scale. So none is given if the change is even on one of them."""
-    plain = first.account({})
-    if first.table.layout.lacks_repeats:
-        plain = first._settle(plain, next(first._candidates(plain, _tally(plain.fit, plain.noise))))
-        first = replace(first, suspects=plain.fit.masks[-1] > 0)
-    weights = steadying_weights(plain.fit, plain.noise.model)
-    search = replace(first, weighting=replace(first.weighting, weights=weights))
-    best = search.complete(Account({}, search.fit([], plain.fit), plain.noise))
+    search, best = _weighted(first)
+    best = search.complete(best)
     for scale in others:
         if not best.pvalues:
             break
         search = replace(search, scale=scale)
         check = replace(search, noise=best.noise)
         account = check.prune(check.account(dict(best.pvalues), best.fit))
-        if len(account.pvalues) < len(best.pvalues):
-            if not account.pvalues or _misfit(account.fit, best.noise) < _misfit(
-                best.fit, best.noise
-            ) + 2 * sum(search.grid.space.penalty(s) + 10 for s in best.pvalues):
-                account = search.complete(search.account(account.pvalues, account.fit))
-                best = min(best, account, key=lambda each: len(each.pvalues))
+        if _is_rival(account, best, search.grid.space):
+            account = search.complete(search.account(account.pvalues, account.fit))
+            best = min(best, account, key=lambda each: len(each.pvalues))
     return best

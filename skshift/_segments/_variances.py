@@ -10,6 +10,7 @@ common. The factor is a product over the cell's levels.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.optimize import nnls
@@ -24,8 +25,9 @@ _PASSES, _MOST_CELLS = 3, 3_000
 #: A regression can come near 0 where no rate does, so a single record's counts as this share of the
 #: mean at least. Weights add the second share, so that no rate near 0 makes one huge.
 _LEAST_MEAN, _STEADYING = 0.1, 0.2
-#: No standard deviation is below this share of the mean rate, which is rounding error.
-_ROUNDING = 1e-11
+#: No standard deviation is below this share of the mean rate, which is rounding error, nor below
+#: the second share of the rates' range, which a rough regression may leave of a table without noise.
+_ROUNDING, _UNFITTED = 1e-11, 1e-5
 #: A column's levels differ in variance if their chi-square exceeds its mean by so many deviations.
 _DIFFERENT = 2.0
 
@@ -44,6 +46,12 @@ class VarianceModel:
     coefficients: Floats
     factors: Floats | float = 1.0
 
+    @cached_property
+    def _least(self) -> float:
+        spread = np.ptp(self.table.rates[self.table.units > 0]) if self.table.units.any() else 0.0
+        spread *= not self.table.is_paired
+        return float(_ROUNDING * self.table.mean_size + _UNFITTED * spread) ** 2
+
     def parts(self, sizes: Floats) -> tuple[Floats, Floats | float]:
         """The variance of one unit's amount, and that which a row's units share."""
         c = self.coefficients
@@ -51,7 +59,7 @@ class VarianceModel:
         if c[3]:
             of_unit += c[3] * np.abs(sizes * (1 - sizes))
         shared = self.factors * (c[4] + c[5] * sizes**2) if c[4:].any() else 0.0
-        return self.factors * of_unit + (_ROUNDING * self.table.mean_size) ** 2, shared
+        return self.factors * of_unit + self._least, shared
 
     def at(self, means: Floats) -> Floats:
         """The variance of each cell's old and new rate, if they have these ``means``."""

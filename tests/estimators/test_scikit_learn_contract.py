@@ -17,7 +17,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeRegressor
 from sklearn.utils import estimator_checks
 
-from skshift import DistributionChangeAttributor, MechanismChangeDetector
+from skshift import DistributionChangeAttributor, MechanismChangeDetector, SegmentExplainer
 
 CHAIN = "a -> b -> c"
 BOTH = [MechanismChangeDetector, DistributionChangeAttributor]
@@ -28,7 +28,7 @@ SURVEY_WEIGHTS = {
 pytestmark = pytest.mark.filterwarnings("ignore::skshift.exceptions.ExtrapolationWarning")
 
 
-@pytest.mark.parametrize("kind", BOTH)
+@pytest.mark.parametrize("kind", [*BOTH, SegmentExplainer])
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
 def test_the_estimator_checks_pass(kind):
     results = estimator_checks.check_estimator(
@@ -38,7 +38,7 @@ def test_the_estimator_checks_pass(kind):
     assert [(r["check_name"], r["exception"]) for r in results if r["status"] == "failed"] == []
 
 
-@pytest.mark.parametrize("kind", BOTH)
+@pytest.mark.parametrize("kind", [*BOTH, SegmentExplainer])
 @pytest.mark.parametrize(
     "check",
     [
