@@ -29,6 +29,8 @@ _CLEAR = 4.0
 #: A condition is dropped if the rows that it shuts out clearly have this share of the change too.
 #: Less merges a segment with a slight change around it, and more reports only a change's core.
 _SHARED_CHANGE = 0.3
+#: A change with a p-value under this is huge. A larger number only costs time.
+_HUGE = 1e-20
 #: The levels of a list changed unlike each other if a chi-square test says so at this level.
 _UNLIKE = 0.001
 #: A segment against the direction of a clear overall change waits for one that has this share of
@@ -280,20 +282,29 @@ class Search:
         return self.prune(account, improve=True)
 
 
-def _weighted(search: Search) -> tuple[Search, Account]:
-    """Give the cells weights that suit their noise, and return the account without segments.
+def _from_pilot(search: Search, pilot: Account) -> tuple[Search, Account]:
+    """Search from the start, with the noise that the ``pilot`` leaves and weights that suit it."""
+    weights = steadying_weights(pilot.fit, pilot.noise.model)
+    search = replace(search, weighting=replace(search.weighting, weights=weights))
+    return search, search.complete(Account({}, search.fit([], pilot.fit), pilot.noise))
 
-    Where a sample has one row a cell, the best segment's change would pass for noise, so that
-    segment is first set aside.
+
+def _first_scale(search: Search) -> tuple[Search, Account]:
+    """A change that is not yet fitted passes for noise, and blurs the choice of its own segment.
+
+    Where a sample has one row a cell, the best segment is therefore set aside beforehand. Elsewhere
+    the search is repeated if it met a huge change.
     """
     pilot = search.account({})
     if search.table.layout.lacks_repeats:
         best = next(search._candidates(pilot, _tally(pilot.fit, pilot.noise)))
         pilot = search._settle(pilot, best)
         search = replace(search, suspects=pilot.fit.masks[-1] > 0)
-    weights = steadying_weights(pilot.fit, pilot.noise.model)
-    search = replace(search, weighting=replace(search.weighting, weights=weights))
-    return search, Account({}, search.fit([], pilot.fit), pilot.noise)
+    search, account = _from_pilot(search, pilot)
+    is_huge = len(account.pvalues) > 1 and min(account.pvalues.values()) < _HUGE
+    if is_huge and not search.table.layout.lacks_repeats:
+        return _from_pilot(search, account)
+    return search, account
 
 
 def _is_rival(shorter: Account, best: Account, space: Space) -> bool:
@@ -307,8 +318,7 @@ def _is_rival(shorter: Account, best: Account, space: Space) -> bool:
 
 def search_scales(first: Search, others: Sequence[Scale]) -> Account:
     """The shortest account on any scale. So none is given if the change is even on one of them."""
-    search, best = _weighted(first)
-    best = search.complete(best)
+    search, best = _first_scale(first)
     for scale in others:
         if not best.pvalues:
             break
