@@ -28,9 +28,9 @@ from skshift._parallel import one_thread
 from skshift._parameters import check_count, check_fraction
 from skshift._segments import (
     Coded,
-    Effort,
     Findings,
     Ledger,
+    SearchOptions,
     SegmentRows,
     Space,
     break_down,
@@ -224,6 +224,7 @@ class SegmentExplainer(TwoSampleEstimator):
         # 1. Read the question, and each row's amount and units.
         frame = as_frame(X)
         samples = read_samples(frame, y, self.domain, self.reference, **design)
+        validate_data(self, pd.DataFrame(columns=frame.columns), skip_check_array=True)
         named = {key: value for key, value in design.items() if named_columns(frame, value)}
         taken = [*named.values(), *(name for name in (self.domain, self.per) if name is not None)]
         free = [name for name in frame.columns if name not in taken]
@@ -239,13 +240,12 @@ class SegmentExplainer(TwoSampleEstimator):
         columns = self._read_columns(reader, names)
         rows = SegmentRows.of(ledger, units, columns)
         space = Space(tuple(column.dimension for column in columns), self.max_depth)
-        effort = Effort(self.alpha, self.max_segments, self.n_jobs, self.verbose)
-        findings = find_segments(rows, space, effort, self.confidence_level)
+        options = SearchOptions(self.alpha, self.max_segments, self.n_jobs, self.verbose)
+        findings = find_segments(rows, space, options, self.confidence_level)
 
         # 3. Give the results.
         cells = rows.layout.cells
         del rows, columns
-        validate_data(self, pd.DataFrame(columns=frame.columns), skip_check_array=True)
         self._reading = KeptRows(frame.columns, frame.copy(), ledger, cells, space, findings, named)
         self.segments_, self.detail_ = findings.table.copy(), findings.detail
         self.old_value_, self.new_value_ = ledger.observed.tolist()

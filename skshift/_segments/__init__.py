@@ -6,15 +6,15 @@ from skshift._segments._dimensions import Dimension
 from skshift._segments._find import Findings, contributions_on, find_segments
 from skshift._segments._ledger import Ledger, read_ledger
 from skshift._segments._rows import Coded, SegmentRows
-from skshift._segments._search import Effort
+from skshift._segments._search import SearchOptions
 from skshift._segments._space import Space, check_size
 
 __all__ = [
     "Coded",
     "Dimension",
-    "Effort",
     "Findings",
     "Ledger",
+    "SearchOptions",
     "SegmentRows",
     "Space",
     "break_down",

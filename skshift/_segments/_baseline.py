@@ -9,7 +9,7 @@ from scipy.sparse.linalg import LinearOperator, cg
 
 from skshift._data import Bools, Floats, Ints
 from skshift._numerics import totals_by
-from skshift._segments._cells import CellTable, quotient
+from skshift._segments._cells import CellSums, quotient
 
 #: The regression counts as this many records in each cell's baseline. With fewer, sparse cells lose
 #: more information: here at most about 1%. With more, full cells lean on a model for nothing.
@@ -23,7 +23,7 @@ _SETTLED, _MAX_STEPS, _ROUNDING = 1e-4, 40, 1e-14
 class Weighting:
     """``weights`` of shape (2, cells), and the cells' levels in each of the ``factors``."""
 
-    table: CellTable
+    table: CellSums
     weights: Floats
     factors: Sequence[Ints]
 

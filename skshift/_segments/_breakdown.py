@@ -11,7 +11,7 @@ from skshift._numerics import totals_by
 from skshift._segments._breakdown_errors import contribution_errors
 from skshift._segments._cells import quotient
 from skshift._segments._dimensions import Dimension, read_dimension
-from skshift._segments._layout import Layout, cell_codes, cell_levels
+from skshift._segments._layout import CellLayout, cell_codes, cell_levels
 from skshift._segments._ledger import Ledger
 
 
@@ -78,7 +78,7 @@ def break_down(
     parts = amounts if ledger.is_total else amounts / units.sum(axis=1, keepdims=True)
     table |= _split(amounts, units, ledger.is_total) | {"contribution": parts[1] - parts[0]}
 
-    layout = Layout.of([cells, levels], samples)
+    layout = CellLayout.of([cells, levels], samples)
     table["low"] = table["high"] = np.full(n_levels, np.nan)
     if not layout.lacks_repeats:
         designed = replace(ledger, samples=layout.with_periods(samples))

@@ -8,7 +8,7 @@ import numpy as np
 
 from skshift._data import Floats, Ints, Samples
 from skshift._numerics import totals_by
-from skshift._segments._layout import Layout, cell_levels
+from skshift._segments._layout import CellLayout, cell_levels
 from skshift._segments._ledger import Ledger
 
 #: A cell's rows show their own spread from this many degrees of freedom.
@@ -21,7 +21,7 @@ def quotient(top: Floats | float, bottom: Floats) -> Floats:
 
 
 @dataclass(frozen=True, eq=False)
-class CellTable:
+class CellSums:
     """Arrays of shape (2, cells) hold the old and the new sample. ``codes`` are the cells' levels.
 
     Over a cell's records, with weights w and u units each, U = Σ w u are its ``units``. A variance
@@ -40,7 +40,7 @@ class CellTable:
     spread: Floats
     freedom: Floats
     ledger: Ledger
-    layout: Layout
+    layout: CellLayout
     arrivals: bool = False
 
     @property
@@ -66,8 +66,8 @@ class CellTable:
 
 
 def _summed(
-    codes: tuple[Ints, ...], ledger: Ledger, layout: Layout, denominators: Floats | None
-) -> CellTable:
+    codes: tuple[Ints, ...], ledger: Ledger, layout: CellLayout, denominators: Floats | None
+) -> CellSums:
     """The spread is Σ r² / (1 − ℓ) / U², for a record with the residual r and the share ℓ of U."""
     atoms, counts = layout.atoms(ledger.samples), ledger.samples.counts
 
@@ -88,16 +88,16 @@ def _summed(
     freedom = quotient(1.0, per_record) - 1
     freedom[freedom < _MIN_FREEDOM] = 0.0
     spread = sums(residuals) * inverse**2 * (freedom > 0)
-    return CellTable(codes, units, rates, per_unit, per_record, spread, freedom, ledger, layout)
+    return CellSums(codes, units, rates, per_unit, per_record, spread, freedom, ledger, layout)
 
 
 def rate_table(
-    codes: Sequence[Ints], ledger: Ledger, layout: Layout, denominators: Floats | None
-) -> CellTable:
+    codes: Sequence[Ints], ledger: Ledger, layout: CellLayout, denominators: Floats | None
+) -> CellSums:
     return _summed(cell_levels(codes, layout.cells), ledger, layout, denominators)
 
 
-def _filled(rates: CellTable) -> CellTable:
+def _filled(rates: CellSums) -> CellSums:
     """A regular table's units for each period and cell, with 0 where it has no row."""
     samples, layout = rates.ledger.samples, rates.layout
     periods = layout.row_periods(samples)
@@ -112,7 +112,7 @@ def _filled(rates: CellTable) -> CellTable:
     return _summed(rates.codes, ledger, filled, None)
 
 
-def volume_table(rates: CellTable) -> CellTable:
+def volume_table(rates: CellSums) -> CellSums:
     """The table whose "rates" are the cells' volumes.
 
     Records that arrive at random give a volume the variance Σ w² u² (Campbell's theorem).
@@ -123,6 +123,6 @@ def volume_table(rates: CellTable) -> CellTable:
     no_units = np.broadcast_to(0.0, rates.ledger.units.shape)
     ledger = Ledger(rates.ledger.units, no_units, rates.ledger.samples)
     spread = rates.per_record * rates.units**2
-    return CellTable(
+    return CellSums(
         rates.codes, ones, rates.units, ones, ones, spread, ones, ledger, rates.layout, True
     )

@@ -23,7 +23,7 @@ from skshift._numerics import (
 from skshift._segments._cells import quotient
 from skshift._segments._evidence import Verdict, moderated
 from skshift._segments._fit import ChangeFit
-from skshift._segments._grid import Grid
+from skshift._segments._grid import LevelGrid
 from skshift._segments._layout import cell_levels
 from skshift._segments._space import Segment, members
 
@@ -38,7 +38,7 @@ _CAUTION = 5.0
 
 
 @dataclass(frozen=True, eq=False)
-class RowScores:
+class ScoredRows:
     """What each row adds to its cell's score beyond some ``means``."""
 
     fit: ChangeFit
@@ -119,7 +119,7 @@ def _has_several_groups(samples: Samples) -> bool:
 
 def _by_groups(
     verdict: Verdict,
-    rows: RowScores,
+    rows: ScoredRows,
     coefficients: Floats,
     inside: Bools,
     siblings: Ints,
@@ -159,11 +159,11 @@ def _by_groups(
 class Clusters:
     """Judges segments under groups and time. It measures each one's dependence in time once."""
 
-    grid: Grid
+    grid: LevelGrid
     _dependences: dict[Segment, Dependence] = field(default_factory=dict)
 
     def judge(
-        self, verdict: Verdict, rows: RowScores, coefficients: Floats, segment: Segment
+        self, verdict: Verdict, rows: ScoredRows, coefficients: Floats, segment: Segment
     ) -> Verdict:
         """Revise the ``verdict`` on Σ q s, for these ``coefficients`` q."""
         samples = rows.fit.table.ledger.samples

@@ -6,7 +6,7 @@ import numpy as np
 
 from skshift._data import Name, Samples
 from skshift._numerics import totals_by
-from skshift._segments._layout import Layout
+from skshift._segments._layout import CellLayout
 from skshift._segments._rows import Coded
 
 #: A column whose two distributions share less than this only tells the samples apart, as a week or
@@ -30,7 +30,7 @@ def _tells_samples_apart(column: Coded, samples: Samples) -> bool:
 
 def _are_totals(labels: list[Coded], samples: Samples) -> bool:
     """Whether these columns alone make one row a cell, or a cell and period."""
-    layout = Layout.of([column.keys for column in labels], samples)
+    layout = CellLayout.of([column.keys for column in labels], samples)
     return layout.lacks_repeats or (layout.is_regular and layout.design(samples).calendar)
 
 

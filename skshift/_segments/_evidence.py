@@ -8,7 +8,7 @@ from scipy.special import stdtr
 from skshift._data import Floats
 from skshift._segments._cells import quotient
 from skshift._segments._fit import ChangeFit
-from skshift._segments._noise import Noise
+from skshift._segments._noise import CellNoise
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ def moderated(
 
 
 def by_cells(
-    fit: ChangeFit, noise: Noise, coefficients: Floats, means: Floats | None = None
+    fit: ChangeFit, noise: CellNoise, coefficients: Floats, means: Floats | None = None
 ) -> Verdict:
     """Judge Σ q s if records are independent, on Satterthwaite's (1946) degrees of freedom.
 

@@ -12,14 +12,14 @@ from skshift._data import Floats
 from skshift._numerics import Estimate, totals_by
 from skshift._segments._baseline import Weighting
 from skshift._segments._cells import quotient
-from skshift._segments._clusters import Clusters, RowScores
+from skshift._segments._clusters import Clusters, ScoredRows
 from skshift._segments._evidence import by_cells
 from skshift._segments._fit import ChangeFit, fit_changes
-from skshift._segments._grid import Grid
+from skshift._segments._grid import LevelGrid
 from skshift._segments._mix import plain_weighting
 from skshift._segments._rows import RATE, SegmentRows
 from skshift._segments._scales import Scale, possible_scales
-from skshift._segments._search import Account, Effort, Search, search_scales
+from skshift._segments._search import SearchOptions, SegmentAccount, SegmentSearch, search_scales
 from skshift._segments._space import Segment, Space, check_size, lies_within, members
 
 #: The columns of the result.
@@ -69,13 +69,13 @@ def _contribution(
     kind: str,
     segment: Segment,
     fit: ChangeFit,
-    account: Account,
+    account: SegmentAccount,
     clusters: Clusters,
     is_both: bool,
 ) -> Estimate:
     coefficients, means = fit.inverse[-1] @ fit.masks, account.fit.outer_means
     verdict = by_cells(fit, account.noise, coefficients, account.noise.means)
-    verdict = clusters.judge(verdict, RowScores(fit, means), coefficients, segment)
+    verdict = clusters.judge(verdict, ScoredRows(fit, means), coefficients, segment)
     worth = _worth(rows, kind, segment, fit.effects[-1], is_both)
     return Estimate(
         *np.array([[worth * fit.effects[-1], worth**2 * verdict.variance, verdict.freedom]]).T
@@ -96,7 +96,7 @@ def _row(rows: SegmentRows, segment: Segment, contribution: float) -> dict[str, 
     return named | {"contribution": contribution, "expected": values[1] - excess}
 
 
-def _shortcoming(account: Account) -> str:
+def _shortcoming(account: SegmentAccount) -> str:
     """Why the search could see little, if so."""
     fit, samples = account.fit, account.fit.table.ledger.samples
     if fit.contrasts.sum() < _LITTLE_OVERLAP * fit.weighting.weights.sum(axis=1).min():
@@ -123,7 +123,9 @@ def _as_table(records: list[dict]) -> pd.DataFrame:
     return pd.DataFrame(records, columns=_COLUMNS).astype(dtypes)
 
 
-def find_segments(rows: SegmentRows, space: Space, effort: Effort, confidence: float) -> Findings:
+def find_segments(
+    rows: SegmentRows, space: Space, options: SearchOptions, confidence: float
+) -> Findings:
     """Search each kind of table at its share of α. Intervals pay the same price as p-values."""
     if not space.dimensions:
         return Findings(_as_table([]), detail="No column could be searched.")
@@ -131,17 +133,20 @@ def find_segments(rows: SegmentRows, space: Space, effort: Effort, confidence: f
     n_kinds, found, detail = len(rows.tables), {}, ""
     parts: dict[Segment, dict[str, tuple[float, Estimate]]] = {}
     for kind, table in rows.tables.items():
-        grid, bounds = Grid(space, table.codes, effort.n_jobs, effort.verbose), rows.bounds(kind)
+        grid, bounds = (
+            LevelGrid(space, table.codes, options.n_jobs, options.verbose),
+            rows.bounds(kind),
+        )
         first, *others = possible_scales(table, *bounds)
         plain, is_share = plain_weighting(table, grid), bounds[0] == 0 and bounds[1] <= 1
-        search = Search(
+        search = SegmentSearch(
             grid,
             Clusters(grid),
             plain,
             first,
             is_share,
-            effort.alpha / n_kinds,
-            effort.max_segments,
+            options.alpha / n_kinds,
+            options.max_segments,
         )
         account = search_scales(search, others)
         found[kind] = Found(tuple(account.pvalues), account.fit.scale)
@@ -171,7 +176,7 @@ def find_segments(rows: SegmentRows, space: Space, effort: Effort, confidence: f
             "kind": " and ".join(by_kind),
         }
     order = sorted(records, key=lambda each: -abs(records[each]["contribution"]))
-    order = order[: effort.max_segments]
+    order = order[: options.max_segments]
     return Findings(_as_table([records[each] for each in order]), tuple(order), found, detail)
 
 
@@ -188,7 +193,7 @@ def contributions_on(rows: SegmentRows, space: Space, findings: Findings) -> Flo
         if not found.segments:
             continue
         table = rows.tables[kind]
-        plain = plain_weighting(table, Grid(space, table.codes))
+        plain = plain_weighting(table, LevelGrid(space, table.codes))
         masks = [members(segment, table.codes) for segment in found.segments]
         whole = fit_changes(plain, found.scale, masks)
         for place, segment in enumerate(found.segments):

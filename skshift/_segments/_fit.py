@@ -20,7 +20,7 @@ import numpy as np
 
 from skshift._data import Bools, Floats
 from skshift._segments._baseline import Weighting
-from skshift._segments._cells import CellTable, quotient
+from skshift._segments._cells import CellSums, quotient
 from skshift._segments._scales import Scale
 
 #: Newton's method stops when each segment's sum of scores is this share of their root sum of
@@ -50,7 +50,7 @@ class ChangeFit:
     offsets: Floats
 
     @property
-    def table(self) -> CellTable:
+    def table(self) -> CellSums:
         return self.weighting.table
 
     @property

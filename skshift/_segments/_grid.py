@@ -22,7 +22,7 @@ _ROUNDING = 1e-12
 
 
 @dataclass(frozen=True, eq=False)
-class Grid:
+class LevelGrid:
     """The cells' levels, with a number's bins also in a few ``ranges`` for the first pass."""
 
     space: Space

@@ -36,7 +36,7 @@ def cell_levels(codes: Sequence[Ints], cells: Ints) -> tuple[Ints, ...]:
 
 
 @dataclass(frozen=True, eq=False)
-class Layout:
+class CellLayout:
     """Each row's cell, and the most ``periods`` (rows) that a cell has in each sample.
 
     In a *regular* table most cells have just so many, as with a row for each day and segment.
@@ -48,7 +48,7 @@ class Layout:
     is_regular: bool
 
     @classmethod
-    def of(cls, keys: Sequence[Ints], samples: Samples) -> "Layout":
+    def of(cls, keys: Sequence[Ints], samples: Samples) -> "CellLayout":
         cells = cell_codes(keys, len(samples.is_new))
         n_cells = int(cells.max()) + 1
         rows = np.bincount(cells + n_cells * samples.is_new, minlength=2 * n_cells).reshape(2, -1)

@@ -4,8 +4,8 @@ import numpy as np
 
 from skshift._data import Ints
 from skshift._segments._baseline import Weighting
-from skshift._segments._cells import CellTable, quotient
-from skshift._segments._grid import Grid, Tally
+from skshift._segments._cells import CellSums, quotient
+from skshift._segments._grid import LevelGrid, Tally
 from skshift._segments._noise import MOST_PRIOR
 from skshift._segments._scan import first_pass
 from skshift._segments._space import members
@@ -28,7 +28,7 @@ def _mix_tally(weighting: Weighting) -> Tally:
     return Tally(np.array([scores, between, variances, scores**2, variances**2]), MOST_PRIOR)
 
 
-def plain_weighting(table: CellTable, grid: Grid) -> Weighting:
+def plain_weighting(table: CellSums, grid: LevelGrid) -> Weighting:
     """Weights by units, with factors enough to say which cells grew."""
     weighting = Weighting(table, table.plain_weights, table.codes)
     if table.is_paired or len(table.codes) < 2:

@@ -71,7 +71,7 @@ def _prior_freedom(ratios: Floats, freedom: Floats) -> float:
 
 
 @dataclass(frozen=True, eq=False)
-class Noise:
+class CellNoise:
     """The ``model``, and one or two ``sights`` of each cell in a fit with these ``means``.
 
     The model rests on ``freedom`` degrees of freedom, and is worth ``prior`` in any one segment.
@@ -96,7 +96,7 @@ class Noise:
 
 def measure_noise(
     fit: ChangeFit, columns: Sequence[Ints], is_share: bool, suspects: Bools | bool = False
-) -> Noise:
+) -> CellNoise:
     """Fit the model to what ``fit`` leaves. ``columns`` are the cells' levels.
 
     Where only one sample's rows repeat, by design, their spread speaks for both. A segment's
@@ -107,7 +107,7 @@ def measure_noise(
     if table.arrivals:
         ones = np.ones(table.layout.n_cells)
         sight = Sight(ones, ones * MOST_PRIOR)
-        return Noise(
+        return CellNoise(
             VarianceModel(table, np.zeros(6)), (sight,), fit.steady_means, MOST_PRIOR, np.inf
         )
     is_borrowed = table.layout.lacks_repeats and max(table.layout.periods) > 1
@@ -139,4 +139,4 @@ def measure_noise(
         )
         for k, each in enumerate(observations)
     )
-    return Noise(model, sights, fit.steady_means, prior, float(freedom.sum()))
+    return CellNoise(model, sights, fit.steady_means, prior, float(freedom.sum()))

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from skshift._data import Column, Floats, Ints, Samples
-from skshift._segments._cells import CellTable, quotient, rate_table, volume_table
+from skshift._segments._cells import CellSums, quotient, rate_table, volume_table
 from skshift._segments._dimensions import Dimension, read_dimension
-from skshift._segments._layout import Layout
+from skshift._segments._layout import CellLayout
 from skshift._segments._ledger import Ledger
 from skshift._segments._slopes import centred_amounts
 
@@ -45,14 +45,14 @@ class SegmentRows:
 
     ledger: Ledger
     codes: tuple[Ints, ...]
-    layout: Layout
-    tables: dict[str, CellTable]
+    layout: CellLayout
+    tables: dict[str, CellSums]
 
     @classmethod
     def of(
         cls, ledger: Ledger, denominators: Floats | None, columns: Sequence[Coded]
     ) -> "SegmentRows":
-        layout = Layout.of([column.keys for column in columns], ledger.samples)
+        layout = CellLayout.of([column.keys for column in columns], ledger.samples)
         amounts = ledger.amounts
         for column in columns:
             if column.numbers is not None and not layout.is_regular:

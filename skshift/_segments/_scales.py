@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from skshift._data import Floats
-from skshift._segments._cells import CellTable, quotient
+from skshift._segments._cells import CellSums, quotient
 
 #: A factor needs both samples' means to be this many standard errors from 0. Nearer to it, a huge
 #: factor on next to nothing would pass for any change.
@@ -51,14 +51,14 @@ class Scale:
 AMOUNT = Scale("amount", shifts_segments=True)
 
 
-def _is_clear_of_zero(table: CellTable) -> bool:
+def _is_clear_of_zero(table: CellSums) -> bool:
     totals = table.units * table.rates
     errors = np.sqrt((totals**2 * table.per_record + table.units**2 * table.spread).sum(axis=1))
     scores = quotient(totals.sum(axis=1), errors)
     return bool(scores.min() > _CLEAR_OF_ZERO or scores.max() < -_CLEAR_OF_ZERO)
 
 
-def possible_scales(table: CellTable, lowest: float, highest: float) -> list[Scale]:
+def possible_scales(table: CellSums, lowest: float, highest: float) -> list[Scale]:
     """The scales that suit rows whose rates lie between these two."""
     if table.arrivals:
         return [Scale("factor")]

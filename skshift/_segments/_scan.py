@@ -10,7 +10,7 @@ import numpy as np
 from skshift._data import Floats, Ints
 from skshift._parallel import run_tasks
 from skshift._segments._dimensions import Dimension
-from skshift._segments._grid import Grid, Tally, sums_by
+from skshift._segments._grid import LevelGrid, Tally, sums_by
 from skshift._segments._space import Segment, level_price, list_prices, members, range_prices
 
 #: So many of the first pass's best segments may be improved. Those with the second share of the
@@ -26,7 +26,7 @@ _TASK_VISITS, _FEW_TASKS = 2e7, 4
 Leaders = dict[tuple[int, ...], tuple[float, int]]
 
 
-def _leaders(grid: Grid, tally: Tally, sets: Sequence[tuple[int, ...]]) -> Leaders:
+def _leaders(grid: LevelGrid, tally: Tally, sets: Sequence[tuple[int, ...]]) -> Leaders:
     """Only the deepest ``sets`` read the cells, and smaller ones are summed from their sums."""
     leaders = {}
     for columns in sets:
@@ -51,7 +51,7 @@ def _own_subsets(columns: tuple[int, ...]) -> Iterator[tuple[int, ...]]:
                 yield subset
 
 
-def first_pass(grid: Grid, tally: Tally) -> list[tuple[float, Segment]]:
+def first_pass(grid: LevelGrid, tally: Tally) -> list[tuple[float, Segment]]:
     """The best few segments of single levels, each with its *merit*: its gain less its penalty."""
     space = grid.space
     sets = list(combinations(range(len(space.dimensions)), space.depth))
@@ -115,7 +115,7 @@ def _options(column: int, dimension: Dimension, sums: Floats) -> Iterator[Option
 class Climber:
     """Improves a segment by dropping, changing, swapping or adding one condition at a time."""
 
-    grid: Grid
+    grid: LevelGrid
     tally: Tally
     _merits: dict[Segment, float] = field(default_factory=dict)
     _extended: dict[Segment, Segment] = field(default_factory=dict)
@@ -162,7 +162,7 @@ class Climber:
             segment = best
 
 
-def shortlist(grid: Grid, tally: Tally) -> Iterator[tuple[float, Segment]]:
+def shortlist(grid: LevelGrid, tally: Tally) -> Iterator[tuple[float, Segment]]:
     """Segments that no small change improves, with their merits, roughly the best first."""
     climber, starts, seen = Climber(grid, tally), first_pass(grid, tally), set[Segment]()
     least = min(starts[0][0], _RIVAL * starts[0][0]) if starts else 0.0

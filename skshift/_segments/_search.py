@@ -8,12 +8,12 @@ from scipy.special import chdtrc
 
 from skshift._data import Bools
 from skshift._segments._baseline import Weighting
-from skshift._segments._cells import CellTable, quotient
-from skshift._segments._clusters import Clusters, RowScores
+from skshift._segments._cells import CellSums, quotient
+from skshift._segments._clusters import Clusters, ScoredRows
 from skshift._segments._evidence import by_cells
 from skshift._segments._fit import ChangeFit, fit_changes
-from skshift._segments._grid import Grid, Tally, sums_by
-from skshift._segments._noise import Noise, measure_noise
+from skshift._segments._grid import LevelGrid, Tally, sums_by
+from skshift._segments._noise import CellNoise, measure_noise
 from skshift._segments._scales import Scale
 from skshift._segments._scan import Climber, shortlist
 from skshift._segments._space import Segment, Space, lies_within, members
@@ -39,7 +39,7 @@ _WITH_THE_CHANGE = 0.5
 
 
 @dataclass(frozen=True)
-class Effort:
+class SearchOptions:
     """The estimator's parameters that steer the search."""
 
     alpha: float
@@ -49,18 +49,18 @@ class Effort:
 
 
 @dataclass(frozen=True, eq=False)
-class Account:
+class SegmentAccount:
     """Some segments with their p-values, their fit, and the noise that it leaves."""
 
     pvalues: dict[Segment, float]
     fit: ChangeFit
-    noise: Noise
+    noise: CellNoise
 
     def without(self, segment: Segment) -> dict[Segment, float]:
         return {other: pvalue for other, pvalue in self.pvalues.items() if other != segment}
 
 
-def _tally(fit: ChangeFit, noise: Noise) -> Tally:
+def _tally(fit: ChangeFit, noise: CellNoise) -> Tally:
     modelled = noise.modelled(fit)
     information = np.abs(fit.information(fit.scale.shifts_segments))
     if fit.table.layout.is_regular:
@@ -71,37 +71,37 @@ def _tally(fit: ChangeFit, noise: Noise) -> Tally:
     return Tally(np.array([fit.scores, information, modelled, own, squares]), noise.prior)
 
 
-def _misfit(fit: ChangeFit, noise: Noise) -> float:
+def _misfit(fit: ChangeFit, noise: CellNoise) -> float:
     """The sum of the cells' squared, standardised scores."""
     return float(quotient(fit.scores**2, noise.modelled(fit, noise.means)).sum())
 
 
-def _standardised(fit: ChangeFit, noise: Noise, effect: int) -> float:
+def _standardised(fit: ChangeFit, noise: CellNoise, effect: int) -> float:
     """An effect over its standard error by the model of the noise."""
     variance = (fit.inverse[effect] @ fit.masks) ** 2 @ noise.modelled(fit)
     return float(fit.effects[effect] / np.sqrt(variance + 1e-300))
 
 
 @dataclass(frozen=True, eq=False)
-class Search:
+class SegmentSearch:
     """A search on one scale.
 
     With ``noise`` it checks another scale's segments by that, and measures none of its own.
     ``suspects`` are cells that may hold a change, and so should not shape the model of the noise.
     """
 
-    grid: Grid
+    grid: LevelGrid
     clusters: Clusters
     weighting: Weighting
     scale: Scale
     is_share: bool
     alpha: float
     max_segments: int
-    noise: Noise | None = None
+    noise: CellNoise | None = None
     suspects: Bools | bool = False
 
     @property
-    def table(self) -> CellTable:
+    def table(self) -> CellSums:
         return self.weighting.table
 
     def inside(self, segment: Segment) -> Bools:
@@ -110,15 +110,17 @@ class Search:
     def fit(self, masks: Sequence[Bools], start: ChangeFit | None = None) -> ChangeFit:
         return fit_changes(self.weighting, self.scale, masks, start)
 
-    def account(self, pvalues: dict[Segment, float], start: ChangeFit | None = None) -> Account:
+    def account(
+        self, pvalues: dict[Segment, float], start: ChangeFit | None = None
+    ) -> SegmentAccount:
         fit = self.fit([self.inside(segment) for segment in pvalues], start)
-        return Account(
+        return SegmentAccount(
             pvalues,
             fit,
             self.noise or measure_noise(fit, self.grid.coarse, self.is_share, self.suspects),
         )
 
-    def _pvalue(self, segment: Segment, without: ChangeFit, whole: Account) -> float:
+    def _pvalue(self, segment: Segment, without: ChangeFit, whole: SegmentAccount) -> float:
         """The score test in the fit ``without`` the segment, by the noise of the ``whole``."""
         inside = self.inside(segment)
         coefficients = without.coefficients(inside)
@@ -132,16 +134,18 @@ class Search:
         multiplicity = np.exp(min(self.grid.space.price(segment), 700))
         has_groups = self.table.ledger.samples.groups is not None
         if has_groups or verdict.pvalue * multiplicity <= self.alpha:
-            rows = RowScores(without, whole.fit.outer_means)
+            rows = ScoredRows(without, whole.fit.outer_means)
             verdict = self.clusters.judge(verdict, rows, coefficients, segment)
         return min(verdict.pvalue * multiplicity, 1.0)
 
-    def _with(self, account: Account, segment: Segment) -> Account:
+    def _with(self, account: SegmentAccount, segment: Segment) -> SegmentAccount:
         longer = self.account({**account.pvalues, segment: 1.0}, account.fit)
         longer.pvalues[segment] = self._pvalue(segment, account.fit, longer)
         return longer
 
-    def _opposite(self, account: Account, segment: Segment, longer: Account) -> Segment:
+    def _opposite(
+        self, account: SegmentAccount, segment: Segment, longer: SegmentAccount
+    ) -> Segment:
         """A condition and its opposite fit alike. Prefer the one that leaves the rest unchanged.
 
         If the rest changed either way, take the simpler one, and then the smaller.
@@ -160,7 +164,7 @@ class Search:
         is_smaller = np.average(self.inside(opposite), weights=self.table.units.sum(axis=0)) < 0.5
         return opposite if (is_smaller if abs(cost) < 1e-9 else cost < 0) else segment
 
-    def _wider(self, account: Account, segment: Segment, longer: Account) -> Segment:
+    def _wider(self, account: SegmentAccount, segment: Segment, longer: SegmentAccount) -> Segment:
         """The segment without the condition whose other rows share most of its change, if any."""
         best, tally = (_SHARED_CHANGE, segment), _tally(longer.fit, longer.noise)
         for k in range(len(segment) * (len(segment) > 1)):
@@ -173,7 +177,9 @@ class Search:
                 best = max(best, (fit.effects[-1] / fit.effects[-2], wider))
         return best[1]
 
-    def _unlisted(self, account: Account, segment: Segment, longer: Account) -> Segment:
+    def _unlisted(
+        self, account: SegmentAccount, segment: Segment, longer: SegmentAccount
+    ) -> Segment:
         """A list stands for levels that changed alike. Of others, take the best one alone."""
         before, after = (_tally(each.fit, longer.noise) for each in (account, longer))
         cells = np.flatnonzero(self.inside(segment))
@@ -186,7 +192,7 @@ class Search:
                     return (*segment[:place], (column, (best,)), *segment[place + 1 :])
         return segment
 
-    def _settle(self, account: Account, segment: Segment) -> Account:
+    def _settle(self, account: SegmentAccount, segment: Segment) -> SegmentAccount:
         """Add a segment, in its simplest form that passes the test."""
         longer = self._with(account, segment)
         for simplify in (
@@ -202,7 +208,7 @@ class Search:
                     segment, longer = other, changed
         return longer
 
-    def _candidates(self, account: Account, tally: Tally) -> Iterator[Segment]:
+    def _candidates(self, account: SegmentAccount, tally: Tally) -> Iterator[Segment]:
         """The most promising first. Beside a clear overall change, what lags behind it may only
         be the rest of a segment that led it."""
         fit, found = account.fit, shortlist(self.grid, tally)
@@ -218,7 +224,7 @@ class Search:
         if merit > 0:
             yield from (segment for _, segment in found)
 
-    def _step(self, account: Account, on_trial: bool) -> Account | None:
+    def _step(self, account: SegmentAccount, on_trial: bool) -> SegmentAccount | None:
         """The account with one more segment: the best that passes, or any ``on_trial``."""
         tally, space, first = _tally(account.fit, account.noise), self.grid.space, None
         is_rough = self.table.layout.lacks_repeats or self.table.ledger.samples.groups is not None
@@ -233,7 +239,7 @@ class Search:
             first = first or longer
         return first if on_trial else None
 
-    def _grow(self, account: Account) -> Account:
+    def _grow(self, account: SegmentAccount) -> SegmentAccount:
         layout = self.table.layout
         trials = _TRIALS * (layout.is_regular and max(layout.periods) == 1)
         while len(account.pvalues) < self.max_segments:
@@ -244,7 +250,7 @@ class Search:
             account = longer
         return account
 
-    def _retest(self, account: Account, segment: Segment, improve: bool) -> Account:
+    def _retest(self, account: SegmentAccount, segment: Segment, improve: bool) -> SegmentAccount:
         """Test a segment given the others, after any small change that they make better."""
         others = account.without(segment)
         without = self.fit([self.inside(other) for other in others], account.fit)
@@ -252,7 +258,7 @@ class Search:
             climber = Climber(self.grid, _tally(without, account.noise))
             better = climber.climb(segment)
             if better not in account.pvalues and (self.inside(better) & self.inside(segment)).any():
-                changed = self._settle(Account(others, without, account.noise), better)
+                changed = self._settle(SegmentAccount(others, without, account.noise), better)
                 better, pvalue = list(changed.pvalues.items())[-1]
                 if pvalue <= self.alpha and climber.merit(better) > climber.merit(segment):
                     order = [better if each == segment else each for each in account.pvalues]
@@ -260,7 +266,7 @@ class Search:
         pvalue = self._pvalue(segment, without, account)
         return replace(account, pvalues={**account.pvalues, segment: pvalue})
 
-    def prune(self, account: Account, improve: bool = False) -> Account:
+    def prune(self, account: SegmentAccount, improve: bool = False) -> SegmentAccount:
         """Drop the weakest segment until each passes, given the others."""
         while account.pvalues:
             before = set(account.pvalues)
@@ -275,21 +281,23 @@ class Search:
             account = self.account(account.without(weakest), account.fit)
         return account
 
-    def complete(self, account: Account) -> Account:
+    def complete(self, account: SegmentAccount) -> SegmentAccount:
         account = self._grow(account)
         if len(account.pvalues) == 1 and max(account.pvalues.values()) <= self.alpha:
             return account
         return self.prune(account, improve=True)
 
 
-def _from_pilot(search: Search, pilot: Account) -> tuple[Search, Account]:
+def _from_pilot(
+    search: SegmentSearch, pilot: SegmentAccount
+) -> tuple[SegmentSearch, SegmentAccount]:
     """Search from the start, with the noise that the ``pilot`` leaves and weights that suit it."""
     weights = steadying_weights(pilot.fit, pilot.noise.model)
     search = replace(search, weighting=replace(search.weighting, weights=weights))
-    return search, search.complete(Account({}, search.fit([], pilot.fit), pilot.noise))
+    return search, search.complete(SegmentAccount({}, search.fit([], pilot.fit), pilot.noise))
 
 
-def _first_scale(search: Search) -> tuple[Search, Account]:
+def _first_scale(search: SegmentSearch) -> tuple[SegmentSearch, SegmentAccount]:
     """A change that is not yet fitted passes for noise, and blurs the choice of its own segment.
 
     Where a sample has one row a cell, the best segment is therefore set aside beforehand. Elsewhere
@@ -307,7 +315,7 @@ def _first_scale(search: Search) -> tuple[Search, Account]:
     return search, account
 
 
-def _is_rival(shorter: Account, best: Account, space: Space) -> bool:
+def _is_rival(shorter: SegmentAccount, best: SegmentAccount, space: Space) -> bool:
     """Whether an account on another scale needs no segment, or fewer and fits about as well."""
     if len(shorter.pvalues) >= len(best.pvalues):
         return False
@@ -316,7 +324,7 @@ def _is_rival(shorter: Account, best: Account, space: Space) -> bool:
     return not shorter.pvalues or loss < allowance
 
 
-def search_scales(first: Search, others: Sequence[Scale]) -> Account:
+def search_scales(first: SegmentSearch, others: Sequence[Scale]) -> SegmentAccount:
     """The shortest account on any scale. So none is given if the change is even on one of them."""
     search, best = _first_scale(first)
     for scale in others:

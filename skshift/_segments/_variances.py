@@ -17,7 +17,7 @@ from scipy.optimize import nnls
 
 from skshift._data import Floats, Ints
 from skshift._numerics import totals_by
-from skshift._segments._cells import CellTable, quotient
+from skshift._segments._cells import CellSums, quotient
 from skshift._segments._fit import ChangeFit
 
 #: Passes of reweighted least squares, and the most cells that they read.
@@ -26,13 +26,13 @@ _PASSES, _MOST_CELLS = 3, 3_000
 #: mean at least. Weights add the second share, so that no rate near 0 makes one huge.
 _LEAST_MEAN, _STEADYING = 0.1, 0.2
 #: No standard deviation is below this share of the mean rate, which is rounding error, nor below
-#: the second share of the rates' range, which a rough regression may leave of a table without noise.
+#: the second share of the rates' range, which a rough regression may leave of exact values.
 _ROUNDING, _UNFITTED = 1e-11, 1e-5
 #: A column's levels differ in variance if their chi-square exceeds its mean by so many deviations.
 _DIFFERENT = 2.0
 
 
-def _sizes(table: CellTable, means: Floats) -> Floats:
+def _sizes(table: CellSums, means: Floats) -> Floats:
     if table.is_paired:
         return np.abs(means)
     return np.maximum(np.abs(means), _LEAST_MEAN * table.mean_size / table.records.clip(min=1))
@@ -42,7 +42,7 @@ def _sizes(table: CellTable, means: Floats) -> Floats:
 class VarianceModel:
     """The coefficients c, and each cell's factor."""
 
-    table: CellTable
+    table: CellSums
     coefficients: Floats
     factors: Floats | float = 1.0
 
