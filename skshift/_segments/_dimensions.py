@@ -13,10 +13,10 @@ from skshift._data import Bools, Column, Floats, Ints, Samples
 from skshift._numerics import totals_by
 
 #: A number with no more values than this keeps each as a level, as a code or a rating would.
-FEW_VALUES = 20
+_FEW_VALUES = 20
 #: Other numbers get a bin for this many records, within these limits. Each bin takes one record's
 #: worth of information, and each further cut makes all ranges dearer to test.
-_RECORDS_PER_BIN, _FEWEST_BINS, MOST_BINS = 200, 4, 100
+_RECORDS_PER_BIN, _FEWEST_BINS, _MOST_BINS = 200, 4, 100
 #: Whole numbers with up to this many values can name segments, as categories can.
 _MOST_KEYS = 10_000
 
@@ -59,7 +59,7 @@ class Dimension:
     @cached_property
     def is_nominal(self) -> bool:
         """Whether any of its levels may be listed together."""
-        return self.cuts is None or (self.values is not None and self.n_ordered <= FEW_VALUES)
+        return self.cuts is None or (self.values is not None and self.n_ordered <= _FEW_VALUES)
 
     def encode(self, column: Column) -> Ints:
         """The rows' levels. A category or a gap that fit never saw is one more level."""
@@ -160,12 +160,12 @@ def read_dimension(column: Column, samples: Samples) -> tuple[Dimension, Dimensi
         return empty, empty
     has_missing, span = not present.all(), (distinct[0], distinct[-1])
     exact = Dimension(schema, distinct[:-1], distinct, has_missing, span)
-    is_key = len(distinct) <= FEW_VALUES or _names_segments(distinct, places, samples, present)
-    if is_key and len(distinct) <= MOST_BINS:
+    is_key = len(distinct) <= _FEW_VALUES or _names_segments(distinct, places, samples, present)
+    if is_key and len(distinct) <= _MOST_BINS:
         return exact, exact
     counts = None if samples.counts is None else samples.counts[present]
     records = totals_by(places, np.ones(len(places)) if counts is None else counts)
-    n_bins = int(np.clip(records.sum() // _RECORDS_PER_BIN, _FEWEST_BINS, MOST_BINS))
+    n_bins = int(np.clip(records.sum() // _RECORDS_PER_BIN, _FEWEST_BINS, _MOST_BINS))
     example = schema.with_values(distinct[:1]).decode().iloc[0]
     are_plain = not isinstance(example, datetime.date | datetime.timedelta)
     binned = Dimension(schema, _cuts(distinct, records, n_bins, are_plain), None, has_missing, span)

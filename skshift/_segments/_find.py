@@ -123,6 +123,24 @@ def _as_table(records: list[dict]) -> pd.DataFrame:
     return pd.DataFrame(records, columns=_COLUMNS).astype(dtypes)
 
 
+def _search(
+    rows: SegmentRows, kind: str, space: Space, options: SearchOptions
+) -> tuple[SegmentSearch, SegmentAccount]:
+    table, (lowest, highest) = rows.tables[kind], rows.bounds(kind)
+    grid = LevelGrid(space, table.codes, options.n_jobs, options.verbose)
+    first, *others = possible_scales(table, lowest, highest)
+    search = SegmentSearch(
+        grid=grid,
+        clusters=Clusters(grid),
+        weighting=plain_weighting(table, grid),
+        scale=first,
+        is_share=lowest == 0 and highest <= 1,
+        alpha=options.alpha / len(rows.tables),
+        max_segments=options.max_segments,
+    )
+    return search, search_scales(search, others)
+
+
 def find_segments(
     rows: SegmentRows, space: Space, options: SearchOptions, confidence: float
 ) -> Findings:
@@ -132,29 +150,14 @@ def find_segments(
     check_size(len(space.dimensions), space.max_depth, rows.layout.n_cells)
     n_kinds, found, detail = len(rows.tables), {}, ""
     parts: dict[Segment, dict[str, tuple[float, Estimate]]] = {}
-    for kind, table in rows.tables.items():
-        grid, bounds = (
-            LevelGrid(space, table.codes, options.n_jobs, options.verbose),
-            rows.bounds(kind),
-        )
-        first, *others = possible_scales(table, *bounds)
-        plain, is_share = plain_weighting(table, grid), bounds[0] == 0 and bounds[1] <= 1
-        search = SegmentSearch(
-            grid,
-            Clusters(grid),
-            plain,
-            first,
-            is_share,
-            options.alpha / n_kinds,
-            options.max_segments,
-        )
-        account = search_scales(search, others)
+    for kind in rows.tables:
+        search, account = _search(rows, kind, space, options)
         found[kind] = Found(tuple(account.pvalues), account.fit.scale)
         detail = detail or _shortcoming(account)
         # The fit's many arrays are let go before the next ones are made.
         account = replace(account, fit=replace(account.fit))
         for place, (segment, pvalue) in enumerate(account.pvalues.items()):
-            fit = _excess(found[kind], place, account.fit, plain)
+            fit = _excess(found[kind], place, account.fit, search.weighting)
             estimate = _contribution(
                 rows, kind, segment, fit, account, search.clusters, segment in parts
             )

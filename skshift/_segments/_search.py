@@ -114,11 +114,8 @@ class SegmentSearch:
         self, pvalues: dict[Segment, float], start: ChangeFit | None = None
     ) -> SegmentAccount:
         fit = self.fit([self.inside(segment) for segment in pvalues], start)
-        return SegmentAccount(
-            pvalues,
-            fit,
-            self.noise or measure_noise(fit, self.grid.coarse, self.is_share, self.suspects),
-        )
+        noise = self.noise or measure_noise(fit, self.grid.coarse, self.is_share, self.suspects)
+        return SegmentAccount(pvalues, fit, noise)
 
     def _pvalue(self, segment: Segment, without: ChangeFit, whole: SegmentAccount) -> float:
         """The score test in the fit ``without`` the segment, by the noise of the ``whole``."""
