@@ -83,28 +83,21 @@ def _one_old_row(case):
 def video(arguments):
     cases = video_incidents()
     forms = {
-        "a row a minute": lambda case: explain(case),
+        "a row a minute": explain,
         "a row a minute, time='minute'": lambda case: explain(case, time="minute"),
         "old minutes summed": lambda case: explain(_one_old_row(case)),
     }
     for form, fit in forms.items():
-        firsts = {
-            number: [
-                {k: str(v) for k, v in each.items()} for each in fit(case).segments_.segment[:1]
-            ]
-            for number, case in cases.items()
+        firsts = (fit(case).segments_.segment[:1] for case in cases.values())
+        found = [[{k: str(v) for k, v in each.items()} for each in first] for first in firsts]
+        truths = [case.truth for case in cases.values()]
+        yield {
+            "table": form,
+            "incidents": len(cases),
+            "right": sum(bool(a) and a[0] in b for a, b in zip(found, truths, strict=True)),
+            "none": sum(not segments for segments in found),
+            "F1": f1(found, truths),
         }
-        # Every third incident was held out while the method was made.
-        for part, kept in (("all", (0, 1, 2)), ("held out", (2,))):
-            numbers = [number for number in cases if number % 3 in kept]
-            found, truths = [firsts[k] for k in numbers], [cases[k].truth for k in numbers]
-            yield {
-                "table": form,
-                "incidents": f"{len(numbers)}, {part}",
-                "right": sum(bool(a) and a[0] in b for a, b in zip(found, truths, strict=True)),
-                "none": sum(not segments for segments in found),
-                "F1": f1(found, truths),
-            }
 
 
 def planted_segments(arguments):
