@@ -29,9 +29,9 @@ from skshift._parallel import one_thread
 from skshift._parameters import check_count, check_fraction
 from skshift._segments import (
     Coded,
-    Effort,
     Findings,
     Ledger,
+    SearchOptions,
     SegmentRows,
     Space,
     break_down,
@@ -225,6 +225,7 @@ class SegmentExplainer(SegmentReports, TwoSampleEstimator):
         # 1. Read the question, and each row's amount and units.
         frame = as_frame(X)
         samples = read_samples(frame, y, self.domain, self.reference, **design)
+        validate_data(self, pd.DataFrame(columns=frame.columns), skip_check_array=True)
         named = {key: value for key, value in design.items() if named_columns(frame, value)}
         taken = [*named.values(), *(name for name in (self.domain, self.per) if name is not None)]
         free = [name for name in frame.columns if name not in taken]
@@ -240,13 +241,12 @@ class SegmentExplainer(SegmentReports, TwoSampleEstimator):
         columns = self._read_columns(reader, names)
         rows = SegmentRows.of(ledger, units, columns)
         space = Space(tuple(column.dimension for column in columns), self.max_depth)
-        effort = Effort(self.alpha, self.max_segments, self.n_jobs, self.verbose)
-        findings = find_segments(rows, space, effort, self.confidence_level)
+        options = SearchOptions(self.alpha, self.max_segments, self.n_jobs, self.verbose)
+        findings = find_segments(rows, space, options, self.confidence_level)
 
         # 3. Give the results.
         cells = rows.layout.cells
         del rows, columns
-        validate_data(self, pd.DataFrame(columns=frame.columns), skip_check_array=True)
         self._reading = KeptRows(frame.columns, frame.copy(), ledger, cells, space, findings, named)
         self.segments_, self.detail_ = findings.table.copy(), findings.detail
         self.old_value_, self.new_value_ = ledger.observed.tolist()
@@ -267,7 +267,7 @@ class SegmentExplainer(SegmentReports, TwoSampleEstimator):
 
     def _named(self, frame: pd.DataFrame, by: NamesLike) -> list[Hashable]:
         is_one = isinstance(by, tuple) and by in frame.columns
-        names = [by] if is_one else as_names(by)
+        names: list[Any] = [by] if is_one else as_names(by)
         require_columns(names, frame.columns, "`by`")
         roles = {self.target_: "the target", self.domain: "the sample label"}
         for name in names:
@@ -277,7 +277,7 @@ class SegmentExplainer(SegmentReports, TwoSampleEstimator):
 
     def _read_columns(self, reader: ColumnReader, names: list[Hashable]) -> list[Coded]:
         """Read the columns to search, and set ``by_`` and ``skipped_``."""
-        samples, is_chosen, columns = reader.samples, self.by is not None, {}
+        samples, is_chosen, columns = reader.samples, self.by is not None, dict[Hashable, Coded]()
         reasons = dict.fromkeys(names, "it is the time")
         for name in names if is_chosen else without_time(names, self.time, samples.order):
             column = reader.read(name) if is_chosen else reader.try_to_read(name)

@@ -8,7 +8,7 @@ from scipy.special import stdtr
 from skshift._data import Floats
 from skshift._segments._cells import quotient
 from skshift._segments._fit import ChangeFit
-from skshift._segments._noise import Noise
+from skshift._segments._noise import CellNoise
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,9 @@ class Verdict:
         return float(2 * stdtr(self.freedom, -abs(self.total) / np.sqrt(self.variance)))
 
 
-def moderated(modelled: Floats, own: Floats, freedom: Floats, prior: float) -> Floats:
+def moderated(
+    modelled: Floats | float, own: Floats, freedom: Floats | float, prior: float
+) -> Floats:
     """(d × modelled + ν × own) / (d + ν) (Smyth, 2004), but no less than the model's variance.
 
     With skewed values, a sum that is too high comes with a high variance of its own, and one that
@@ -36,7 +38,7 @@ def moderated(modelled: Floats, own: Floats, freedom: Floats, prior: float) -> F
 
 
 def by_cells(
-    fit: ChangeFit, noise: Noise, coefficients: Floats, means: Floats | None = None
+    fit: ChangeFit, noise: CellNoise, coefficients: Floats, means: Floats | None = None
 ) -> Verdict:
     """Judge Σ q s if records are independent, on Satterthwaite's (1946) degrees of freedom.
 

@@ -1,24 +1,25 @@
 """The segments that stand out in rate or in volume, and what each adds to the change."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
 from skshift._data import Floats
-from skshift._numerics import Estimate
+from skshift._numerics import Estimate, totals_by
 from skshift._segments._baseline import Weighting
 from skshift._segments._cells import quotient
-from skshift._segments._clusters import Clusters, RowScores
+from skshift._segments._clusters import Clusters, ScoredRows
 from skshift._segments._evidence import by_cells
 from skshift._segments._fit import ChangeFit, fit_changes
-from skshift._segments._grid import Grid
+from skshift._segments._grid import LevelGrid
 from skshift._segments._mix import plain_weighting
 from skshift._segments._rows import RATE, SegmentRows
 from skshift._segments._scales import Scale, possible_scales
-from skshift._segments._search import Account, Effort, Search, search_scales
+from skshift._segments._search import SearchOptions, SegmentAccount, SegmentSearch, search_scales
 from skshift._segments._space import Segment, Space, check_size, lies_within, members
 
 #: The columns of the result.
@@ -68,13 +69,13 @@ def _contribution(
     kind: str,
     segment: Segment,
     fit: ChangeFit,
-    account: Account,
+    account: SegmentAccount,
     clusters: Clusters,
     is_both: bool,
 ) -> Estimate:
-    coefficients, means = fit.inverse[-1] @ fit.masks, account.fit.means
+    coefficients, means = fit.inverse[-1] @ fit.masks, account.fit.outer_means
     verdict = by_cells(fit, account.noise, coefficients, account.noise.means)
-    verdict = clusters.judge(verdict, RowScores(fit, means), coefficients, segment)
+    verdict = clusters.judge(verdict, ScoredRows(fit, means), coefficients, segment)
     worth = _worth(rows, kind, segment, fit.effects[-1], is_both)
     return Estimate(
         *np.array([[worth * fit.effects[-1], worth**2 * verdict.variance, verdict.freedom]]).T
@@ -84,8 +85,8 @@ def _contribution(
 def _row(rows: SegmentRows, segment: Segment, contribution: float) -> dict[str, float]:
     """A segment's sizes and statistic, straight from its rows."""
     ledger, inside = rows.ledger, members(segment, rows.codes)
-    is_new = ledger.samples.is_new[inside]
-    sizes, values = (np.bincount(is_new, x[inside], 2) for x in (ledger.units, ledger.amounts))
+    sides = 1 * ledger.samples.is_new[inside]
+    sizes, values = (totals_by(sides, x[inside], 2) for x in (ledger.units, ledger.amounts))
     excess = contribution
     if not ledger.is_total:
         with np.errstate(divide="ignore", invalid="ignore"):
@@ -95,7 +96,7 @@ def _row(rows: SegmentRows, segment: Segment, contribution: float) -> dict[str, 
     return named | {"contribution": contribution, "expected": values[1] - excess}
 
 
-def _shortcoming(account: Account) -> str:
+def _shortcoming(account: SegmentAccount) -> str:
     """Why the search could see little, if so."""
     fit, samples = account.fit, account.fit.table.ledger.samples
     if fit.contrasts.sum() < _LITTLE_OVERLAP * fit.weighting.weights.sum(axis=1).min():
@@ -122,37 +123,47 @@ def _as_table(records: list[dict]) -> pd.DataFrame:
     return pd.DataFrame(records, columns=_COLUMNS).astype(dtypes)
 
 
-def find_segments(rows: SegmentRows, space: Space, effort: Effort, confidence: float) -> Findings:
+def _search(
+    rows: SegmentRows, kind: str, space: Space, options: SearchOptions
+) -> tuple[SegmentSearch, SegmentAccount]:
+    table, (lowest, highest) = rows.tables[kind], rows.bounds(kind)
+    grid = LevelGrid(space, table.codes, options.n_jobs, options.verbose)
+    first, *others = possible_scales(table, lowest, highest)
+    search = SegmentSearch(
+        grid=grid,
+        clusters=Clusters(grid),
+        weighting=plain_weighting(table, grid),
+        scale=first,
+        is_share=lowest == 0 and highest <= 1,
+        alpha=options.alpha / len(rows.tables),
+        max_segments=options.max_segments,
+    )
+    return search, search_scales(search, others)
+
+
+def find_segments(
+    rows: SegmentRows, space: Space, options: SearchOptions, confidence: float
+) -> Findings:
     """Search each kind of table at its share of α. Intervals pay the same price as p-values."""
     if not space.dimensions:
         return Findings(_as_table([]), detail="No column could be searched.")
     check_size(len(space.dimensions), space.max_depth, rows.layout.n_cells)
     n_kinds, found, detail = len(rows.tables), {}, ""
     parts: dict[Segment, dict[str, tuple[float, Estimate]]] = {}
-    for kind, table in rows.tables.items():
-        grid, bounds = Grid(space, table.codes, effort.n_jobs, effort.verbose), rows.bounds(kind)
-        first, *others = possible_scales(table, *bounds)
-        plain, is_share = plain_weighting(table, grid), bounds[0] == 0 and bounds[1] <= 1
-        search = Search(
-            grid,
-            Clusters(grid),
-            plain,
-            first,
-            is_share,
-            effort.alpha / n_kinds,
-            effort.max_segments,
-        )
-        account = search_scales(search, others)
+    for kind in rows.tables:
+        search, account = _search(rows, kind, space, options)
         found[kind] = Found(tuple(account.pvalues), account.fit.scale)
         detail = detail or _shortcoming(account)
+        # The fit's many arrays are let go before the next ones are made.
+        account = replace(account, fit=replace(account.fit))
         for place, (segment, pvalue) in enumerate(account.pvalues.items()):
-            fit = _excess(found[kind], place, account.fit, plain)
+            fit = _excess(found[kind], place, account.fit, search.weighting)
             estimate = _contribution(
                 rows, kind, segment, fit, account, search.clusters, segment in parts
             )
             parts.setdefault(segment, {})[kind] = n_kinds * pvalue, estimate
 
-    records = {}
+    records: dict[Segment, dict[str, Any]] = {}
     for segment, by_kind in parts.items():
         pvalues, (estimate, *more) = zip(*by_kind.values(), strict=True)
         for other in more:
@@ -168,7 +179,7 @@ def find_segments(rows: SegmentRows, space: Space, effort: Effort, confidence: f
             "kind": " and ".join(by_kind),
         }
     order = sorted(records, key=lambda each: -abs(records[each]["contribution"]))
-    order = order[: effort.max_segments]
+    order = order[: options.max_segments]
     return Findings(_as_table([records[each] for each in order]), tuple(order), found, detail)
 
 
@@ -185,7 +196,7 @@ def contributions_on(rows: SegmentRows, space: Space, findings: Findings) -> Flo
         if not found.segments:
             continue
         table = rows.tables[kind]
-        plain = plain_weighting(table, Grid(space, table.codes))
+        plain = plain_weighting(table, LevelGrid(space, table.codes))
         masks = [members(segment, table.codes) for segment in found.segments]
         whole = fit_changes(plain, found.scale, masks)
         for place, segment in enumerate(found.segments):

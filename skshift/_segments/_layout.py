@@ -15,7 +15,8 @@ _MIN_REGULAR_CELLS = 3
 
 def cell_codes(keys: Sequence[Ints], n_rows: int) -> Ints:
     """Number the combinations of levels that occur, in dictionary order."""
-    cells, size = np.zeros(n_rows, dtype=np.intp), 1
+    cells: Ints = np.zeros(n_rows, dtype=np.intp)
+    size = 1
     for codes in keys:
         n_levels = int(codes.max()) + 1
         if size * n_levels > np.iinfo(np.intp).max:
@@ -35,7 +36,7 @@ def cell_levels(codes: Sequence[Ints], cells: Ints) -> tuple[Ints, ...]:
 
 
 @dataclass(frozen=True, eq=False)
-class Layout:
+class CellLayout:
     """Each row's cell, and the most ``periods`` (rows) that a cell has in each sample.
 
     In a *regular* table most cells have just so many, as with a row for each day and segment.
@@ -47,7 +48,7 @@ class Layout:
     is_regular: bool
 
     @classmethod
-    def of(cls, keys: Sequence[Ints], samples: Samples) -> "Layout":
+    def of(cls, keys: Sequence[Ints], samples: Samples) -> "CellLayout":
         cells = cell_codes(keys, len(samples.is_new))
         n_cells = int(cells.max()) + 1
         rows = np.bincount(cells + n_cells * samples.is_new, minlength=2 * n_cells).reshape(2, -1)

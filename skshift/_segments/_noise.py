@@ -66,12 +66,12 @@ def _prior_freedom(ratios: Floats, freedom: Floats) -> float:
 
     Its kurtosis makes K = mean (ratio − 1)² × freedom / 2 about 1 + 4 / (d − 3).
     """
-    scatter = freedom @ (ratios - 1) ** 2 / (2 * np.count_nonzero(freedom))
+    scatter = float(freedom @ (ratios - 1) ** 2) / int(2 * np.count_nonzero(freedom))
     return float(min(_LEAST_PRIOR + 4 / max(scatter - 1, 1e-9), MOST_PRIOR))
 
 
 @dataclass(frozen=True, eq=False)
-class Noise:
+class CellNoise:
     """The ``model``, and one or two ``sights`` of each cell in a fit with these ``means``.
 
     The model rests on ``freedom`` degrees of freedom, and is worth ``prior`` in any one segment.
@@ -96,7 +96,7 @@ class Noise:
 
 def measure_noise(
     fit: ChangeFit, columns: Sequence[Ints], is_share: bool, suspects: Bools | bool = False
-) -> Noise:
+) -> CellNoise:
     """Fit the model to what ``fit`` leaves. ``columns`` are the cells' levels.
 
     Where only one sample's rows repeat, by design, their spread speaks for both. A segment's
@@ -107,7 +107,7 @@ def measure_noise(
     if table.arrivals:
         ones = np.ones(table.layout.n_cells)
         sight = Sight(ones, ones * MOST_PRIOR)
-        return Noise(
+        return CellNoise(
             VarianceModel(table, np.zeros(6)), (sight,), fit.steady_means, MOST_PRIOR, np.inf
         )
     is_borrowed = table.layout.lacks_repeats and max(table.layout.periods) > 1
@@ -139,4 +139,4 @@ def measure_noise(
         )
         for k, each in enumerate(observations)
     )
-    return Noise(model, sights, fit.steady_means, prior, float(freedom.sum()))
+    return CellNoise(model, sights, fit.steady_means, prior, float(freedom.sum()))

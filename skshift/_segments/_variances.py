@@ -10,13 +10,14 @@ common. The factor is a product over the cell's levels.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.optimize import nnls
 
 from skshift._data import Floats, Ints
 from skshift._numerics import totals_by
-from skshift._segments._cells import CellTable, quotient
+from skshift._segments._cells import CellSums, quotient
 from skshift._segments._fit import ChangeFit
 
 #: Passes of reweighted least squares, and the most cells that they read.
@@ -24,13 +25,14 @@ _PASSES, _MOST_CELLS = 3, 3_000
 #: A regression can come near 0 where no rate does, so a single record's counts as this share of the
 #: mean at least. Weights add the second share, so that no rate near 0 makes one huge.
 _LEAST_MEAN, _STEADYING = 0.1, 0.2
-#: No standard deviation is below this share of the mean rate, which is rounding error.
-_ROUNDING = 1e-11
+#: No standard deviation is below this share of the mean rate, which is rounding error, nor below
+#: the second share of the rates' range, which a rough regression may leave of exact values.
+_ROUNDING, _UNFITTED = 1e-11, 1e-5
 #: A column's levels differ in variance if their chi-square exceeds its mean by so many deviations.
 _DIFFERENT = 2.0
 
 
-def _sizes(table: CellTable, means: Floats) -> Floats:
+def _sizes(table: CellSums, means: Floats) -> Floats:
     if table.is_paired:
         return np.abs(means)
     return np.maximum(np.abs(means), _LEAST_MEAN * table.mean_size / table.records.clip(min=1))
@@ -40,9 +42,15 @@ def _sizes(table: CellTable, means: Floats) -> Floats:
 class VarianceModel:
     """The coefficients c, and each cell's factor."""
 
-    table: CellTable
+    table: CellSums
     coefficients: Floats
     factors: Floats | float = 1.0
+
+    @cached_property
+    def _least(self) -> float:
+        spread = np.ptp(self.table.rates[self.table.units > 0]) if self.table.units.any() else 0.0
+        spread *= not self.table.is_paired
+        return float(_ROUNDING * self.table.mean_size + _UNFITTED * spread) ** 2
 
     def parts(self, sizes: Floats) -> tuple[Floats, Floats | float]:
         """The variance of one unit's amount, and that which a row's units share."""
@@ -51,7 +59,7 @@ class VarianceModel:
         if c[3]:
             of_unit += c[3] * np.abs(sizes * (1 - sizes))
         shared = self.factors * (c[4] + c[5] * sizes**2) if c[4:].any() else 0.0
-        return self.factors * of_unit + (_ROUNDING * self.table.mean_size) ** 2, shared
+        return self.factors * of_unit + self._least, shared
 
     def at(self, means: Floats) -> Floats:
         """The variance of each cell's old and new rate, if they have these ``means``."""
