@@ -24,7 +24,7 @@ from skshift._data import (
 )
 from skshift._estimators._reports import SegmentReports
 from skshift._estimators._segment_reading import ColumnReader, read_order
-from skshift._estimators._two_sample import TwoSampleEstimator
+from skshift._estimators._transformer import SampleTransformer
 from skshift._parallel import one_thread
 from skshift._parameters import check_count, check_fraction
 from skshift._segments import (
@@ -63,7 +63,7 @@ class KeptRows:
     design: dict[str, Hashable]
 
 
-class SegmentExplainer(SegmentReports, TwoSampleEstimator):
+class SegmentExplainer(SegmentReports, SampleTransformer):
     """Find the few segments in which a number changed, and split the change among any levels.
 
     A segment is a condition on each of up to ``max_depth`` columns. It is reported if it changed
@@ -147,7 +147,7 @@ class SegmentExplainer(SegmentReports, TwoSampleEstimator):
     [{'region': 'west', 'device': 'phone'}]
     """
 
-    _reading: Any
+    _reading: KeptRows
 
     def __init__(
         self,
@@ -251,9 +251,6 @@ class SegmentExplainer(SegmentReports, TwoSampleEstimator):
         self.segments_, self.detail_ = findings.table.copy(), findings.detail
         self.old_value_, self.new_value_ = ledger.observed.tolist()
         self.observed_change_ = self.new_value_ - self.old_value_
-
-    def _fit(self, given: Any) -> Self:
-        raise NotImplementedError("Segments are found without a graph.")
 
     def _candidates(self, frame: pd.DataFrame, others: list[Hashable]) -> list[Hashable]:
         names = others if self.by is None else self._named(frame, self.by)

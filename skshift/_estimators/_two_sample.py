@@ -1,15 +1,13 @@
 """What the detector and the attributor share: reading the table, the graph and later rows."""
 
-from abc import ABCMeta, abstractmethod
+from abc import abstractmethod
 from collections.abc import Hashable, Iterable
 from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
-from sklearn.utils import ClassifierTags, Tags
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import validate_data
 
 from skshift._atomic import all_or_nothing
 from skshift._comparison import (
@@ -35,6 +33,7 @@ from skshift._data import (
     without_time,
 )
 from skshift._estimators._reading import Reading
+from skshift._estimators._transformer import SampleTransformer
 from skshift._parallel import spawn_seeds
 from skshift._parameters import check_choice, check_count, check_fraction
 from skshift._types import (
@@ -52,8 +51,10 @@ from skshift.discovery import learn_from_columns
 from skshift.graph import CausalGraph, GraphLike, read_graph
 
 
-class TwoSampleEstimator(TransformerMixin, BaseEstimator, metaclass=ABCMeta):
-    """The base of the estimators that compare an old sample with a new one."""
+class TwoSampleEstimator(SampleTransformer):
+    """The base of the estimators that compare two samples on a graph."""
+
+    _reading: Reading
 
     @abstractmethod
     def __init__(
@@ -91,13 +92,6 @@ class TwoSampleEstimator(TransformerMixin, BaseEstimator, metaclass=ABCMeta):
         self.n_jobs = n_jobs
         self.random_state = random_state
         self.verbose = verbose
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
-        tags.target_tags.required = self.domain is None
-        tags.classifier_tags = ClassifierTags(multi_class=False)  # y holds two labels
-        return tags
 
     def _check_parameters(self) -> None:
         if not callable(self.test):
@@ -253,25 +247,6 @@ class TwoSampleEstimator(TransformerMixin, BaseEstimator, metaclass=ABCMeta):
     def _cache(self) -> FitCache:
         return self._reading.cache.using(Workers(self.n_jobs, self.verbose))
 
-    def _later_frame(self, X: TableLike) -> pd.DataFrame:
-        """Check a table against the one seen in fit, but for ``domain``, and give it its names."""
-        check_is_fitted(self)
-        frame, header = as_frame(X), self._reading.header
-        checked = frame
-        if self.domain is not None and frame.shape[1] == len(header) - 1:
-            unnamed = frame.columns.equals(pd.RangeIndex(frame.shape[1]))
-            if unnamed or self.domain not in frame.columns:
-                checked = frame.iloc[:1].copy()
-                place = header.get_loc(self.domain)
-                checked.insert(place, -1 if unnamed else self.domain, 0)
-                header = header.delete(place)
-        validate_data(self, checked, reset=False, skip_check_array=True)
-        if len(frame) == 0:
-            raise ValueError("X is empty: it has no rows.")
-        frame = frame.copy(deep=False)
-        frame.columns = header
-        return frame
-
     def _later_columns(self, frame: pd.DataFrame, names: Iterable[Hashable]) -> dict[Any, Column]:
         fitted, rate = self._reading.study.columns, self._reading.rate
         return {
@@ -290,9 +265,6 @@ class TwoSampleEstimator(TransformerMixin, BaseEstimator, metaclass=ABCMeta):
         as_fitted = isinstance(X, pd.DataFrame) and X.columns.isin(self._reading.header).all()
         names = list(self.graph_.nodes) if as_fitted else self._node_names(None)
         return like_input(pd.DataFrame(values, columns=names, copy=False), X)
-
-    def _names_in(self, input_features: Iterable[str] | None) -> np.ndarray:
-        return OneToOneFeatureMixin.get_feature_names_out(self, input_features)
 
     def _node_names(self, input_features: Iterable[str] | None) -> np.ndarray:
         names = dict(zip(self._names_in(input_features), self._reading.header, strict=True))

@@ -9,7 +9,7 @@ for each pair of a level and an independent unit, and few such pairs occur.
 import numpy as np
 from scipy import sparse
 
-from skshift._attribution._totals import count_variance
+from skshift._attribution import count_variance
 from skshift._data import Floats, Ints, Samples, independent_units
 from skshift._numerics import Estimate, in_blocks, measure_dependence, totals_by
 from skshift._segments._cells import quotient

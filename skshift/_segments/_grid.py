@@ -10,6 +10,7 @@ from skshift._data import Floats, Ints
 from skshift._numerics import renumber, totals_by
 from skshift._segments._evidence import moderated
 from skshift._segments._space import Segment, Space
+from skshift._types import Verbose
 
 #: The first pass cuts a number into so many ranges. More would each hold less of a wide segment.
 _COARSE_RANGES = 3
@@ -28,7 +29,7 @@ class LevelGrid:
     space: Space
     codes: Sequence[Ints]
     n_jobs: int | None = None
-    verbose: bool = False
+    verbose: Verbose = False
 
     @cached_property
     def ranges(self) -> list[Ints]:

@@ -18,6 +18,7 @@ from skshift._segments._scales import Scale
 from skshift._segments._scan import Climber, shortlist
 from skshift._segments._space import Segment, Space, lies_within, members
 from skshift._segments._variances import steadying_weights
+from skshift._types import Verbose
 
 #: A segment whose rough gain is this far under what the test asks is not tested, to save time.
 _HOPELESS = 4.0
@@ -45,7 +46,7 @@ class SearchOptions:
     alpha: float
     max_segments: int
     n_jobs: int | None = None
-    verbose: bool = False
+    verbose: Verbose = False
 
 
 @dataclass(frozen=True, eq=False)

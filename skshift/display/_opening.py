@@ -202,7 +202,7 @@ def open_questions(story: Story) -> list[str]:
     )
     if len(open_ := summary[ranges > story.margin]):
         questions.append(
-            f"How much is due to {names(open_)} cannot be told: several accounts fit the rows alike."
+            f"How much is due to {names(open_)} cannot be told: several accounts fit alike."
         )
     for reason, rows in by_reason("no interval: ", summary):
         what = "Whether any of this is noise"
