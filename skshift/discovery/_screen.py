@@ -44,7 +44,7 @@ def _block(values: Floats | Ints, n_levels: int) -> Floats:
 
 
 @dataclass(frozen=True, eq=False)
-class Screen:
+class LinearScreen:
     """The covariances of all columns' curves, which are orthonormal within each column."""
 
     covariances: Floats
@@ -54,7 +54,7 @@ class Screen:
     @classmethod
     def of(
         cls, columns: Mapping[Hashable, Column], weights: Floats, counts: Floats | None
-    ) -> "Screen":
+    ) -> "LinearScreen":
         curves, shares = [_curves(column) for column in columns.values()], weights / weights.sum()
         means, products = np.zeros(()), np.zeros(())
         for rows in chunks(len(weights), _CHUNK):

@@ -30,7 +30,7 @@ from skshift._independence import IndependenceTester
 from skshift._learners import fit_identity
 from skshift._numerics import commonest_first
 from skshift._types import ColumnLike, NamesLike
-from skshift.discovery._screen import Screen
+from skshift.discovery._screen import LinearScreen
 
 #: With fewer rows the user is warned, and a half of the table is not tested by itself. Smaller
 #: halves would take level from the others and have little power (benchmarks.discovery, learn).
@@ -184,8 +184,8 @@ class EdgeTests:
         return columns
 
     @cached_property
-    def _screen(self) -> Screen:
-        return Screen.of(self._with_label(), self.weights, self.counts)
+    def _screen(self) -> LinearScreen:
+        return LinearScreen.of(self._with_label(), self.weights, self.counts)
 
     @cached_property
     def _tester(self) -> IndependenceTester:

@@ -33,7 +33,7 @@ from skshift.display._style import (
     short_names,
     theme,
 )
-from skshift.display._terms import Terms
+from skshift.display._terms import Wording
 from skshift.display._wording import STATUS_WORDS, divergence_text
 from skshift.graph import CausalGraph, GraphLike
 
@@ -173,7 +173,7 @@ class GraphDisplay(Display):
         labels: LabelsLike | None,
     ) -> Self:
         require_fitted(estimator)
-        shared: dict[str, Any] = {"findings": findings, "labels": Terms.of(labels).words}
+        shared: dict[str, Any] = {"findings": findings, "labels": Wording.of(labels).words}
         if not is_attributor(estimator):
             title = title or "Changed mechanisms, with their divergences in nats"
             return cls(estimator.graph_, estimator.summary(), title=title, **shared)
@@ -202,7 +202,7 @@ class GraphDisplay(Display):
         rows, blocks = self._rows(), self.graph.blocks
         largest = max((abs(row["value"]) for row in rows if math.isfinite(row["value"])), default=0)
         boxes, one_line = [], needs_column(len(rows), self._links())
-        names = short_names(map(Terms.of(self.labels).name, self.graph.nodes), NAME_LIMIT)
+        names = short_names(map(Wording.of(self.labels).name, self.graph.nodes), NAME_LIMIT)
         notation = notation_for(self.unit, False, largest)
         for node, name, row in zip(self.graph.nodes, names, rows, strict=True):
             count = len(blocks.get(node, ()))

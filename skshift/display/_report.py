@@ -19,7 +19,7 @@ from skshift.display._page import Section, write_page
 from skshift.display._segment_words import segment_sketch, where_sentence
 from skshift.display._story import Story
 from skshift.display._style import plain_style
-from skshift.display._terms import Terms
+from skshift.display._terms import Wording
 from skshift.display._wording import (
     STATUS_WORDS,
     divergence_text,
@@ -181,7 +181,7 @@ def write_detection_report(
     True
     """
     require_fitted(detector, "changed_")
-    summary, terms = detector.summary(), Terms.of(labels)
+    summary, terms = detector.summary(), Wording.of(labels)
     sizes = f"{_MECHANISM} Its divergence says how well a row tells the new one from the old."
     tests = "Overlap is how much the two samples' values of a node's causes share, from 0 to 1."
     with plain_style():
@@ -205,7 +205,7 @@ def write_detection_report(
 
 def detection_text(detector: Any, title: str | None, labels: LabelsLike | None) -> str:
     """The page's opening, one sentence a line."""
-    sentences = _sentences.detection_answer(detector, detector.summary(), Terms.of(labels))
+    sentences = _sentences.detection_answer(detector, detector.summary(), Wording.of(labels))
     return "\n".join(filter(None, [title, *sentences]))
 
 
@@ -231,7 +231,7 @@ def _graph_sections(
     estimator: Any, findings: pd.DataFrame | None, unit: str | None, labels: LabelsLike | None
 ) -> list[Section]:
     """A graph that was only assumed has no picture."""
-    graph, terms, sections = estimator.graph_, Terms.of(labels), []
+    graph, terms, sections = estimator.graph_, Wording.of(labels), []
     text = " ".join(
         f"The block {terms.quoted(name)} holds {listing([terms.name(c) for c in held], 30)}."
         for name, held in graph.blocks.items()

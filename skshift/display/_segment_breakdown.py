@@ -18,7 +18,7 @@ from skshift.display._segment_words import level_name
 from skshift.display._segments import explainer_notation
 from skshift.display._story import in_natural_sign, notation_for
 from skshift.display._style import PALETTE, label_text, theme
-from skshift.display._terms import Terms, natural_sign
+from skshift.display._terms import Wording, natural_sign
 from skshift.display._wording import listing, with_interval
 
 if TYPE_CHECKING:
@@ -119,7 +119,7 @@ class BreakdownDisplay(Display):
         table, sign = estimator.breakdown(by), natural_sign(estimator)
         parts = table.columns.intersection([*_COLOURS, "contribution"])
         table = in_natural_sign(table, sign).assign(**{part: sign * table[part] for part in parts})
-        name = Terms.of(labels).quantity(estimator)
+        name = Wording.of(labels).quantity(estimator)
         options: dict[str, Any] = {"title": title, "unit": unit, "labels": labels}
         return cls(table, name=name, max_levels=max_levels, **options).plot(ax)
 
@@ -132,7 +132,7 @@ class BreakdownDisplay(Display):
         if self.max_levels is not None:
             check_count("max_levels", self.max_levels, 1, 10_000)
         levels = table.index.to_frame().itertuples(index=False)
-        name = partial(level_name, terms=Terms.of(self.labels))
+        name = partial(level_name, terms=Wording.of(self.labels))
         rows = table.assign(level=[", ".join(map(name, each)) for each in levels])
         rows = rows.iloc[np.argsort(-table[parts].abs().sum(axis=1).to_numpy(), kind="stable")]
         if self.max_levels is None or len(rows) <= self.max_levels + 1:
@@ -166,6 +166,6 @@ class BreakdownDisplay(Display):
         ax.locator_params(axis="x", nbins=6)
         notation.set_axis(ax.xaxis, of_changes=True)
         ax.set_xlabel(label_text(notation.axis_label(f"change in the {self.name}", True), 70))
-        names = listing([Terms.of(self.labels).name(name) for name in self.breakdown.index.names])
+        names = listing([Wording.of(self.labels).name(name) for name in self.breakdown.index.names])
         set_title(ax, self.title or f"The change by {names}")
         legend_below(ax, legend)

@@ -17,11 +17,11 @@ from skshift.display._segment_words import (
     where_sentence,
 )
 from skshift.display._segments import explainer_notation
-from skshift.display._terms import Terms, are_groups, natural_sign
+from skshift.display._terms import Wording, are_groups, natural_sign
 from skshift.display._wording import listing, pvalue_text
 
 
-def _opening(explainer: Any, terms: Terms, notation: Notation) -> list[str]:
+def _opening(explainer: Any, terms: Wording, notation: Notation) -> list[str]:
     sign, as_groups = natural_sign(explainer), are_groups(explainer.labels_, explainer.domain)
     old, new = notation.levels(sign * explainer.old_value_, sign * explainer.new_value_)
     first, second = terms.samples(explainer, quoted=True)
@@ -35,11 +35,11 @@ def segment_text(
     explainer: Any, title: str | None, unit: str | None, labels: LabelsLike | None
 ) -> str:
     """The page's opening, one sentence a line."""
-    sentences = _opening(explainer, Terms.of(labels), explainer_notation(explainer, unit))
+    sentences = _opening(explainer, Wording.of(labels), explainer_notation(explainer, unit))
     return "\n".join(filter(None, [title, *sentences]))
 
 
-def _segment_table(explainer: Any, terms: Terms, notation: Notation) -> pd.DataFrame:
+def _segment_table(explainer: Any, terms: Wording, notation: Notation) -> pd.DataFrame:
     rows = []
     for row in segments_of(explainer).to_dict("records"):
         figures = dict(zip(("old", "new", "expected"), own_figures(row, notation), strict=True))
@@ -77,7 +77,7 @@ def write_segment_report(
     str or None
         The page, if there is no ``path``.
     """
-    notation, terms, sections = explainer_notation(explainer, unit), Terms.of(labels), []
+    notation, terms, sections = explainer_notation(explainer, unit), Wording.of(labels), []
     if len(explainer.segments_):
         note = "“Expected” is the new value had the segment changed as the rest did."
         sections += [

@@ -10,7 +10,7 @@ from skshift.display._notation import Notation
 from skshift.display._sketches import Bar, BarRow, Sketch, bar_sketch
 from skshift.display._story import in_natural_sign
 from skshift.display._style import shorten
-from skshift.display._terms import Terms, natural_sign
+from skshift.display._terms import Wording, natural_sign
 from skshift.display._wording import listing, moment_text, with_interval
 
 
@@ -20,7 +20,7 @@ def _end(end: Any) -> str:
     return f"{end:.12g}" if isinstance(end, float) else str(end)
 
 
-def level_name(level: Any, terms: Terms) -> str:
+def level_name(level: Any, terms: Wording) -> str:
     """Write a level, a list of levels or a range."""
     if isinstance(level, list):
         return " or ".join(level_name(each, terms) for each in level)
@@ -36,7 +36,7 @@ def level_name(level: Any, terms: Terms) -> str:
     return f"{low} to {high}" if level.closed_left else f"over {low} up to {high}"
 
 
-def conditions(segment: Mapping[Hashable, Any], terms: Terms) -> list[str]:
+def conditions(segment: Mapping[Hashable, Any], terms: Wording) -> list[str]:
     signs = (" " if isinstance(level, pd.Interval) else " = " for level in segment.values())
     pairs = zip(segment.items(), signs, strict=True)
     return [terms.name(column) + sign + level_name(level, terms) for (column, level), sign in pairs]
@@ -44,7 +44,7 @@ def conditions(segment: Mapping[Hashable, Any], terms: Terms) -> list[str]:
 
 def segment_name(segment: Mapping[Hashable, Any]) -> str:
     """Write a segment, such as "region = west, age over 40"."""
-    return ", ".join(conditions(segment, Terms({})))
+    return ", ".join(conditions(segment, Wording({})))
 
 
 def segments_of(explainer: Any) -> pd.DataFrame:
@@ -60,7 +60,7 @@ def own_figures(row: Mapping[Any, Any], notation: Notation) -> tuple[str, str, s
     return old, new, notation.levels(row["expected"], row["new"])[0]
 
 
-def where_sentence(explainer: Any, terms: Terms, notation: Notation, as_groups: bool) -> str:
+def where_sentence(explainer: Any, terms: Wording, notation: Notation, as_groups: bool) -> str:
     """Name the first segment with its figures, and any others."""
     rows = segments_of(explainer).to_dict("records")
     if not rows:
@@ -89,7 +89,7 @@ def where_sentence(explainer: Any, terms: Terms, notation: Notation, as_groups: 
     return f"{text}."
 
 
-def segment_sketch(explainer: Any, terms: Terms, notation: Notation) -> Sketch:
+def segment_sketch(explainer: Any, terms: Wording, notation: Notation) -> Sketch:
     """Each segment's contribution from a common zero, and the rest of the change."""
     table, rows = segments_of(explainer), []
     for row in table.to_dict("records"):

@@ -17,7 +17,7 @@ from skshift.display._segment_words import conditions, own_figures, segments_of
 from skshift.display._steps import direction_words
 from skshift.display._story import notation_for
 from skshift.display._style import NEUTRAL, label_text, literal, shorten, theme
-from skshift.display._terms import Terms, natural_sign
+from skshift.display._terms import Wording, natural_sign
 from skshift.display._wording import with_interval
 
 if TYPE_CHECKING:
@@ -119,7 +119,7 @@ class SegmentDisplay(Display):
         return cls(
             table.assign(contribution=table["attribution"]),
             natural_sign(estimator) * estimator.observed_change_,
-            name=Terms.of(labels).quantity(estimator),
+            name=Wording.of(labels).quantity(estimator),
             detail=estimator.detail_,
             title=title,
             unit="%" if is_share else unit,
@@ -131,7 +131,7 @@ class SegmentDisplay(Display):
         return 8.5, 1.5 + (len(self.segments) + 1) * (0.16 * n_lines + 0.16)
 
     def _draw(self, ax: Any) -> None:
-        rows, count, terms = self.segments, len(self.segments), Terms.of(self.labels)
+        rows, count, terms = self.segments, len(self.segments), Wording.of(self.labels)
         notation = notation_for(self.unit, False, self.change, *rows["old"], *rows["new"])
         bars = rows.assign(attribution=rows["contribution"], extrapolated=False, status="")
         legend = signed_bars(ax, bars, np.arange(count), np.zeros(count), direction_words(0))

@@ -9,7 +9,7 @@ from skshift.display._bars import largest_rows
 from skshift.display._base import by_features, is_attributor
 from skshift.display._opening import open_questions
 from skshift.display._story import Story
-from skshift.display._terms import Terms
+from skshift.display._terms import Wording
 from skshift.display._wording import (
     divergence_text,
     listing,
@@ -19,7 +19,7 @@ from skshift.display._wording import (
 _NAMED = 3
 
 
-def _names(terms: Terms, nodes: Iterable[Hashable]) -> str:
+def _names(terms: Wording, nodes: Iterable[Hashable]) -> str:
     return listing([terms.quoted(node) for node in nodes])
 
 
@@ -27,7 +27,7 @@ def edge_text(edge: tuple[Hashable, Hashable], directed: bool) -> str:
     return f"{edge[0]} {'→' if directed else '—'} {edge[1]}"
 
 
-def detection_answer(detector: Any, summary: pd.DataFrame, terms: Terms) -> list[str]:
+def detection_answer(detector: Any, summary: pd.DataFrame, terms: Wording) -> list[str]:
     """Which mechanisms changed, and how."""
     between = "between {} and {}".format(*terms.samples(detector, quoted=True))
     rows = largest_rows(summary[summary["status"] == "changed"], "divergence", None)
@@ -50,7 +50,7 @@ def detection_answer(detector: Any, summary: pd.DataFrame, terms: Terms) -> list
     return sentences
 
 
-def detection_caveats(summary: pd.DataFrame, terms: Terms) -> list[str]:
+def detection_caveats(summary: pd.DataFrame, terms: Wording) -> list[str]:
     """What a detector's summary leaves open."""
     untestable = summary[summary["status"] == "untestable"]
     caveats = [
@@ -75,7 +75,7 @@ def _status_caveats(summary: pd.DataFrame) -> list[tuple[pd.Series, str]]:
     ]
 
 
-def _about(summary: pd.DataFrame, terms: Terms, *caveats: tuple[pd.Series, str]) -> list[str]:
+def _about(summary: pd.DataFrame, terms: Wording, *caveats: tuple[pd.Series, str]) -> list[str]:
     """Fill each sentence with the nodes that it is true of, if there are any."""
     return [
         text.format(_names(terms, summary.index[mask.to_numpy(bool)]))
@@ -102,7 +102,7 @@ def attribution_caveats(story: Story) -> list[str]:
     )
 
 
-def _orientation_caveats(orientations: Any, summary: pd.DataFrame, terms: Terms) -> list[str]:
+def _orientation_caveats(orientations: Any, summary: pd.DataFrame, terms: Wording) -> list[str]:
     if orientations is None:
         return []
     count = orientations.n_orientations

@@ -11,7 +11,7 @@ from scipy.special import ndtri
 from skshift._types import LabelsLike
 from skshift.display._base import by_features, require_fitted
 from skshift.display._notation import Notation
-from skshift.display._terms import Terms, are_groups, natural_sign
+from skshift.display._terms import Wording, are_groups, natural_sign
 from skshift.statistics import Quantile
 
 #: A value without an interval is worth naming above this share of all the values' size.
@@ -69,7 +69,7 @@ class Story:
     better: int
     samples: pd.DataFrame
     as_groups: bool
-    terms: Terms
+    terms: Wording
     notation: Notation
 
     @classmethod
@@ -98,7 +98,7 @@ class Story:
             better=sign * facts.better,
             samples=facts.samples,
             as_groups=as_groups,
-            terms=Terms.of(labels),
+            terms=Wording.of(labels),
             notation=notation_for(unit, is_share, old, new),
         )
 

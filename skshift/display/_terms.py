@@ -42,14 +42,14 @@ def are_groups(labels: tuple[Hashable, Hashable], domain: Hashable | None) -> bo
 
 
 @dataclass(frozen=True)
-class Terms:
+class Wording:
     """``words`` replace names, and ``pair`` the names of the two samples."""
 
     words: Mapping[Any, str]
     pair: tuple[str, str] | None = None
 
     @classmethod
-    def of(cls, labels: LabelsLike | None) -> "Terms":
+    def of(cls, labels: LabelsLike | None) -> "Wording":
         if labels is None or isinstance(labels, Mapping):
             return cls(labels or {})
         if isinstance(labels, str) or not isinstance(labels, Sequence) or len(labels) != 2:

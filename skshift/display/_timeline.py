@@ -23,7 +23,7 @@ from skshift.display._style import (
     theme,
     tidy_axes,
 )
-from skshift.display._terms import Terms, natural_sign
+from skshift.display._terms import Wording, natural_sign
 from skshift.display._wording import STATUS_WORDS
 
 if TYPE_CHECKING:
@@ -134,11 +134,16 @@ class TimelineDisplay(Display):
         TimelineDisplay
             The drawn display.
         """
-        return cls._of(estimator, max_nodes, title, unit, Terms.of(labels)).plot(ax)
+        return cls._of(estimator, max_nodes, title, unit, Wording.of(labels)).plot(ax)
 
     @classmethod
     def _of(
-        cls, monitor: Any, max_nodes: int | None, title: str | None, unit: str | None, terms: Terms
+        cls,
+        monitor: Any,
+        max_nodes: int | None,
+        title: str | None,
+        unit: str | None,
+        terms: Wording,
     ) -> Self:
         require_fitted(monitor, "timeline_")
         name, sign = "statistic", 1

@@ -12,7 +12,7 @@ from skshift._types import LabelsLike
 from skshift.display._base import page_figure
 from skshift.display._page import Section, write_page
 from skshift.display._style import plain_style
-from skshift.display._terms import Terms
+from skshift.display._terms import Wording
 from skshift.display._timeline import TimelineDisplay
 from skshift.display._wording import listing, moment_text, pvalue_text
 
@@ -31,7 +31,7 @@ def _changes(display: TimelineDisplay) -> pd.DataFrame:
 
 
 def _change_sentence(
-    monitor: Any, display: TimelineDisplay, change: Mapping[Any, Any], terms: Terms
+    monitor: Any, display: TimelineDisplay, change: Mapping[Any, Any], terms: Wording
 ) -> str:
     node = monitor.changes_["node"][change["index"]]
     subject, parents = terms.quoted(node), []
@@ -50,7 +50,7 @@ def _change_sentence(
     return f"{text}; {ending}."
 
 
-def _unknown(monitor: Any, terms: Terms) -> list[str]:
+def _unknown(monitor: Any, terms: Wording) -> list[str]:
     untestable, sentences = monitor.timeline_.query("status == 'untestable'"), []
     reasons = [detail.partition(":")[0] for detail in untestable["detail"]]
     for reason, rows in untestable.groupby(pd.Index(reasons)):
@@ -60,7 +60,7 @@ def _unknown(monitor: Any, terms: Terms) -> list[str]:
     return sentences
 
 
-def _opening(monitor: Any, display: TimelineDisplay, terms: Terms) -> list[str]:
+def _opening(monitor: Any, display: TimelineDisplay, terms: Wording) -> list[str]:
     changes, periods, reference = _changes(display), display.periods, monitor.reference_periods_
     count = f"{len(changes) or 'No'} change{'s' * (len(changes) > 1)}"
     sentences = [
@@ -81,7 +81,7 @@ def monitor_text(
     monitor: Any, title: str | None, unit: str | None, labels: LabelsLike | None
 ) -> str:
     """The page's opening, one sentence a line."""
-    terms = Terms.of(labels)
+    terms = Wording.of(labels)
     display = TimelineDisplay._of(monitor, _MAPPED, None, unit, terms)
     return "\n".join(filter(None, [title, *_opening(monitor, display, terms)]))
 
@@ -108,7 +108,7 @@ def write_monitor_report(
     str or None
         The page, if there is no ``path``.
     """
-    terms = Terms.of(labels)
+    terms = Wording.of(labels)
     display = TimelineDisplay._of(monitor, _MAPPED, None, unit, terms)
     changes, sizes = _changes(display), display.periods["n_rows"]
     table = {
