@@ -187,6 +187,7 @@ class Reference:
         readings = tuple(watch.read(period, self.study) for watch in self._watches)
         read = self._by_account if self.settings.graph is None else self._by_graph
         readings, found = read(period, readings)
+        readings = self._with_way_out(period, readings)
         n_repeated = round(twin_share(placed.kinds) * len(rows))
         # A period with more rows has more twins in proportion.
         usual = self.twin_share * max(1.0, len(rows) * self._held.sum() / self.study.n_rows)
@@ -201,6 +202,15 @@ class Reference:
             self.coverage.is_unfinished(phases),
             n_repeated * repeats,
         )
+
+    def _with_way_out(self, period: PeriodRows, readings: Readings) -> Readings:
+        """A target that is watched, and wholly missing, may only be late."""
+        target = self.settings.target
+        if target not in self.nodes or not period.columns[target].missing.all():
+            return readings
+        remark = f"missing in every row; if still to come, pass invariant=[{target!r}] to estimate"
+        pairs = zip(self.nodes, readings, strict=True)
+        return tuple(own._replace(remark=remark) if n == target else own for n, own in pairs)
 
     def _departures(self, readings: Sequence[NodeReading]) -> dict[Name, float]:
         each = zip(self.nodes, self._watches, readings, strict=True)

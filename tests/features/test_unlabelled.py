@@ -22,7 +22,7 @@ def real(model):
     )
 
 
-@pytest.mark.parametrize(("graph", "metric"), [("features", "roc_auc"), (None, "f1")])
+@pytest.mark.parametrize(("graph", "metric"), [("features", "accuracy"), (None, "roc_auc")])
 def test_the_estimate_covers_the_real_score_after_a_shift(loans, blame, model, real, graph, metric):
     new = loans(1, richer=1)
     why = blame(
@@ -123,3 +123,8 @@ def test_a_monitor_with_a_graph_estimates_too(weeks):
 def test_a_monitor_without_a_graph_or_a_target_only_detects(weeks):
     monitor = MechanismChangeMonitor().fit(weeks.drop(columns=["default", "score"]))
     assert monitor.changes_["node"].tolist() == ["debt", "income"]
+
+
+def test_without_invariant_the_monitor_names_it(weeks):
+    monitor = MechanismChangeMonitor("income -> default", target="default")
+    assert "invariant=['default']" in monitor.fit(hidden(weeks, 4000)).timeline_["detail"].iloc[-1]
