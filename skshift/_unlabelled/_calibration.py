@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy.special import logsumexp
 
 from skshift._accounts import (
     ColumnTerms,
@@ -37,12 +38,14 @@ _MOVED = 4.6
 class Calibration:
     """Outcomes drawn for every row, as (copies, rows), and the labelled rows' ``weights``.
 
+    A row's ``thinness`` is the share of the weights that a labelled record in its place would carry.
     Rows lie ``beyond`` the labelled ones if any of their inputs does: no weights reach them.
     ``apart`` names the column that moved most, if the labelled rows can hardly stand for the rest.
     """
 
     drawn: NDArray[Any]
     weights: Floats
+    thinness: Floats
     beyond: Bools
     apart: Name | None
 
@@ -84,9 +87,10 @@ def calibrate(
     surprises = Screen(terms, contrast, dict.fromkeys(terms.names, 1.0)).own
     moved = sorted((n for n in inputs if surprises[n] > _MOVED), key=surprises.__getitem__)
     odds = log_odds(terms.take(dict.fromkeys([*chosen, *moved])), contrast)
-    ratios = np.exp(odds - odds[known].max()) * known
+    log_ratios = odds - logsumexp(odds[known], b=labelled.weights[known])
+    thinness = np.exp(np.minimum(log_ratios - np.log(labelled.size), 0))
     # No row counts for more than the root of all, which bounds the variance (Ionides, 2008).
-    ratios = np.minimum(ratios / ratios[known].mean(), np.sqrt(known.sum()))
+    ratios = np.minimum(thinness * labelled.size, np.sqrt(labelled.size)) * known
     is_near = shares_enough(samples, overlap_factors(odds, wanted) * (known | wanted))
     apart = [name for name in moved if name in features and not is_near]
 
@@ -102,4 +106,6 @@ def calibrate(
     beyond = np.zeros(study.n_rows, dtype=bool)
     for x in (inputs[name].values for name in chosen if not inputs[name].is_categorical):
         beyond |= (x < np.fmin.reduce(x[known])) | (x > np.fmax.reduce(x[known]))
-    return Calibration(drawn, ratios * study.samples.weights, beyond, apart[-1] if apart else None)
+    return Calibration(
+        drawn, ratios * study.samples.weights, thinness, beyond, apart[-1] if apart else None
+    )

@@ -175,7 +175,8 @@ def _estimate(cache: FitCache, statistic: Statistic, target: Name) -> Unlabelled
     total = samples.weights[new].sum()
     spread = weights[known] @ drawn.influence.var(axis=0)
     factor = weights @ residuals**2 / spread if spread else 1.0
-    unseen = factor * samples.squares[new] @ expected.influence.var(axis=0) / total**2
+    spreads = factor * expected.influence.var(axis=0)
+    unseen = samples.squares[new] @ spreads / total**2
     alone = _mean_error(0.0, residuals, weights, replace(samples, groups=None, order=None))
     together = _mean_error(0.0, residuals, weights, samples).variances[0]
     unseen *= max(together / alone.variances[0], 1) if alone.variances[0] else 1
@@ -185,7 +186,12 @@ def _estimate(cache: FitCache, statistic: Statistic, target: Name) -> Unlabelled
     far = samples.weights[new] * calibration.beyond[new] / total
     unseen += float(far @ expected.influence.mean(axis=0)) ** 2
 
+    # 5. The correction's variance is the mean of thinness × spread over the rows to estimate. Those
+    #    show tails that the labelled rows may lack by chance, so the larger of the two counts.
     share = samples.weights[wanted].sum() / total
+    due = share * (samples.weights[new] * calibration.thinness[new]) @ spreads / total
+    unseen += max(due - share**2 * correction.variances[0], 0)
+
     size = samples.totals[1] ** measure.is_total
     values, variances, freedom = correction
     estimate = Estimate(
