@@ -38,7 +38,7 @@ _MOVED = 4.6
 class Calibration:
     """Outcomes drawn for every row, as (copies, rows), and the labelled rows' ``weights``.
 
-    A row's ``thinness`` is the share of the weights that a labelled record in its place would carry.
+    A row's ``thinness`` is the share of the weights that a labelled record there would carry.
     Rows lie ``beyond`` the labelled ones if any of their inputs does: no weights reach them.
     ``apart`` names the column that moved most, if the labelled rows can hardly stand for the rest.
     """
