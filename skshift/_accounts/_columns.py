@@ -1,6 +1,6 @@
 """The detector's findings where there is no graph."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -23,6 +23,19 @@ from skshift._data import Name, Names
 #: The changed columns, the clearest first, for which faults and exact relations are sought. It
 #: bounds the time where nearly all changed.
 _MAX_EXAMINED = 12
+#: The tests get this share of ``alpha``. The rest allows for the search, which picks from the same
+#: rows what is tested on what. More gives power, and false alarms (benchmarks.features, "none").
+_TESTS_SHARE = 0.5
+
+
+def detect_after_search(
+    cache: FitCache, nodes: Mapping[Name, Sequence[Factorisation]], rule: DecisionRule
+) -> Detection:
+    """As ``detect_changes``, but a correction also allows for the search that chose the parents."""
+    share = 1.0 if rule.correction is None else _TESTS_SHARE
+    found = detect_changes(cache, nodes, replace(rule, alpha=share * rule.alpha))
+    adjusted = (found.table["adjusted_pvalue"] / share).clip(upper=1)
+    return replace(found, rule=rule, table=found.table.assign(adjusted_pvalue=adjusted))
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,7 +90,7 @@ def find_changed_columns(cache: FitCache, rule: DecisionRule) -> tuple[Detection
     """Test each column given a few that come before it, in the order with the fewest changes."""
     names = list(cache.study.columns)
     account = Account.of(Survey.of(cache.study, names), names, rule.invariant)
-    detection = detect_changes(cache, account.factorisations(cache.study, names), rule)
+    detection = detect_after_search(cache, account.factorisations(cache.study, names), rule)
     found = ChangedColumns.of(account, detection)
     return found.with_ties(found.with_faults(detection)), found
 

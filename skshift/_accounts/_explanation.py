@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from skshift._accounts._account import Account, Survey, tested_on
 from skshift._accounts._aside import computed_from, giving_away
-from skshift._accounts._columns import ChangedColumns
+from skshift._accounts._columns import ChangedColumns, detect_after_search
 from skshift._accounts._faults import Fault
 from skshift._accounts._outcome import Placement, Placer
 from skshift._accounts._wording import (
@@ -27,7 +27,6 @@ from skshift._comparison import (
     DecisionRule,
     Detection,
     FitCache,
-    detect_changes,
 )
 from skshift._data import Name, Names
 from skshift.graph import CausalGraph
@@ -118,7 +117,7 @@ class _Explainer:
         names = [name for name in names if name not in self._computed]
         self._leaks = giving_away(survey, target, names) if parts.is_labelled else ()
         self._account = Account.of(survey, names, rule.invariant)
-        detection = detect_changes(cache, self._account.factorisations(study, names), rule)
+        detection = detect_after_search(cache, self._account.factorisations(study, names), rule)
         self._found = ChangedColumns.of(self._account, detection)
 
     def _order(self, placement: Placement) -> Names:
@@ -144,7 +143,7 @@ class _Explainer:
         reasons = {name: text for name, text in reasons.items() if name not in rule.invariant}
         nodes = {name: tested_on(study, name, parents[name]) for name in order}
         untested = replace(rule, invariant={*rule.invariant, *reasons})
-        found = replace(detect_changes(self._cache, nodes, untested), rule=rule)
+        found = replace(detect_after_search(self._cache, nodes, untested), rule=rule)
         found = with_cells(found, "status", dict.fromkeys(reasons, UNTESTABLE))
         return with_cells(found, "detail", reasons)
 
