@@ -1,6 +1,7 @@
 """A statistic's values as a reader wants them: in a unit, shortened, and to honest digits."""
 
 import math
+import re
 from dataclasses import dataclass
 from typing import Any
 from unicodedata import category
@@ -59,7 +60,7 @@ class Notation:
         text = _digits(size, place) if size and place is not None else "0"
         sign = "" if not size else "−" if value < 0 else "+" * signed
         if unit and category(unit[-1]) == "Sc":
-            return f"{sign}{unit}{text}"
+            return sign + unit + re.sub(r"\.\d$", r"\g<0>0", text)  # cents have two digits
         return f"{sign}{text}{'' if unit in ('', '%') else ' '}{unit}"
 
     @property

@@ -146,8 +146,8 @@ def _driver(story: Story, node: Hashable, movement: Any) -> str:
     how = f" ({story.terms.reworded(cause[2])})" if cause else ""
     text += how
     if cause and cause[1] == "spoiled measurement":
-        text = f"a data fault in {story.terms.quoted(node)}{how}"
-    elif story.better:
+        return f"a data fault in {story.terms.quoted(node)}{how} {_effect(story, row)}"
+    if story.better:
         text = f"{diagnosis(story, node)}, in that {text}"
     elif is_own_mean and movement.measure != "missing" and story.is_conditional(node):
         # The attribution is this very difference, and a second estimate would only confuse.

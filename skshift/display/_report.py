@@ -3,6 +3,7 @@
 from os import PathLike
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
 
@@ -53,6 +54,7 @@ def _open(story: Story) -> tuple[list[str], list[Section]]:
     movements, explainer, where = facts.movements, facts.segments, ""
     heading = "What makes the gap" if story.as_groups else "From the old value to the new"
     note = "“Like for like” is a column's own change, among rows whose causes are the same."
+    note *= any(map(story.is_conditional, story.summary.index[story.is_clear]))
     sections = [Section(heading, note, sketches=[waterfall_sketch(story)])]
     if drivers:
         sketches = [driver_sketch(story, node, movements.get(node)) for node in drivers]
@@ -129,9 +131,11 @@ def write_attribution_report(
             )
             bars = page_figure(AttributionDisplay._of(story))
             sections.append(Section("Across the graph's orientations", text, bars))
+        # Figures that the data cannot tell apart would be read from the graph as findings.
+        is_drawn = findings is not None or not story.is_entangled.any()
         sections += [
             Section("All contributions", table=_attribution_table(story)),
-            *_graph_sections(attributor, findings, unit, labels),
+            *(_graph_sections(attributor, findings, unit, labels) if is_drawn else ()),
             _samples_section(story),
         ]
         question = "differ" if story.as_groups else "change"
@@ -220,7 +224,7 @@ def _samples_section(story: Story) -> Section:
         table["groups"] = samples["groups"].map("{:,.0f}".format)
         items.append("Rows of one group may depend on each other.")
     else:
-        items.append("Otherwise rows were taken to be independent, as one customer's may not be.")
+        items.append("Otherwise rows were taken to be independent: no groups were given.")
     if samples["first"].notna().all():
         table |= {"from": samples["first"].dt.date, "to": samples["last"].dt.date}
     columns = pd.DataFrame({name: list(values) for name, values in table.items()})
@@ -271,8 +275,9 @@ def _attribution_table(story: Story) -> pd.DataFrame:
         return ["–" if pd.isna(low) else notation.span(low, high) for low, high in pairs]
 
     margins = (summary["high"] - summary["low"]) / 2
+    values = list(map(notation.change, summary["attribution"], margins))
     columns = {
-        "contribution": map(notation.change, summary["attribution"], margins),
+        "contribution": np.where(story.is_entangled, "cannot be told", values),
         f"{100 * story.attributor.confidence_level:g}% interval": spans(
             summary["low"], summary["high"]
         ),
@@ -284,6 +289,7 @@ def _attribution_table(story: Story) -> pd.DataFrame:
         pairs = story.is_clear.items()
         columns["reads as"] = [diagnosis(story, node) if clear else "–" for node, clear in pairs]
     if by_features(story.attributor):
+        del columns["test"], columns["p-value"]
         columns["detail"] = summary["detail"].map(story.terms.reworded)
     if "holds" in summary:
         columns["across orientations"] = spans(summary["min"], summary["max"])

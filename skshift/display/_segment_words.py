@@ -65,20 +65,19 @@ def where_sentence(explainer: Any, terms: Wording, notation: Notation, as_groups
     rows = segments_of(explainer).to_dict("records")
     if not rows:
         columns = listing([terms.quoted(name) for name in explainer.by_], 4)
-        return f"No segment stands out in {columns}. {explainer.detail_}".strip() * bool(columns)
+        text = f"No segment stands out: within each level of {columns}, the change looks alike."
+        return f"{text} {explainer.detail_}".strip() * bool(columns)
     first, *others = (
         " and ".join(shorten(c, 80) for c in conditions(r["segment"], terms)) for r in rows
     )
     row = rows[0]
     old, new, expected = own_figures(row, notation)
+    moved = (
+        f"where it is {new} against {old}" if as_groups else f"where it went from {old} to {new}"
+    )
+    moved += f" ({expected} would be in line with the rest)"
     if math.isnan(row["old"] + row["new"]):
         moved = "which only one sample has"
-    elif as_groups:
-        moved = f"where it is {new} against {old}, and a gap like the rest's would give {expected}"
-    else:
-        moved = (
-            f"where it went from {old} to {new}, and a change like the rest's would give {expected}"
-        )
     size = notation.change(row["attribution"], (row["high"] - row["low"]) / 2)
     text = f"The segment that stands out is {first}, {moved}; that is {size} of the whole"
     text += ", through its volume" * (row["kind"] == "volume")

@@ -25,7 +25,9 @@ def waterfall_steps(
     if len(noise := playing[~is_clear]):
         total, margin = noise["attribution"].sum(), ((noise["high"] - noise["low"]) / 2).max()
         row = {
-            "node": noise.index[0] if len(noise) == 1 else f"({len(noise)} others)",
+            "node": noise.index[0]
+            if len(noise) == 1
+            else f"({len(noise)} {'others' if steps else 'columns'})",
             "attribution": total,
             "low": math.nan,
             "high": math.nan,

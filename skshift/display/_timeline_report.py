@@ -64,9 +64,9 @@ def _opening(monitor: Any, display: TimelineDisplay, terms: Wording) -> list[str
     changes, periods, reference = _changes(display), display.periods, monitor.reference_periods_
     count = f"{len(changes) or 'No'} change{'s' * (len(changes) > 1)}"
     sentences = [
-        f"{count} beyond ordinary variation {'were' if len(changes) > 1 else 'was'} found in the "
-        f"{len(periods)} periods from {moment_text(periods['period'].iloc[0])}, against the "
-        f"{len(reference)} from {moment_text(reference[0])}."
+        f"{count} beyond ordinary variation {'were' if len(changes) > 1 else 'was'} found since "
+        f"{moment_text(periods['period'].iloc[0])}. The reference is the {len(reference)} periods "
+        f"before that, from {moment_text(reference[0])}."
     ]
     if monitor.target_ is not None:
         old, new = display._notation.levels(display.reference_value, periods["value"].iloc[-1])

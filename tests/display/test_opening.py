@@ -54,7 +54,7 @@ def test_noise_gets_no_driver_and_one_bar():
     assert "No driver stands out" in why.to_text()
     assert "How the main drivers" not in why.to_html()
     names = [tick.get_text() for tick in why.plot().ax_.get_yticklabels()]
-    assert names == ["old: week 41", "(3 others)", "(unexplained)", "new: week 42"]
+    assert names == ["old: week 41", "(3 columns)", "(unexplained)", "new: week 42"]
 
 
 def test_groups_are_not_a_before_and_an_after():
