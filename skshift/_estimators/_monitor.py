@@ -12,16 +12,18 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import validate_data
 
 from skshift._atomic import all_or_nothing
-from skshift._attribution import choose_target
+from skshift._attribution import ROW_COUNT, choose_target
 from skshift._comparison import Workers
 from skshift._data import (
     as_frame,
     as_names,
     named_columns,
     one_column,
+    read_column,
     read_weights,
     require_columns,
 )
+from skshift._estimators._reading import Rate
 from skshift._estimators._reports import MonitorReports
 from skshift._parallel import one_thread, spawn_seeds
 from skshift._parameters import check_count, check_fraction
@@ -78,6 +80,8 @@ class MechanismChangeMonitor(MonitorReports, BaseEstimator):
     statistic : str, Statistic or callable, default="mean"
         As for :class:`DistributionChangeAttributor`. A period's ``"sum"`` is compared with the
         reference's mean sum a period, and the row count is then watched as one more node.
+    per : column name, default=None
+        As for :class:`DistributionChangeAttributor`, but every amount must have some units.
     confidence_level : float, default=0.95
         The coverage of each contribution's interval.
     regressor, classifier, mechanisms, categorical
@@ -154,6 +158,7 @@ class MechanismChangeMonitor(MonitorReports, BaseEstimator):
         reference: ReferenceLike = 8,
         target: Hashable | None = None,
         statistic: StatisticLike = "mean",
+        per: Hashable | None = None,
         confidence_level: float = 0.95,
         regressor: Learner | None = None,
         classifier: Learner | None = None,
@@ -171,6 +176,7 @@ class MechanismChangeMonitor(MonitorReports, BaseEstimator):
         self.reference = reference
         self.target = target
         self.statistic = statistic
+        self.per = per
         self.confidence_level = confidence_level
         self.regressor = regressor
         self.classifier = classifier
@@ -250,6 +256,9 @@ class MechanismChangeMonitor(MonitorReports, BaseEstimator):
         # 3. Give the results.
         self._stream = stream
         self.timeline_, self.changes_, self.periods_ = build_tables(stream, series, histories)
+        if self._rate is not None:
+            for table in (self.timeline_, self.changes_):
+                table["node"] = [self._rate.per if n == ROW_COUNT else n for n in table["node"]]
         self.reference_value_, self.reference_periods_ = (
             stream.reference_value,
             stream.reference_starts,
@@ -282,7 +291,7 @@ class MechanismChangeMonitor(MonitorReports, BaseEstimator):
                 "To learn one, call skshift.discovery.learn_graph on the reference's rows."
             )
         if self.graph is None or keyword in ("features", "ordered"):
-            design = [find_time(frame, self.time), *named_columns(frame, sample_weight)]
+            design = [find_time(frame, self.time), *named_columns(frame, sample_weight, self.per)]
             names = [name for name in names if name not in design]
         if self.graph is None or keyword == "features":
             if not names:
@@ -310,6 +319,14 @@ class MechanismChangeMonitor(MonitorReports, BaseEstimator):
             if isinstance(self.statistic, ModelScore) and self.statistic.is_classifier:
                 categorical.append(self.target_)
             require_columns(self.statistic_.logged, self._names, "ModelScore")
+        self._rate = None
+        if self.per is not None:
+            if self.target is None or self.per in self._names:
+                raise ValueError(
+                    f"`per` names {self.per!r}, so it needs a `target`, and is no node."
+                )
+            total = read_column(self.target_, one_column(frame, self.target_))
+            self._rate = Rate(total.schema(), self.per)
         settings = MonitorSettings(
             graph,
             self.target_,
@@ -339,5 +356,13 @@ class MechanismChangeMonitor(MonitorReports, BaseEstimator):
             sample_weight = one_column(frame, sample_weight)
         weights = read_weights(sample_weight, len(frame))
         columns = {name: one_column(frame, name).reset_index(drop=True) for name in self._names}
+        if self._rate is not None:
+            units, target = self._rate.units(frame), self.target_
+            if (bare := (units == 0) & (columns[target].fillna(0) != 0).to_numpy(bool)).any():
+                raise ValueError(
+                    f"Row {bare.argmax()} has an amount of {target!r} but no {self.per!r}. Add up "
+                    "the rows of each day and segment first."
+                )
+            columns[target], weights = pd.Series(self._rate.read(frame)), weights * units
         rows = TimedRows(pd.DataFrame(columns, copy=False), read_dates(frame, self._time), weights)
         return rows if weights.all() else rows.take(np.flatnonzero(weights))

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from skshift import DistributionChangeAttributor
+from skshift import DistributionChangeAttributor, MechanismChangeMonitor
 from skshift.display import MechanismDisplay
 
 NESTED = "region -> product -> revenue; region -> revenue"
@@ -178,3 +178,19 @@ def test_names_that_the_samples_do_not_share_are_still_an_identifier():
     table = products(60).assign(product=lambda t: "order " + t.index.astype(str))
     with pytest.raises(ValueError, match="identifier"):
         why().fit(table)
+
+
+def test_the_monitor_follows_a_total_over_units(orders):
+    rows = pd.concat(
+        [orders(300, seed).query("week == 0") for seed in range(12)], ignore_index=True
+    )
+    rows["date"] = pd.date_range("2026-01-05", periods=12, freq="7D").repeat(300)
+    rows.loc[rows["date"] >= "2026-03-16", ["units", "revenue"]] *= 2
+    monitor = MechanismChangeMonitor(NESTED, target="revenue", per="units", statistic="sum").fit(
+        rows
+    )
+    assert monitor.changes_["node"].tolist() == ["units"]
+    assert_allclose(monitor.periods_["value"], rows.groupby("date")["revenue"].sum()[8:])
+    assert "the volume of “units” changed" in monitor.to_text()
+    with pytest.raises(ValueError, match="no 'units'"):
+        monitor.fit(rows.assign(units=rows["units"] - 1))
