@@ -20,7 +20,6 @@ import pickle
 import subprocess
 import tempfile
 import time
-import venv
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
@@ -29,7 +28,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.cases import DataAbsent
-from benchmarks.peers import HERE, plain_columns, print_table, use_one_core
+from benchmarks.peers import HERE, own_python, plain_columns, print_table, use_one_core
 from benchmarks.segment_cases import KINDS, NULLS, SegmentCase, planted, video_incidents
 from benchmarks.timing import peak_megabytes
 from skshift import SegmentExplainer
@@ -42,18 +41,6 @@ def explain(case, **options):
     return SegmentExplainer("y", **case.options, **options).fit(case.X, case.y, **case.fitting)
 
 
-def _peer_python():
-    if named := os.environ.get("SKSHIFT_SEGMENT_PYTHON"):
-        return named
-    folder = HERE / ".cache" / "segment_peers"
-    python, wanted = folder / "bin" / "python", HERE / "segment_requirements.txt"
-    if not (folder / wanted.name).exists():
-        venv.create(folder, clear=True, with_pip=True)
-        subprocess.run([python, "-m", "pip", "install", "--quiet", "-r", wanted], check=True)
-        (folder / wanted.name).write_text(wanted.read_text())
-    return python
-
-
 def wise_pizza(cases, **options):
     """For each case, its segments and the seconds that they took."""
     if not cases:
@@ -62,7 +49,7 @@ def wise_pizza(cases, **options):
     with tempfile.TemporaryDirectory() as folder:
         exchange = Path(folder) / "calls.pickle"
         exchange.write_bytes(pickle.dumps(calls))
-        command = [_peer_python(), HERE / "segment_peers.py", exchange]
+        command = [own_python("segment"), HERE / "segment_peers.py", exchange]
         subprocess.run(command, check=True, env=os.environ | NO_REPORTING)
         return pickle.loads(exchange.read_bytes())
 

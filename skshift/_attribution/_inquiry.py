@@ -45,6 +45,11 @@ class Inquiry:
     ) -> "Inquiry":
         """Without a ``graph``, one is sought."""
         study, found, unlabelled = cache.study, None, None
+        if graph is None and study.samples.summary:
+            raise ValueError(
+                "graph='features' finds its order by tests, and a table with one row a segment has "
+                "none. Give a graph, such as 'product -> revenue', or graph=None."
+            )
         waits = target in rule.invariant and lacks_labels(study.columns[target], study.samples)
         question = None if waits else ask(study, statistic, target, per)
         with one_thread():

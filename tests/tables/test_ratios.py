@@ -164,6 +164,7 @@ def test_the_other_calls_read_the_target_as_a_rate(orders, tmp_path):
         ),
         ({"units": lambda t: t["units"] - 500}, {}, "'units'.* not negative"),
         ({"units": lambda t: t["units"].mask(t.index == 1)}, {}, "'units'.* missing"),
+        ({}, {"graph": "features"}, "one row a segment"),
         ({}, {"per": "unit"}, "Did you mean 'units'"),
         ({}, {"graph": "product -> units -> revenue"}, "'units', which is also a node"),
         ({}, {"graph": "revenue -> product"}, "'product' holds categories"),
