@@ -57,7 +57,8 @@ def waterfall_sketch(story: Story) -> Sketch:
 
 
 def _pair(story: Story, name: str, old: float, new: float, notation: Notation) -> BarRow:
-    note = (" vs " if story.as_groups else " → ").join(notation.levels(old, new))
+    coarsest = max(abs(new - old) / 3, abs(old) / 100)  # a bar shows no finer difference
+    note = (" vs " if story.as_groups else " → ").join(notation.levels(old, new, coarsest))
     return BarRow(name, note, [Bar(0, old, "old"), Bar(0, new, "new")])
 
 

@@ -1,7 +1,6 @@
 """A statistic's values as a reader wants them: in a unit, shortened, and to honest digits."""
 
 import math
-import re
 from dataclasses import dataclass
 from typing import Any
 from unicodedata import category
@@ -56,11 +55,13 @@ class Notation:
             return format_number(value, signed=signed)
         if self.is_share:
             value, place = 100 * value, None if place is None else place + 2
+        is_money = bool(unit) and category(unit[-1]) == "Sc"
+        place = -2 if is_money and place == -1 else place  # cents have two digits
         size = abs(value if place is None else round(value, -place))
         text = _digits(size, place) if size and place is not None else "0"
         sign = "" if not size else "−" if value < 0 else "+" * signed
-        if unit and category(unit[-1]) == "Sc":
-            return sign + unit + re.sub(r"\.\d$", r"\g<0>0", text)  # cents have two digits
+        if is_money:
+            return f"{sign}{unit}{text}"
         return f"{sign}{text}{'' if unit in ('', '%') else ' '}{unit}"
 
     @property

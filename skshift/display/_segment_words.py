@@ -78,8 +78,9 @@ def where_sentence(explainer: Any, terms: Wording, notation: Notation, as_groups
     moved += f" ({expected} would be in line with the rest)"
     if math.isnan(row["old"] + row["new"]):
         moved = "which only one sample has"
-    size = notation.change(row["attribution"], (row["high"] - row["low"]) / 2)
-    text = f"The segment that stands out is {first}, {moved}; that is {size} of the whole"
+    size = notation.change(abs(row["attribution"]), (row["high"] - row["low"]) / 2, signed=False)
+    effect = f"adds {size} to" if row["attribution"] > 0 else f"takes {size} off"
+    text = f"The segment that stands out is {first}, {moved}; that {effect} the whole"
     text += ", through its volume" * (row["kind"] == "volume")
     if others:
         text = (

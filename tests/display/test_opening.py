@@ -42,7 +42,7 @@ def test_a_driver_is_told_by_its_own_figures():
     why = fitted(X)
     text = why.to_text(unit="$")
     assert f"“mobile” in “device” rose from {old:.0%} to {new:.0%}, which took off $" in text
-    assert f"ike for like, basket rose by ${why.attributions_['basket']:.1f}" in text
+    assert f"ike for like, basket rose by ${why.attributions_['basket']:.2f}" in text
     assert "in week 41 to" in text
     assert "“age”" not in text.splitlines()[1]
     assert all(line in text_of(why.to_html(unit="$")) for line in text.splitlines())
