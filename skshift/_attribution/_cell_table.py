@@ -18,10 +18,10 @@ import numpy as np
 
 from skshift._attribution._game import Roles
 from skshift._attribution._question import Question
-from skshift._comparison import cells_of, level_codes
+from skshift._comparison import level_codes
 from skshift._data import Bools, Column, Floats, Ints, Name, Samples, few_values, spread_sample
 from skshift._measures import Finish, Moments
-from skshift._numerics import FULL_CELL, MAX_THIN_SHARE, totals_by
+from skshift._numerics import FULL_CELL, MAX_THIN_SHARE, cells_of, totals_by
 
 
 def sums_by_sample(codes: Ints, values: Floats) -> Floats:

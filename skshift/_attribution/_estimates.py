@@ -22,7 +22,7 @@ from skshift._numerics import (
     FoldLayout,
     Replicated,
     dependence_of,
-    estimate_by_design,
+    estimate_each,
     strongest,
     totals_by,
 )
@@ -130,8 +130,6 @@ def _errors_of_scores(game: Game, values: Floats, scores: Floats) -> Estimates:
         strongest([of_node, dependence_of(own, study.samples)])
         for own, of_node in zip(scores, game.dependences(names), strict=True)
     ]
-    each = zip(values[:, None], scores[:, None], dependences, strict=True)
-    errors = [estimate_by_design(value, own, study.samples, along) for value, own, along in each]
     by_fold = np.array([totals_by(study.folds, own, N_FOLDS) for own in scores])
     moves = by_fold @ (MULTIPLIERS[1:] - 1).T
     counts = count_variances(game, values)
@@ -143,7 +141,7 @@ def _errors_of_scores(game: Game, values: Floats, scores: Floats) -> Estimates:
         count_variances=counts,
         layout=study.layout,
         dependences=dependences,
-        sampling=Estimate(*np.hstack(errors)),
+        sampling=estimate_each(values, scores, study.samples, dependences),
     )
 
 

@@ -18,7 +18,7 @@ from skshift._attribution._totals import count_variance
 from skshift._attribution._undone import Shares, UndoneGame
 from skshift._comparison import CHANGED, INVARIANT, FitCache
 from skshift._data import Floats, Name, Names
-from skshift._numerics import Estimate, dependence_of, estimate_by_design
+from skshift._numerics import Estimate, dependence_of, estimate_each
 
 #: Where the target's test found nothing, its part of the remainder is chance up to so many standard
 #: errors. Beyond, it is taken for what undoing the players missed. Less would hand them noise.
@@ -55,11 +55,8 @@ class Valued:
 
 def _with_errors(shares: Shares, question: Question) -> Estimate:
     samples = question.study.samples
-    found = [
-        estimate_by_design(shares.values[k, None], own[None], samples, dependence_of(own, samples))
-        for k, own in enumerate(shares.scores)
-    ]
-    return Estimate(*(np.concatenate(parts) for parts in zip(*found, strict=True)))
+    dependences = [dependence_of(own, samples) for own in shares.scores]
+    return estimate_each(shares.values, shares.scores, samples, dependences)
 
 
 def _handed(shares: Shares, giver: Name, takers: Names, part: float) -> Floats:

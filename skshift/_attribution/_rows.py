@@ -21,10 +21,10 @@ from skshift._attribution._question import Question
 from skshift._attribution._replay import replay_of
 from skshift._attribution._simulation import Pass, summarise_pass, uniforms
 from skshift._causal import RowBlock
-from skshift._comparison import FitCache, Workers, cells_of
+from skshift._comparison import FitCache, Workers
 from skshift._data import Column, Floats, Name, Samples
 from skshift._measures import Measure, Moments, Scored
-from skshift._numerics import chunks, distinct_rows, totals_by
+from skshift._numerics import cells_of, chunks, distinct_rows, totals_by
 from skshift._shapley import CoalitionPlan
 from skshift.statistics import Statistic
 

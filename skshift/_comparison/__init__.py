@@ -23,7 +23,7 @@ from skshift._comparison._movement import Movement, measure_movement
 from skshift._comparison._rates import amounts_of, as_rates
 from skshift._comparison._score import fit_users_learners, score_mechanisms
 from skshift._comparison._study import Factorisation, Study
-from skshift._comparison._summaries import NO_CHANCE, cells_of, level_codes, read_layout
+from skshift._comparison._summaries import NO_CHANCE, level_codes, read_layout
 
 __all__ = [
     "CHANGED",
@@ -42,7 +42,6 @@ __all__ = [
     "Workers",
     "amounts_of",
     "as_rates",
-    "cells_of",
     "compare_linearly",
     "describe_mechanism",
     "detect_changes",

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from skshift._comparison._study import Factorisation, Study
-from skshift._comparison._summaries import cells_of
 from skshift._comparison._tabulation import (
     NodeSamples,
     balance_parents,
@@ -18,7 +17,7 @@ from skshift._comparison._tabulation import (
     with_dates,
 )
 from skshift._data import GOLDEN, Column, Floats, Ints, Name, few_values
-from skshift._numerics import totals_by
+from skshift._numerics import cells_of, totals_by
 
 #: Rows that the fit of a like-for-like comparison takes in. More would cost time, and not show.
 _BALANCED_ROWS = 10_000

@@ -11,9 +11,8 @@ import numpy as np
 import pandas as pd
 from scipy.spatial import KDTree
 
-from skshift._comparison._summaries import cells_of
 from skshift._data import Column, Floats, Ints, Name, Samples, scale_weights
-from skshift._numerics import totals_by
+from skshift._numerics import cells_of, totals_by
 
 #: In the search for a like row, a difference in a category outweighs any in the numbers' ranks,
 #: which run from 0 to 1. Those outweigh the group, and that the place in the table.
@@ -90,10 +89,7 @@ def as_rates(
         total.origin, cells=None, aliases=None, polars_dtype=None, gaps=()
     )
     columns = {**columns, target: Column(target, rates, None, np.dtype(float), origin)}
-    scales = np.array(samples.totals) / totals_by(1 * samples.is_new, samples.weights)
-    weights, totals = scale_weights(
-        samples.weights * scales[1 * samples.is_new] * units, samples.is_new, samples.counts
-    )
+    weights, totals = scale_weights(samples.given_weights * units, samples.is_new, samples.counts)
     kept = np.flatnonzero(units)
     columns = {name: _without_unused_levels(c.take(kept)) for name, c in columns.items()}
     return columns, replace(samples, weights=weights, totals=totals).take(kept)

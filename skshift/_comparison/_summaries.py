@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from skshift._data import Column, Ints, Samples, by_periods, few_values, has_one_row_a_cell
-from skshift._numerics import joint_codes
+from skshift._numerics import cells_of
 
 #: Why a summary has no test and no interval.
 NO_CHANCE = (
@@ -25,11 +25,6 @@ def level_codes(column: Column) -> Ints:
 
 def _names_segments(column: Column, sized: bool) -> bool:
     return few_values(column) is not None or (sized and not (column.values % 1 > 0).any())
-
-
-def cells_of(codes: Sequence[Ints], n_rows: int) -> Ints:
-    """Number the combinations of codes, of which there may be none."""
-    return joint_codes([np.zeros(n_rows, dtype=np.intp), *codes])
 
 
 def _is_summary(columns: Sequence[Column], samples: Samples, sized: bool) -> bool:

@@ -50,6 +50,12 @@ class Samples:
     summary: bool = False
 
     @property
+    def given_weights(self) -> Floats:
+        """The weights on the user's own scale, on which each sample's add up to its total."""
+        scales = np.array(self.totals) / np.bincount(self.is_new, self.weights)
+        return self.weights * scales[1 * self.is_new]
+
+    @property
     def squares(self) -> Floats:
         """The sum of the squared weights of each row's records."""
         return self.weights**2 if self.counts is None else self.weights**2 / self.counts
@@ -236,11 +242,12 @@ def read_design(
     counts: Any,
 ) -> Samples:
     """Read the last three arguments, each of which may name a column."""
-    given = read_row_weights(frame, sample_weight, counts)
-    repeats, name = None, _argument(frame, sample_weight, "sample_weight")[1]
+    values, name = _argument(frame, sample_weight, "sample_weight")
+    given, repeats = read_weights(values, len(frame), name), None
     if counts is not None:
         values, of_counts = _argument(frame, counts, "counts")
         repeats = _read_counts(values, of_counts, len(frame))
+        given = given * repeats
         name = of_counts if sample_weight is None else f"{name} or {of_counts}"
     for label, rows in zip(labels, (~is_new, is_new), strict=True):
         if rows.any() and not given[rows].any():

@@ -98,8 +98,7 @@ def _find_segments(attributor: Any) -> SegmentExplainer | None:
         time, values = _TIME, pd.Series(times.values)
         further[time] = pd.to_datetime(values, unit="s") if times.are_dates else values
     X = users_table(columns, further)
-    scales = np.array(samples.totals) / np.bincount(samples.is_new, samples.weights)
-    weights = samples.weights * scales[1 * samples.is_new]
+    weights = samples.given_weights
     shared = ("statistic", "per", "confidence_level", "alpha", "n_jobs", "verbose")
     explainer = SegmentExplainer(
         attributor.target_,

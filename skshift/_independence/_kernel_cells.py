@@ -16,7 +16,7 @@ from skshift._independence._kernel_null import (
     permutation_moments,
     totals_by_group,
 )
-from skshift._numerics import joint_codes
+from skshift._numerics import cells_of, joint_codes
 
 #: A unit's leverage is at most 1 less this. One that fills its stratum has no residual, so this
 #: only keeps 0 / 0 at 0.
@@ -97,4 +97,4 @@ def weighted_cell_pvalue(
 
 
 def _strata(given: Sequence[Column], n_rows: int) -> Ints:
-    return joint_codes([np.zeros(n_rows, dtype=np.intp), *(column.values for column in given)])
+    return cells_of([column.values for column in given], n_rows)

@@ -4,6 +4,7 @@ from skshift._numerics._block_errors import estimate_from_blocks
 from skshift._numerics._cells import FULL_CELL, MAX_THIN_SHARE, Cells
 from skshift._numerics._chunks import chunks
 from skshift._numerics._codes import (
+    cells_of,
     commonest_first,
     distinct_rows,
     effective_count,
@@ -20,7 +21,7 @@ from skshift._numerics._dependence import (
     strongest,
     time_blocks,
 )
-from skshift._numerics._design import dependence_of, estimate_by_design
+from skshift._numerics._design import dependence_of, estimate_by_design, estimate_each
 from skshift._numerics._estimate import Estimate, estimate_from_scores, step_variance
 from skshift._numerics._folds import (
     FAY,
@@ -64,6 +65,7 @@ __all__ = [
     "Replicated",
     "assign_folds",
     "balanced_weights",
+    "cells_of",
     "centred_scores",
     "chunks",
     "commonest_first",
@@ -72,6 +74,7 @@ __all__ = [
     "distinct_rows",
     "effective_count",
     "estimate_by_design",
+    "estimate_each",
     "estimate_from_blocks",
     "estimate_from_scores",
     "even_cut",

@@ -40,6 +40,11 @@ def joint_codes(variables: Sequence[Ints]) -> Ints:
     return cells
 
 
+def cells_of(codes: Sequence[Ints], n_rows: int) -> Ints:
+    """Number the combinations of codes, of which there may be none."""
+    return joint_codes([np.zeros(n_rows, dtype=np.intp), *codes])
+
+
 def commonest_first(codes: Ints, weights: Floats | None = None) -> Ints:
     """The codes that have any weight, from the heaviest down. Ties keep their order."""
     totals = np.bincount(codes, weights)

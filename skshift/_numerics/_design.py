@@ -1,5 +1,7 @@
 """From each row's score to an estimate's error, under weights, counts, groups and time."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from skshift._data import Floats, Samples, independent_units
@@ -33,3 +35,12 @@ def estimate_by_design(
     totals = np.array([totals_by(units, each) for each in scores])
     estimate = estimate_from_scores(values, totals, strata)
     return estimate._replace(variances=samples.excess * estimate.variances)
+
+
+def estimate_each(
+    values: Floats, scores: Floats, samples: Samples, dependences: Sequence[Dependence]
+) -> Estimate:
+    """The same, where each value's scores have a dependence of their own."""
+    each = zip(values[:, None], scores[:, None], dependences, strict=True)
+    found = [estimate_by_design(value, own, samples, along) for value, own, along in each]
+    return Estimate(*(np.concatenate(parts) for parts in zip(*found, strict=True)))

@@ -69,8 +69,7 @@ def read_ledger(
             "part of it. Use 'mean', 'sum', Share, Exceedance, or a ModelScore that averages a "
             "loss over rows, such as accuracy, log loss or the mean squared error."
         )
-    scales = np.array(samples.totals) / np.bincount(samples.is_new, samples.weights)
-    units = samples.weights * np.where(samples.is_new, scales[1], scales[0])
+    units = samples.given_weights
     missing = np.isnan(values)
     values[missing] = 0.0
     values *= units
